@@ -1,0 +1,56 @@
+// A large array for hot loops: aligned to cache lines, on huge pages where the system has them,
+// and left uninitialised so that the threads that use it are the first to touch it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+
+namespace gradwood {
+
+constexpr size_t kCacheLine = 64;
+
+// Memory that may be read for one cache line past its end, as vector loads do.
+class AlignedBytes {
+ public:
+  AlignedBytes() = default;
+  explicit AlignedBytes(size_t size);
+
+  void* data() const { return memory_.get(); }
+
+ private:
+  struct Release {
+    size_t size;
+    void operator()(void* memory) const;
+  };
+  std::unique_ptr<void, Release> memory_{nullptr, Release{0}};
+};
+
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  explicit Buffer(size_t size) : bytes_(size * sizeof(T)), size_(size) {}
+  Buffer(size_t size, T value) : Buffer(size) { std::fill_n(data(), size, value); }
+
+  T* data() { return static_cast<T*>(bytes_.data()); }
+  const T* data() const { return static_cast<const T*>(bytes_.data()); }
+  size_t size() const { return size_; }
+  T& operator[](size_t i) { return data()[i]; }
+  const T& operator[](size_t i) const { return data()[i]; }
+
+ private:
+  AlignedBytes bytes_;
+  size_t size_ = 0;
+};
+
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#endif
+}
+
+}  // namespace gradwood

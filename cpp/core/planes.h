@@ -1,0 +1,37 @@
+// A matrix kept as one array for each output, so that a pass over one output's rows is contiguous.
+#pragma once
+
+#include <cstddef>
+
+#include "core/buffer.h"
+#include "core/index.h"
+
+namespace gradwood {
+
+template <class T>
+class Planes {
+ public:
+  Planes() = default;
+  Planes(size_t outputs, size_t rows)
+      : outputs_(outputs), rows_(rows), stride_(padded(rows)), values_(outputs * stride_) {}
+
+  size_t outputs() const { return outputs_; }
+  size_t rows() const { return rows_; }
+  size_t stride() const { return stride_; }
+  T* operator[](size_t output) { return values_.data() + output * stride_; }
+  const T* operator[](size_t output) const { return values_.data() + output * stride_; }
+
+ private:
+  // An odd number of cache lines, so that one row of many outputs falls in different cache sets.
+  static size_t padded(size_t rows) {
+    constexpr size_t kPerLine = kCacheLine / sizeof(T);
+    return (ceil_div(rows, kPerLine) | 1U) * kPerLine;
+  }
+
+  size_t outputs_ = 0;
+  size_t rows_ = 0;
+  size_t stride_ = 0;
+  Buffer<T> values_;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,100 @@
+#include "core/workers.h"
+
+#include <atomic>
+#include <exception>
+#include <utility>
+
+#include "core/buffer.h"
+#include "core/cpu_quota.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
+#include <pthread.h>
+#endif
+
+namespace gradwood {
+namespace {
+
+#if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
+// After a fork, libgomp waits for threads that the child does not have. Ending them just before
+// makes both processes start new ones on demand.
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+#endif
+
+#ifdef _OPENMP
+size_t team_size(size_t requested) {
+  // OpenMP ends the process if it cannot start a thread, and so many would gain nothing.
+  constexpr size_t kMostThreads = 256;
+  if (requested > 0) return std::min(requested, kMostThreads);
+  static const size_t quota = cpu_quota("/");
+  const auto allowed = static_cast<size_t>(std::min(omp_get_num_procs(), omp_get_max_threads()));
+  return std::min({allowed, quota, kMostThreads});
+}
+size_t this_worker() { return static_cast<size_t>(omp_get_thread_num()); }
+#else
+size_t team_size(size_t /*requested*/) { return 1; }
+size_t this_worker() { return 0; }
+#endif
+
+// Each worker starts on its own stretch of the tasks, so that pass after pass it meets the same
+// rows in its cache, and then helps with the others' stretches.
+struct alignas(kCacheLine) Stretch {
+  std::atomic<size_t> next{0};
+  size_t end = 0;
+};
+
+}  // namespace
+
+bool built_with_openmp() {
+#ifdef _OPENMP
+  return true;
+#else
+  return false;
+#endif
+}
+
+Workers::Workers(size_t threads, std::function<void()> poll)
+    : count_(team_size(threads)), poll_(std::move(poll)) {}
+
+void Workers::run(size_t tasks, size_t team,
+                  const std::function<void(size_t, size_t)>& task) const {
+  const auto run_one = [&](size_t index, size_t worker) {
+    task(index, worker);
+    if (worker == 0 && poll_) poll_();
+  };
+  if (team == 1 || tasks <= 1) {
+    for (size_t index = 0; index < tasks; ++index) run_one(index, 0);
+    return;
+  }
+
+  std::vector<Stretch> stretches(team);
+  for (size_t worker = 0; worker < team; ++worker) {
+    stretches[worker].next = piece(tasks, team, worker).begin;
+    stretches[worker].end = piece(tasks, team, worker).end;
+  }
+  std::atomic<bool> failed{false};
+  std::exception_ptr error;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(static_cast<int>(team))
+#endif
+  {
+    const size_t worker = this_worker();
+    try {
+      for (size_t offset = 0; offset < team; ++offset) {
+        Stretch& stretch = stretches[(worker + offset) % team];
+        while (stretch.next < stretch.end && !failed) {
+          const size_t index = stretch.next++;
+          if (index < stretch.end) run_one(index, worker);
+        }
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace gradwood

@@ -1,0 +1,196 @@
+#include "data/binned_table.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "core/error.h"
+#include "simd/dispatch.h"
+
+namespace gradwood {
+namespace {
+
+// Few enough that a row-major table's tile stays in cache while its columns are read in turn.
+constexpr size_t kTileRows = 256;
+
+// An odd number of cache lines, so that the same row of many columns falls in different cache sets.
+size_t stride_for(size_t rows) { return (ceil_div(rows, kCacheLine) | 1U) * kCacheLine; }
+
+void check_shape(const Table& table, size_t features) {
+  if (table.rows() == 0) fail("the table has no rows");
+  if (table.features() != features) {
+    fail("the table has ", table.features(), " features, but ", features, " were expected");
+  }
+}
+
+bool is_listed(const FeatureLayout& feature) {
+  return feature.storage == Storage::kList && feature.can_split();
+}
+
+}  // namespace
+
+BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
+                         Span<const uint32_t> levels, uint32_t max_bin, const Workers& workers)
+    : rows_(table.rows()), column_stride_(stride_for(rows_)) {
+  check_shape(table, levels.size());
+  const std::vector<FeatureSurvey> surveys = survey(table, workers);
+  cuts_ = std::make_shared<Cuts>(choose_cuts(table, surveys, weights, levels, max_bin, workers));
+  fill_columns(table, surveys, workers);
+  transpose_bytes(workers);
+}
+
+BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers)
+    : rows_(table.rows()), column_stride_(stride_for(rows_)), cuts_(training.cuts_) {
+  check_shape(table, cuts_->size());
+  fill_columns(table, survey(table, workers), workers);
+}
+
+void BinnedTable::fill_columns(const Table& table, Span<const FeatureSurvey> surveys,
+                               const Workers& workers) {
+  layout_ = plan_layout(table, *cuts_, surveys);
+  bytes_ = Buffer<uint8_t>(layout_.slots.size() * column_stride_);
+  words_ = Buffer<uint32_t>(layout_.word_columns * column_stride_);
+  std::vector<BinSearch> searches;
+  searches.reserve(cuts_->size());
+  for (size_t id = 0; id < cuts_->size(); ++id) {
+    searches.emplace_back((*cuts_)[id], layout_.features[id].bins() - 1);
+  }
+
+  if (table.is_sparse()) size_lists(table, surveys, workers);
+  workers.for_blocks(rows_, kTileRows, 3 * table.values_per_row(), [&](Range rows, size_t) {
+    table.is_sparse() ? fill_sparse(table, searches, rows) : fill_dense(table, searches, rows);
+  });
+  if (lists_.group_bins.size() > 0) transpose_lists(workers);
+}
+
+void BinnedTable::fill_dense(const Table& table, Span<const BinSearch> searches, Range rows) {
+  const size_t count = rows.size();
+  for (size_t slot = 0; slot < layout_.slots.size(); ++slot) {
+    std::fill_n(&bytes_[slot * column_stride_ + rows.begin], count, 0);
+  }
+  std::array<double, kTileRows> values{};
+  std::array<uint32_t, kTileRows> bins{};
+  for (FeatureId id = 0; id < layout_.features.size(); ++id) {
+    const FeatureLayout& feature = layout_.features[id];
+    if (!feature.can_split()) continue;
+    table.read(id, rows, values.data());
+    const size_t first = feature.column * column_stride_ + rows.begin;
+    dispatch([&](auto lanes) {
+      if (feature.storage == Storage::kWords) {
+        searches[id].find(lanes, values.data(), count, &words_[first]);
+        return;
+      }
+      searches[id].find(lanes, values.data(), count, bins.data());
+      uint8_t* codes = &bytes_[first];
+      std::transform(codes, codes + count, bins.begin(), codes,
+                     [place = feature.place_value](uint8_t code, uint32_t bin) {
+                       return static_cast<uint8_t>(code + bin * place);
+                     });
+    });
+  }
+}
+
+void BinnedTable::fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows) {
+  for (size_t slot = 0; slot < layout_.slots.size(); ++slot) {
+    uint32_t code = 0;
+    for (const FeatureId id : layout_.slots[slot].features) {
+      code += layout_.features[id].absent_bin * layout_.features[id].place_value;
+    }
+    std::fill_n(&bytes_[slot * column_stride_ + rows.begin], rows.size(), code);
+  }
+  for (const Group& group : layout_.groups) {
+    if (group.storage != Storage::kWords) continue;
+    const FeatureLayout& feature = layout_.features[group.features[0]];
+    std::fill_n(&words_[feature.column * column_stride_ + rows.begin], rows.size(), feature.absent_bin);
+  }
+
+  const auto first_listed_bin = static_cast<uint32_t>(layout_.groups.back().bins.begin);
+  size_t next_entry = lists_.row_starts[rows.begin];
+  std::vector<double> values;
+  for (size_t row = rows.begin; row < rows.end; ++row) {
+    const Span<const int32_t> stored = table.stored(row, values);
+    dispatch([&](auto lanes) {
+      for (size_t i = 0; i < stored.size(); ++i) {
+        const auto id = static_cast<size_t>(stored[i]);
+        const FeatureLayout& feature = layout_.features[id];
+        uint32_t bin = 0;
+        searches[id].find(lanes, &values[i], 1, &bin);
+        const size_t cell = feature.column * column_stride_ + row;
+        if (feature.storage == Storage::kBytes) {
+          bytes_[cell] += static_cast<uint8_t>((bin - feature.absent_bin) * feature.place_value);
+        } else if (feature.storage == Storage::kWords) {
+          words_[cell] = bin;
+        } else if (is_listed(feature)) {
+          lists_.group_bins[next_entry++] = feature.first_bin - first_listed_bin + bin;
+        }
+      }
+    });
+  }
+}
+
+void BinnedTable::size_lists(const Table& table, Span<const FeatureSurvey> surveys,
+                             const Workers& workers) {
+  std::vector<size_t>& starts = lists_.row_starts;
+  starts.assign(rows_ + 1, 0);
+  workers.for_blocks(rows_, kTileRows, table.values_per_row(), [&](Range rows, size_t) {
+    for (size_t row = rows.begin; row < rows.end; ++row) {
+      for (const int32_t id : table.stored_features(row)) {
+        starts[row + 1] += is_listed(layout_.features[static_cast<size_t>(id)]) ? 1U : 0U;
+      }
+    }
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+
+  lists_.feature_starts.assign(1, 0);
+  for (size_t id = 0; id < surveys.size(); ++id) {
+    const size_t entries = is_listed(layout_.features[id]) ? surveys[id].stored : 0;
+    lists_.feature_starts.push_back(lists_.feature_starts.back() + entries);
+  }
+  lists_.group_bins = Buffer<uint32_t>(starts.back());
+  lists_.rows = Buffer<RowId>(starts.back());
+  lists_.bins = Buffer<uint8_t>(starts.back());
+}
+
+void BinnedTable::transpose_lists(const Workers& workers) {
+  const Group& group = layout_.groups.back();
+  std::vector<FeatureId> owners;  // of each aligned run of the group's bins
+  for (const FeatureId id : group.features) {
+    owners.insert(owners.end(), layout_.features[id].padded_bins() / kBinAlignment, id);
+  }
+  // Each worker takes some of the features out of every row, so no two write to one list.
+  std::vector<size_t> next = lists_.feature_starts;
+  const size_t parts = std::min(workers.count(), group.features.size());
+  workers.for_each(parts, 4 * lists_.rows.size(), [&](size_t part, size_t) {
+    const Range mine = piece(group.features.size(), parts, part);
+    const size_t first_bin = layout_.features[group.features[mine.begin]].first_bin - group.bins.begin;
+    const FeatureId last = group.features[mine.end - 1];
+    for (RowId row = 0; row < rows_; ++row) {
+      const uint32_t* begin = lists_.group_bins.data() + lists_.row_starts[row];
+      const uint32_t* end = lists_.group_bins.data() + lists_.row_starts[row + 1];
+      for (const uint32_t* bin = std::lower_bound(begin, end, first_bin); bin < end; ++bin) {
+        const FeatureId id = owners[*bin / kBinAlignment];
+        if (id > last) break;
+        lists_.rows[next[id]] = row;
+        lists_.bins[next[id]++] =
+            static_cast<uint8_t>(group.bins.begin + *bin - layout_.features[id].first_bin);
+      }
+    }
+  });
+}
+
+void BinnedTable::transpose_bytes(const Workers& workers) {
+  for (const Group& group : layout_.groups) {
+    if (group.storage != Storage::kBytes) break;
+    const size_t width = row_width(group.slots.size());
+    uint8_t* const out = byte_rows_.emplace_back(rows_ * width).data();
+    workers.for_blocks(rows_, 4 * kTileRows, width, [&](Range rows, size_t) {
+      for (size_t slot = 0; slot < group.slots.size(); ++slot) {
+        const uint8_t* column = byte_column(group.slots.begin + slot);
+        uint8_t* cell = out + rows.begin * width + slot;
+        for (size_t row = rows.begin, step = width; row < rows.end; ++row, cell += step) *cell = column[row];
+      }
+    });
+  }
+}
+
+}  // namespace gradwood

@@ -1,0 +1,67 @@
+// A table's bins, stored twice: by rows for adding up histograms, and by columns for sending rows
+// left or right. layout.h explains the three kinds of storage.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/span.h"
+#include "core/workers.h"
+#include "data/bin_search.h"
+#include "data/cuts.h"
+#include "data/layout.h"
+#include "data/survey.h"
+#include "data/table.h"
+
+namespace gradwood {
+
+// The stored entries of the listed features.
+struct EntryLists {
+  // By row: each entry's bin within the listed group, ascending.
+  std::vector<size_t> row_starts;
+  Buffer<uint32_t> group_bins;
+  // By feature: each entry's row, ascending, and its bin.
+  std::vector<size_t> feature_starts;
+  Buffer<RowId> rows;
+  Buffer<uint8_t> bins;
+};
+
+class BinnedTable {
+ public:
+  // For training: chooses the cuts as choose_cuts() does.
+  BinnedTable(const Table& table, Span<const double> weights, Span<const uint32_t> levels,
+              uint32_t max_bin, const Workers& workers);
+
+  // For following trees that were grown on `training`. It can give no histograms.
+  BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers);
+
+  size_t rows() const { return rows_; }
+  const Cuts& cuts() const { return *cuts_; }
+  const Layout& layout() const { return layout_; }
+
+  const uint8_t* byte_rows(size_t group) const { return byte_rows_[group].data(); }
+  const uint8_t* byte_column(size_t slot) const { return bytes_.data() + slot * column_stride_; }
+  const uint32_t* word_column(size_t column) const { return words_.data() + column * column_stride_; }
+  const EntryLists& lists() const { return lists_; }
+
+ private:
+  void fill_columns(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
+  void fill_dense(const Table& table, Span<const BinSearch> searches, Range rows);
+  void fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows);
+  void size_lists(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
+  void transpose_lists(const Workers& workers);
+  void transpose_bytes(const Workers& workers);
+
+  size_t rows_;
+  size_t column_stride_;
+  std::shared_ptr<const Cuts> cuts_;
+  Layout layout_;
+  std::vector<Buffer<uint8_t>> byte_rows_;
+  Buffer<uint8_t> bytes_;
+  Buffer<uint32_t> words_;
+  EntryLists lists_;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,37 @@
+// Where each feature's values are divided into bins. A value's bin is the number of cuts at or
+// below it, so `value < cut` separates whole bins. A category is its own bin.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/span.h"
+#include "core/workers.h"
+#include "data/survey.h"
+#include "data/table.h"
+
+namespace gradwood {
+
+struct FeatureCuts {
+  std::vector<double> cuts;  // ascending; empty for categories
+  uint32_t levels = 0;       // 0 for an ordered feature
+
+  bool is_categorical() const { return levels > 0; }
+
+  // Without the bin for gaps.
+  uint32_t value_bins() const {
+    return is_categorical() ? levels : static_cast<uint32_t>(cuts.size()) + 1;
+  }
+};
+
+using Cuts = std::vector<FeatureCuts>;
+
+// Cuts at weighted quantiles. `max_bin` counts the bin for gaps, and `levels` has each feature's
+// number of categories, or 0.
+Cuts choose_cuts(const Table& table, Span<const FeatureSurvey> surveys, Span<const double> weights,
+                 Span<const uint32_t> levels, uint32_t max_bin, const Workers& workers);
+
+// A threshold t with low < t <= high, halfway where a double lies there.
+double midpoint(double low, double high);
+
+}  // namespace gradwood

@@ -1,0 +1,106 @@
+#include "data/sample.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/bits.h"
+#include "core/radix_sort.h"
+#include "core/random.h"
+
+namespace gradwood {
+namespace {
+
+// The least gives each of 256 bins 128 rows; a table of few columns can afford to look at more.
+constexpr size_t kFewestRows = size_t{1} << 15U;
+constexpr size_t kMostRows = size_t{1} << 18U;
+constexpr size_t kAffordableCells = size_t{1} << 21U;
+constexpr int kWeightBits = 40;
+
+std::vector<RowId> choose_rows(const Table& table) {
+  const size_t wanted = std::clamp(kAffordableCells / std::max<size_t>(table.features(), 1),
+                                   kFewestRows, kMostRows);
+  const double share = static_cast<double>(wanted) / static_cast<double>(std::max(wanted, table.rows()));
+  // The user's seed plays no part, so one binning serves every seed.
+  const RandomKey key = RandomKey(0).with(Purpose::kCutSample);
+  std::vector<RowId> rows;
+  for (RowId row = 0; row < table.rows(); ++row) {
+    if (key.with(row).chance(share)) rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<int64_t> integer_weights(Span<const double> weights, const std::vector<RowId>& rows) {
+  if (weights.empty()) return {};
+  int exponent = 0;
+  std::frexp(*std::max_element(weights.begin(), weights.end()), &exponent);
+  std::vector<int64_t> integers(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    integers[i] = std::max<int64_t>(1, round_to_integer(std::ldexp(weights[rows[i]], kWeightBits - exponent)));
+  }
+  return integers;
+}
+
+void append(std::vector<WeightedValue>& distinct, double value, int64_t weight) {
+  if (std::isnan(value)) return;
+  if (!distinct.empty() && distinct.back().value == value) {
+    distinct.back().weight += weight;
+  } else {
+    distinct.push_back({value + 0.0, weight});  // adding zero turns −0 into 0
+  }
+}
+
+}  // namespace
+
+Sample::Sample(const Table& table, Span<const double> weights)
+    : table_(table), rows_(choose_rows(table)), weights_(integer_weights(weights, rows_)) {
+  for (size_t i = 0; i < rows_.size(); ++i) total_weight_ += weight(i);
+  if (table.is_sparse()) transpose_sparse_rows();
+}
+
+void Sample::transpose_sparse_rows() {
+  entry_starts_.assign(table_.features() + 1, 0);
+  for (const RowId row : rows_) {
+    for (const int32_t feature : table_.stored_features(row)) {
+      ++entry_starts_[static_cast<size_t>(feature) + 1];
+    }
+  }
+  std::partial_sum(entry_starts_.begin(), entry_starts_.end(), entry_starts_.begin());
+  entries_.resize(entry_starts_.back());
+  std::vector<size_t> next = entry_starts_;
+  std::vector<double> values;
+  for (size_t position = 0; position < rows_.size(); ++position) {
+    const Span<const int32_t> stored = table_.stored(rows_[position], values);
+    for (size_t i = 0; i < stored.size(); ++i) {
+      entries_[next[static_cast<size_t>(stored[i])]++] = {values[i], weight(position)};
+    }
+  }
+}
+
+void Sample::distinct_values(FeatureId feature, Scratch& scratch,
+                             std::vector<WeightedValue>& out) const {
+  auto& [values, keys, spare_keys, pairs, spare_pairs] = scratch;
+  out.clear();
+  if (table_.is_sparse()) {
+    pairs.assign(entries_.data() + entry_starts_[feature], entries_.data() + entry_starts_[feature + 1]);
+    int64_t absent_weight = total_weight_;
+    for (const WeightedValue& entry : pairs) absent_weight -= entry.weight;
+    if (absent_weight > 0) pairs.push_back({table_.absent(feature), absent_weight});
+  } else {
+    values.resize(rows_.size());
+    table_.read(feature, rows_, values.data());
+    if (weights_.empty()) {  // bare keys sort in half the time
+      keys.resize(values.size());
+      std::transform(values.begin(), values.end(), keys.begin(), ordered_key);
+      radix_sort(keys, spare_keys, [](int64_t key) { return key; });
+      for (const int64_t key : keys) append(out, from_ordered_key(key), 1);
+      return;
+    }
+    pairs.resize(values.size());
+    for (size_t i = 0; i < values.size(); ++i) pairs[i] = {values[i], weights_[i]};
+  }
+  radix_sort(pairs, spare_pairs, [](const WeightedValue& pair) { return ordered_key(pair.value); });
+  for (const WeightedValue& pair : pairs) append(out, pair.value, pair.weight);
+}
+
+}  // namespace gradwood

@@ -1,0 +1,47 @@
+// The rows that cuts are chosen from. A small table is taken whole.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/span.h"
+#include "data/table.h"
+
+namespace gradwood {
+
+// Weights are integers, so that dense and sparse copies of a table add up to the same bits.
+struct WeightedValue {
+  double value;
+  int64_t weight;
+};
+
+class Sample {
+ public:
+  // Space that one thread reuses from feature to feature.
+  struct Scratch {
+    std::vector<double> values;
+    std::vector<int64_t> keys, spare_keys;
+    std::vector<WeightedValue> pairs, spare_pairs;
+  };
+
+  Sample(const Table& table, Span<const double> weights);
+
+  size_t rows() const { return rows_.size(); }
+
+  // The feature's distinct present values in ascending order, each with its total weight.
+  void distinct_values(FeatureId feature, Scratch& scratch, std::vector<WeightedValue>& out) const;
+
+ private:
+  void transpose_sparse_rows();
+  int64_t weight(size_t position) const { return weights_.empty() ? 1 : weights_[position]; }
+
+  const Table& table_;
+  std::vector<RowId> rows_;
+  std::vector<int64_t> weights_;  // empty when every row weighs 1
+  int64_t total_weight_ = 0;
+  // A sparse table's sampled entries, feature by feature.
+  std::vector<size_t> entry_starts_;
+  std::vector<WeightedValue> entries_;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,156 @@
+#include "data/table.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "core/bits.h"
+#include "core/error.h"
+
+namespace gradwood {
+namespace {
+
+// IEEE half precision: a sign, five bits of exponent and ten of mantissa.
+struct Half {
+  uint16_t bits;
+
+  explicit operator double() const {
+    const uint64_t magnitude = bits & 0x7FFFU;
+    const double value = magnitude >= 0x7C00
+                             ? bit_cast<double>(magnitude << 42U | uint64_t{0x7FF} << 52U)
+                             : bit_cast<double>(magnitude << 42U) * 0x1p1008;
+    return bits >= 0x8000 ? -value : value;
+  }
+};
+
+template <class Visitor>
+void with_type(Dtype dtype, const Visitor& visit) {
+  // clang-format off
+  switch (dtype) {
+    case Dtype::kF16: visit(Half{}); break;
+    case Dtype::kF32: visit(float{}); break;
+    case Dtype::kF64: visit(double{}); break;
+    case Dtype::kI8: visit(int8_t{}); break;
+    case Dtype::kI16: visit(int16_t{}); break;
+    case Dtype::kI32: visit(int32_t{}); break;
+    case Dtype::kI64: visit(int64_t{}); break;
+    case Dtype::kU8: visit(uint8_t{}); break;
+    case Dtype::kU16: visit(uint16_t{}); break;
+    case Dtype::kU32: visit(uint32_t{}); break;
+    case Dtype::kU64: visit(uint64_t{}); break;
+  }
+  // clang-format on
+}
+
+template <class RowAt>
+void read_rows(const Column column, size_t count, const RowAt row_at, double* __restrict out) {
+  with_type(column.dtype, [&](auto value) {
+    for (size_t i = 0; i < count; ++i) {
+      // NumPy does not promise alignment.
+      std::memcpy(&value, column.data + static_cast<ptrdiff_t>(row_at(i)) * column.stride,
+                  sizeof value);
+      out[i] = static_cast<double>(value);
+    }
+  });
+  if (std::isnan(column.missing)) return;
+  for (size_t i = 0; i < count; ++i) out[i] = out[i] == column.missing ? kMissing : out[i];
+}
+
+void check_row_count(size_t rows) {
+  if (rows > kMaxRows) fail("the table has ", rows, " rows, but at most ", kMaxRows, " are allowed");
+}
+
+void check_structure(const SparseRows& sparse) {
+  const Span<const int64_t> starts = sparse.row_starts;
+  if (starts.empty() || starts[0] < 0 || !std::is_sorted(starts.begin(), starts.end()) ||
+      static_cast<size_t>(starts[starts.size() - 1]) > sparse.features.size()) {
+    fail("the sparse matrix is damaged: its indptr must rise from 0 to the number of entries");
+  }
+  const auto features = static_cast<int64_t>(sparse.absent.size());
+  for (size_t row = 0; row + 1 < starts.size(); ++row) {
+    int32_t previous = -1;
+    for (auto entry = starts[row]; entry < starts[row + 1]; ++entry) {
+      const int32_t feature = sparse.features[static_cast<size_t>(entry)];
+      if (feature <= previous || feature >= features) {
+        fail("the sparse matrix is damaged: row ", row, " has column index ", feature,
+             ", but indices must rise and stay below ", features);
+      }
+      previous = feature;
+    }
+  }
+}
+
+}  // namespace
+
+void Column::read(Range rows, double* out) const {
+  read_rows(*this, rows.size(), [rows](size_t i) { return rows.begin + i; }, out);
+}
+
+void Column::read(Span<const RowId> rows, double* out) const {
+  read_rows(*this, rows.size(), [rows](size_t i) { return rows[i]; }, out);
+}
+
+Table::Table(size_t rows, std::vector<Column> columns) : rows_(rows), columns_(std::move(columns)) {
+  check_row_count(rows_);
+}
+
+Table::Table(const SparseRows& sparse) : rows_(sparse.row_starts.size() - 1), sparse_(sparse) {
+  check_structure(sparse);
+  check_row_count(rows_);
+}
+
+Table Table::select(Span<const RowId> rows) const {
+  if (!selected_.empty()) fail("rows can be selected only from a whole table");
+  for (const RowId row : rows) {
+    if (row >= rows_) fail("row ", row, " is outside a table of ", rows_, " rows");
+  }
+  Table subset = *this;
+  subset.rows_ = rows.size();
+  subset.selected_ = rows;
+  return subset;
+}
+
+size_t Table::values_per_row() const {
+  return sparse_ ? sparse_->features.size() / sparse_->row_starts.size() + 1 : columns_.size();
+}
+
+void Table::read(FeatureId feature, Range rows, double* out) const {
+  if (selected_.empty()) {
+    columns_[feature].read(rows, out);
+  } else {
+    columns_[feature].read(selected_.slice(rows.begin, rows.size()), out);
+  }
+}
+
+void Table::read(FeatureId feature, Span<const RowId> rows, double* out) const {
+  std::array<RowId, 256> source{};
+  for (size_t first = 0; first < rows.size(); first += source.size()) {
+    const size_t count = std::min(source.size(), rows.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      source[i] = selected_.empty() ? rows[first + i] : selected_[rows[first + i]];
+    }
+    columns_[feature].read(Span<const RowId>(source.data(), count), out + first);
+  }
+}
+
+Range Table::entries(size_t row) const {
+  const size_t source = selected_.empty() ? row : selected_[row];
+  return {static_cast<size_t>(sparse_->row_starts[source]),
+          static_cast<size_t>(sparse_->row_starts[source + 1])};
+}
+
+Span<const int32_t> Table::stored_features(size_t row) const {
+  const Range range = entries(row);
+  return sparse_->features.slice(range.begin, range.size());
+}
+
+Span<const int32_t> Table::stored(size_t row, std::vector<double>& values) const {
+  const Range range = entries(row);
+  if (values.size() < range.size()) values.resize(range.size());
+  sparse_->values.read(range, values.data());
+  return stored_features(row);
+}
+
+}  // namespace gradwood

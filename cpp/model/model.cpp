@@ -1,0 +1,84 @@
+#include "model/model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+
+namespace gradwood {
+namespace {
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) fail("the model is damaged: ", otherwise);
+}
+
+template <class Values>
+bool ascends(const Values& values) {
+  const auto out_of_order = [](const auto& a, const auto& b) { return !(a < b); };
+  return std::adjacent_find(values.begin(), values.end(), out_of_order) == values.end();
+}
+
+bool levels_ascend(const Levels& levels) {
+  return std::visit([](const auto& values) { return ascends(values); }, levels);
+}
+
+void validate_schema(const Schema& schema) {
+  require(!schema.features.empty(), "it has no features");
+  for (const Feature& feature : schema.features) {
+    require(feature.kind <= kLastKind, "a feature is of an unknown kind");
+    require(feature.kind == Kind::kCategory || level_count(feature.levels) == 0,
+            "an ordered feature has categories");
+    require(levels_ascend(feature.levels), "a feature's categories are out of order");
+  }
+  require(levels_ascend(schema.classes), "its classes are out of order");
+}
+
+void validate_split(const Tree& tree, const Node& node, const Schema& schema) {
+  require(node.feature < schema.features.size(), "a split tests a feature that does not exist");
+  require(!std::isnan(node.threshold), "a threshold is not a number");
+  require(size_t{node.first_category} + node.category_count <= tree.categories.size(),
+          "a split's categories lie outside its tree");
+  const Span<const uint32_t> codes = tree.left_categories(node);
+  require(ascends(codes), "a split's categories are out of order");
+  require(codes.empty() || codes[codes.size() - 1] < level_count(schema.features[node.feature].levels),
+          "a split tests a category that does not exist");
+}
+
+void validate_tree(const Tree& tree, const Schema& schema) {
+  require(!tree.nodes.empty(), "a tree has no nodes");
+  std::vector<bool> has_parent(tree.nodes.size());
+  for (size_t id = 0; id < tree.nodes.size(); ++id) {
+    const Node& node = tree.nodes[id];
+    require(id == 0 || has_parent[id], "a node has no parent");
+    require(std::isfinite(node.value), "a leaf value is not finite");
+    require(std::isfinite(node.cover) && node.cover >= 0, "a node's cover is out of range");
+    require(!std::isnan(node.gain), "a gain is not a number");
+    if (node.is_leaf()) continue;
+    require(node.left > id && node.left < tree.nodes.size() - 1, "a child lies outside its tree");
+    require(!has_parent[node.left] && !has_parent[node.right()], "a node has two parents");
+    has_parent[node.left] = has_parent[node.right()] = true;
+    validate_split(tree, node, schema);
+  }
+}
+
+}  // namespace
+
+void validate(const Model& model) {
+  validate_schema(model.schema);
+  const Forest& forest = model.forest;
+  require(model.link <= kLastLink, "its link is unknown");
+  require(forest.outputs() > 0, "it has no outputs");
+  const size_t classes = level_count(model.schema.classes);
+  require(classes == 0 || classes == std::max<size_t>(forest.outputs(), 2),
+          "its classes do not match its outputs");
+  for (const double base : forest.base) require(std::isfinite(base), "its base is not finite");
+  uint32_t round = 0;
+  for (const Tree& tree : forest.trees) {
+    require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
+    require(tree.round >= round, "its trees are out of order");
+    round = tree.round;
+    validate_tree(tree, model.schema);
+  }
+}
+
+}  // namespace gradwood

@@ -1,0 +1,153 @@
+// Each field of the model is one array, which holds that field of all trees, nodes or features in
+// turn. transfer() lists the fields once, for both directions.
+#include "model/model_file.h"
+
+#include <array>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+
+#include "core/error.h"
+#include "model/archive.h"
+
+namespace gradwood {
+namespace {
+
+template <class T>
+using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, uint8_t, T>;
+
+using Values = std::variant<std::vector<uint8_t>, std::vector<uint32_t>, std::vector<uint64_t>,
+                            std::vector<int64_t>, std::vector<double>, std::vector<std::string>>;
+using Name = std::string_view;
+
+class Saver {
+ public:
+  template <class T>
+  void field(Name name, const T& value) {
+    const auto [place, is_new] = places_.try_emplace(name, arrays_.size());
+    if (is_new) arrays_.emplace_back(name, std::vector<Stored<T>>());
+    std::get<std::vector<Stored<T>>>(arrays_[place->second].second)
+        .push_back(static_cast<Stored<T>>(value));
+  }
+
+  template <class T, class Each>
+  void list(Name name, const std::vector<T>& items, const Each& each) {
+    field(name, uint64_t{items.size()});
+    for (const T& item : items) each(item);
+  }
+
+  void alternative(Name name, const Levels& levels) {
+    field(name, static_cast<uint8_t>(levels.index()));
+  }
+
+  std::string finish() const {
+    ArchiveWriter archive;
+    for (const auto& array : arrays_) {
+      std::visit([&](const auto& values) { archive.put(array.first, values); }, array.second);
+    }
+    return std::move(archive).finish();
+  }
+
+ private:
+  std::unordered_map<Name, size_t> places_;
+  std::vector<std::pair<std::string, Values>> arrays_;
+};
+
+class Loader {
+ public:
+  explicit Loader(std::string_view bytes) : archive_(bytes) {}
+
+  template <class T>
+  void field(Name name, T& value) {
+    const auto [place, is_new] = arrays_.try_emplace(name);
+    auto& [array, next] = place->second;
+    if (is_new) array = archive_.get<Stored<T>>(std::string(name));
+    auto& values = std::get<std::vector<Stored<T>>>(array);
+    if (next == values.size()) fail("the model file is damaged: '", name, "' is too short");
+    value = static_cast<T>(std::move(values[next++]));
+  }
+
+  // Grows item by item, so that a false count fails before it can claim much memory.
+  template <class T, class Each>
+  void list(Name name, std::vector<T>& items, const Each& each) {
+    uint64_t count = 0;
+    field(name, count);
+    items.clear();
+    while (items.size() < count) each(items.emplace_back());
+  }
+
+  void alternative(Name name, Levels& levels) {
+    uint8_t index = 0;
+    field(name, index);
+    if (index >= std::variant_size_v<Levels>) fail("the model file is damaged: unknown level type");
+    if (index == 1) levels.emplace<1>();
+    if (index == 2) levels.emplace<2>();
+  }
+
+ private:
+  ArchiveReader archive_;
+  std::unordered_map<Name, std::pair<Values, size_t>> arrays_;
+};
+
+template <class File, class LevelsRef>
+void transfer_levels(File& file, LevelsRef& levels) {
+  constexpr std::array<Name, 3> kNames{"level.integer", "level.real", "level.text"};
+  file.alternative("levels.type", levels);
+  const auto each = [&, name = kNames[levels.index()]](auto& value) { file.field(name, value); };
+  std::visit([&](auto& values) { file.list("levels.count", values, each); }, levels);
+}
+
+template <class File, class TreeRef>
+void transfer_tree(File& file, TreeRef& tree) {
+  file.field("tree.output", tree.output);
+  file.field("tree.round", tree.round);
+  file.list("tree.categories", tree.categories, [&](auto& code) { file.field("category", code); });
+  file.list("tree.nodes", tree.nodes, [&](auto& node) {
+    file.field("node.value", node.value);
+    file.field("node.cover", node.cover);
+    file.field("node.left", node.left);
+    if (node.is_leaf()) return;
+    file.field("split.gain", node.gain);
+    file.field("split.feature", node.feature);
+    file.field("split.threshold", node.threshold);
+    file.field("split.missing_left", node.missing_left);
+    file.field("split.first_category", node.first_category);
+    file.field("split.category_count", node.category_count);
+  });
+}
+
+template <class File, class ModelRef>
+void transfer(File& file, ModelRef& model) {
+  file.field("notes", model.notes);
+  file.field("link", model.link);
+  file.field("needs_offsets", model.needs_offsets);
+  file.field("named", model.schema.named);
+  file.field("missing", model.schema.missing);
+  transfer_levels(file, model.schema.classes);
+  file.list("features", model.schema.features, [&](auto& feature) {
+    file.field("feature.name", feature.name);
+    file.field("feature.kind", feature.kind);
+    transfer_levels(file, feature.levels);
+  });
+  file.list("outputs", model.forest.base, [&](auto& base) { file.field("base", base); });
+  file.list("trees", model.forest.trees, [&](auto& tree) { transfer_tree(file, tree); });
+}
+
+}  // namespace
+
+std::string serialise(const Model& model) {
+  Saver file;
+  transfer(file, model);
+  return file.finish();
+}
+
+Model deserialise(std::string_view bytes) {
+  Loader file(bytes);
+  Model model;
+  transfer(file, model);
+  validate(model);
+  return model;
+}
+
+}  // namespace gradwood

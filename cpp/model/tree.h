@@ -1,0 +1,50 @@
+// A decision tree as plain data. The root is node 0, and children come after their parent.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "core/index.h"
+#include "core/span.h"
+
+namespace gradwood {
+
+using NodeId = uint32_t;
+
+struct Node {
+  double value = 0;  // added to the margin of a row that ends here
+  double cover = 0;  // the sum of the training rows' hessians
+  double gain = 0;   // the loss that the split removed, before the leaf penalty
+  double threshold = 0;
+  FeatureId feature = 0;
+  NodeId left = 0;  // 0 in a leaf
+  uint32_t first_category = 0;
+  uint32_t category_count = 0;  // 0 in a split by threshold
+  bool missing_left = false;
+
+  bool is_leaf() const { return left == 0; }
+  NodeId right() const { return left + 1; }
+};
+
+struct Tree {
+  std::vector<Node> nodes{Node()};
+  std::vector<uint32_t> categories;  // each split's codes that go left, ascending
+  uint32_t output = 0;               // the margin that this tree adds to
+  uint32_t round = 0;
+
+  Span<const uint32_t> left_categories(const Node& node) const {
+    return {categories.data() + node.first_category, node.category_count};
+  }
+
+  // What a split means. Every faster way of routing rows must agree with this.
+  bool goes_left(const Node& node, double value) const {
+    if (std::isnan(value)) return node.missing_left;
+    if (node.category_count == 0) return value < node.threshold;
+    const Span<const uint32_t> codes = left_categories(node);
+    return std::binary_search(codes.begin(), codes.end(), value);
+  }
+};
+
+}  // namespace gradwood

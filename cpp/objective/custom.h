@@ -1,0 +1,57 @@
+// A loss whose derivatives the caller computes.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "objective/objective.h"
+
+namespace gradwood {
+
+class CustomObjective final : public Objective {
+ public:
+  // Given the margins, returns unweighted gradients and hessians, output by output. They must stay
+  // valid until the next call.
+  using Derivatives = std::pair<Span<const double>, Span<const double>>;
+  using Function = std::function<Derivatives(const Planes<double>&)>;
+
+  // With classes, the margins mean what they do under the logistic or the softmax loss.
+  CustomObjective(Function function, size_t classes)
+      : function_(std::move(function)), classes_(classes) {}
+
+  size_t outputs() const override { return classes_ > 2 ? classes_ : 1; }
+
+  Link link() const override {
+    if (classes_ == 0) return Link::kIdentity;
+    return classes_ > 2 ? Link::kSoftmax : Link::kLogit;
+  }
+
+  std::string metric() const override { return classes_ == 0 ? "rmse" : "logloss"; }
+  void check(const Targets& /*targets*/) const override {}
+
+  std::vector<double> best_constant(const Targets& /*targets*/, const Workers& /*workers*/) const override {
+    return {};
+  }
+
+  void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
+                     Gradients& gradients) const override {
+    const Derivatives given = function_(margins);
+    const size_t count = targets.rows();
+    if (given.first.size() != count * outputs() || given.second.size() != count * outputs()) {
+      fail("the objective must return one gradient and one hessian for each margin");
+    }
+    gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t) {
+      for (size_t output = 0; output < pairs.outputs(); ++output) {
+        for (size_t row = rows.begin; row < rows.end; ++row) {
+          pairs[output][row] = {given.first[output * count + row], given.second[output * count + row]};
+        }
+      }
+    });
+  }
+
+ private:
+  Function function_;
+  size_t classes_;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,75 @@
+// The first and second derivatives of the loss, for each output and row, with a summary of their
+// sizes from which the grower chooses its fixed-point units.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "core/planes.h"
+#include "core/span.h"
+#include "core/workers.h"
+
+namespace gradwood {
+
+struct GradPair {
+  double grad = 0;
+  double hess = 0;
+};
+
+// The sizes of some numbers. It is all integers, so parts merge to the same bits in any order.
+class Magnitudes {
+ public:
+  void add(double value);
+  void merge(const Magnitudes& other);
+
+  // NaN if any number was.
+  double largest() const;
+
+  // About log2(largest / typical), where typical is the geometric mean of those that are not zero.
+  int spread() const;
+
+ private:
+  int64_t largest_bits_ = 0;
+  int64_t exponent_sum_ = 0;
+  int64_t nonzeros_ = 0;
+};
+
+struct alignas(kCacheLine) GradientSummary {
+  Magnitudes grad;
+  Magnitudes hess;
+  int64_t lowest_hess_key = INT64_MAX;
+
+  double lowest_hess() const;
+  bool is_finite() const;
+  bool has_constant_hess() const { return lowest_hess() == hess.largest(); }
+};
+
+// One output's gradients: what a tree is fitted to.
+struct GradientColumn {
+  Span<const GradPair> pairs;
+  GradientSummary summary;
+};
+
+class Gradients {
+ public:
+  static constexpr size_t kBlockRows = 1024;
+
+  Gradients(size_t outputs, size_t rows) : pairs_(outputs, rows), summaries_(outputs) {}
+
+  // Calls write(pairs, rows, worker) on blocks of rows, then weights and summarises each block
+  // while it is in cache.
+  using Writer = std::function<void(Planes<GradPair>&, Range, size_t)>;
+  void fill(Span<const double> weights, const Workers& workers, const Writer& write);
+
+  GradientColumn operator[](size_t output) const {
+    return {{pairs_[output], pairs_.rows()}, summaries_[output]};
+  }
+
+ private:
+  Planes<GradPair> pairs_;
+  std::vector<GradientSummary> summaries_;
+};
+
+}  // namespace gradwood
