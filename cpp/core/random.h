@@ -6,7 +6,14 @@
 
 namespace gradwood {
 
-enum class Purpose : uint8_t { kCutSample, kRows, kTreeColumns, kLevelColumns, kNodeColumns, kHoldout };
+enum class Purpose : uint8_t {
+  kCutSample,
+  kRows,
+  kTreeColumns,
+  kLevelColumns,
+  kNodeColumns,
+  kHoldout
+};
 
 class RandomKey {
  public:

@@ -101,7 +101,8 @@ void BinnedTable::fill_sparse(const Table& table, Span<const BinSearch> searches
   for (const Group& group : layout_.groups) {
     if (group.storage != Storage::kWords) continue;
     const FeatureLayout& feature = layout_.features[group.features[0]];
-    std::fill_n(&words_[feature.column * column_stride_ + rows.begin], rows.size(), feature.absent_bin);
+    std::fill_n(&words_[feature.column * column_stride_ + rows.begin], rows.size(),
+                feature.absent_bin);
   }
 
   const auto first_listed_bin = static_cast<uint32_t>(layout_.groups.back().bins.begin);
@@ -162,7 +163,8 @@ void BinnedTable::transpose_lists(const Workers& workers) {
   const size_t parts = std::min(workers.count(), group.features.size());
   workers.for_each(parts, 4 * lists_.rows.size(), [&](size_t part, size_t) {
     const Range mine = piece(group.features.size(), parts, part);
-    const size_t first_bin = layout_.features[group.features[mine.begin]].first_bin - group.bins.begin;
+    const size_t first_bin =
+        layout_.features[group.features[mine.begin]].first_bin - group.bins.begin;
     const FeatureId last = group.features[mine.end - 1];
     for (RowId row = 0; row < rows_; ++row) {
       const uint32_t* begin = lists_.group_bins.data() + lists_.row_starts[row];
@@ -187,7 +189,8 @@ void BinnedTable::transpose_bytes(const Workers& workers) {
       for (size_t slot = 0; slot < group.slots.size(); ++slot) {
         const uint8_t* column = byte_column(group.slots.begin + slot);
         uint8_t* cell = out + rows.begin * width + slot;
-        for (size_t row = rows.begin, step = width; row < rows.end; ++row, cell += step) *cell = column[row];
+        for (size_t row = rows.begin, step = width; row < rows.end; ++row, cell += step)
+          *cell = column[row];
       }
     });
   }

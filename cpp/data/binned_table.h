@@ -43,7 +43,9 @@ class BinnedTable {
 
   const uint8_t* byte_rows(size_t group) const { return byte_rows_[group].data(); }
   const uint8_t* byte_column(size_t slot) const { return bytes_.data() + slot * column_stride_; }
-  const uint32_t* word_column(size_t column) const { return words_.data() + column * column_stride_; }
+  const uint32_t* word_column(size_t column) const {
+    return words_.data() + column * column_stride_;
+  }
   const EntryLists& lists() const { return lists_; }
 
  private:

@@ -40,7 +40,8 @@ std::vector<FeatureId> stored_as(const Layout& layout, Storage storage) {
 void fill_slots(Layout& layout) {
   std::vector<FeatureId> ids = stored_as(layout, Storage::kBytes);
   const auto bins = [&](FeatureId id) { return layout.features[id].bins(); };
-  std::stable_sort(ids.begin(), ids.end(), [&](FeatureId a, FeatureId b) { return bins(a) > bins(b); });
+  std::stable_sort(ids.begin(), ids.end(),
+                   [&](FeatureId a, FeatureId b) { return bins(a) > bins(b); });
   for (size_t large = 0, small = ids.size(); large < small;) {
     Slot slot;
     const auto add = [&](FeatureId id) {

@@ -18,9 +18,10 @@ constexpr size_t kAffordableCells = size_t{1} << 21U;
 constexpr int kWeightBits = 40;
 
 std::vector<RowId> choose_rows(const Table& table) {
-  const size_t wanted = std::clamp(kAffordableCells / std::max<size_t>(table.features(), 1),
-                                   kFewestRows, kMostRows);
-  const double share = static_cast<double>(wanted) / static_cast<double>(std::max(wanted, table.rows()));
+  const size_t wanted =
+      std::clamp(kAffordableCells / std::max<size_t>(table.features(), 1), kFewestRows, kMostRows);
+  const double share =
+      static_cast<double>(wanted) / static_cast<double>(std::max(wanted, table.rows()));
   // The user's seed plays no part, so one binning serves every seed.
   const RandomKey key = RandomKey(0).with(Purpose::kCutSample);
   std::vector<RowId> rows;
@@ -36,7 +37,8 @@ std::vector<int64_t> integer_weights(Span<const double> weights, const std::vect
   std::frexp(*std::max_element(weights.begin(), weights.end()), &exponent);
   std::vector<int64_t> integers(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
-    integers[i] = std::max<int64_t>(1, round_to_integer(std::ldexp(weights[rows[i]], kWeightBits - exponent)));
+    integers[i] = std::max<int64_t>(
+        1, round_to_integer(std::ldexp(weights[rows[i]], kWeightBits - exponent)));
   }
   return integers;
 }
@@ -82,7 +84,8 @@ void Sample::distinct_values(FeatureId feature, Scratch& scratch,
   auto& [values, keys, spare_keys, pairs, spare_pairs] = scratch;
   out.clear();
   if (table_.is_sparse()) {
-    pairs.assign(entries_.data() + entry_starts_[feature], entries_.data() + entry_starts_[feature + 1]);
+    pairs.assign(entries_.data() + entry_starts_[feature],
+                 entries_.data() + entry_starts_[feature + 1]);
     int64_t absent_weight = total_weight_;
     for (const WeightedValue& entry : pairs) absent_weight -= entry.weight;
     if (absent_weight > 0) pairs.push_back({table_.absent(feature), absent_weight});

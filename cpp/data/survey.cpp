@@ -58,15 +58,16 @@ void survey_sparse(const Table& table, Range rows, std::vector<FeatureSurvey>& f
 
 std::vector<FeatureSurvey> survey(const Table& table, const Workers& workers) {
   std::vector<std::vector<FeatureSurvey>> partial(workers.count());
-  workers.for_blocks(table.rows(), kTileRows, table.values_per_row(),
-                     [&](Range rows, size_t worker) {
-                       partial[worker].resize(table.features());
-                       (table.is_sparse() ? survey_sparse : survey_dense)(table, rows, partial[worker]);
-                     });
+  workers.for_blocks(
+      table.rows(), kTileRows, table.values_per_row(), [&](Range rows, size_t worker) {
+        partial[worker].resize(table.features());
+        (table.is_sparse() ? survey_sparse : survey_dense)(table, rows, partial[worker]);
+      });
 
   std::vector<FeatureSurvey> features(table.features());
   for (const auto& part : partial) {
-    for (size_t feature = 0; feature < part.size(); ++feature) merge(features[feature], part[feature]);
+    for (size_t feature = 0; feature < part.size(); ++feature)
+      merge(features[feature], part[feature]);
   }
   for (FeatureId feature = 0; table.is_sparse() && feature < features.size(); ++feature) {
     const size_t absent = table.rows() - features[feature].stored;

@@ -59,7 +59,8 @@ void read_rows(const Column column, size_t count, const RowAt row_at, double* __
 }
 
 void check_row_count(size_t rows) {
-  if (rows > kMaxRows) fail("the table has ", rows, " rows, but at most ", kMaxRows, " are allowed");
+  if (rows > kMaxRows)
+    fail("the table has ", rows, " rows, but at most ", kMaxRows, " are allowed");
 }
 
 void check_structure(const SparseRows& sparse) {

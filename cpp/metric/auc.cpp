@@ -28,7 +28,8 @@ double area(const Targets& targets, const double* scores, const Positive& positi
   for (size_t next = 0; next < order.size();) {
     double tied_positives = 0;
     double tied_negatives = 0;
-    for (const int64_t key = order[next].key; next < order.size() && order[next].key == key; ++next) {
+    for (const int64_t key = order[next].key; next < order.size() && order[next].key == key;
+         ++next) {
       const size_t row = order[next].row;
       tied_positives += targets.weight(row) * positive(row);
       tied_negatives += targets.weight(row) * (1 - positive(row));
@@ -42,7 +43,8 @@ double area(const Targets& targets, const double* scores, const Positive& positi
 
 }  // namespace
 
-double area_under_roc(const Targets& targets, const Planes<double>& responses, const Workers& workers) {
+double area_under_roc(const Targets& targets, const Planes<double>& responses,
+                      const Workers& workers) {
   const size_t outputs = responses.outputs();
   std::vector<double> areas(outputs);
   workers.for_each(outputs, 20 * outputs * targets.rows(), [&](size_t output, size_t) {

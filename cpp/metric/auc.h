@@ -8,6 +8,7 @@
 
 namespace gradwood {
 
-double area_under_roc(const Targets& targets, const Planes<double>& responses, const Workers& workers);
+double area_under_roc(const Targets& targets, const Planes<double>& responses,
+                      const Workers& workers);
 
 }  // namespace gradwood

@@ -28,7 +28,8 @@ inline double log_loss(const Targets& targets, const Planes<double>& responses,
 inline double error_rate(const Targets& targets, const Planes<double>& responses,
                          const Workers& workers) {
   if (responses.outputs() == 1) {
-    return mean_of(targets, responses, workers, [](double y, double p) { return p > 0.5 ? 1 - y : y; });
+    return mean_of(targets, responses, workers,
+                   [](double y, double p) { return p > 0.5 ? 1 - y : y; });
   }
   return row_mean(targets, workers, [&](size_t row) {
     size_t best = 0;

@@ -12,9 +12,10 @@ namespace gradwood {
 template <class Term>
 double mean_of(const Targets& targets, const Planes<double>& responses, const Workers& workers,
                Term term) {
-  return row_mean(targets, workers, [=, label = targets.labels, response = responses[0]](size_t row) {
-    return term(label[row], response[row]);
-  });
+  return row_mean(targets, workers,
+                  [=, label = targets.labels, response = responses[0]](size_t row) {
+                    return term(label[row], response[row]);
+                  });
 }
 
 inline double root_mean_squared_error(const Targets& targets, const Planes<double>& responses,

@@ -24,7 +24,8 @@ uint32_t crc32(std::string_view bytes) {
     return table;
   }();
   uint32_t crc = UINT32_MAX;
-  for (const char byte : bytes) crc = crc >> 8U ^ kTable[(crc ^ static_cast<uint8_t>(byte)) & 0xFFU];
+  for (const char byte : bytes)
+    crc = crc >> 8U ^ kTable[(crc ^ static_cast<uint8_t>(byte)) & 0xFFU];
   return ~crc;
 }
 
@@ -65,7 +66,8 @@ std::string_view open_envelope(std::string_view file) {
   const auto version = take_number<uint32_t>(body);
   const auto length = take_number<uint64_t>(body);
   std::string_view tail = file.substr(file.size() - kChecksumSize);
-  const bool intact = take_number<uint32_t>(tail) == crc32(file.substr(0, file.size() - kChecksumSize));
+  const bool intact =
+      take_number<uint32_t>(tail) == crc32(file.substr(0, file.size() - kChecksumSize));
   if (version > kFormatVersion) {
     fail("the model file ", intact ? "" : "is damaged, or ", "comes from a newer Gradwood: its ",
          "format version is ", version, " and this release reads up to ", kFormatVersion,

@@ -40,8 +40,9 @@ void validate_split(const Tree& tree, const Node& node, const Schema& schema) {
           "a split's categories lie outside its tree");
   const Span<const uint32_t> codes = tree.left_categories(node);
   require(ascends(codes), "a split's categories are out of order");
-  require(codes.empty() || codes[codes.size() - 1] < level_count(schema.features[node.feature].levels),
-          "a split tests a category that does not exist");
+  require(
+      codes.empty() || codes[codes.size() - 1] < level_count(schema.features[node.feature].levels),
+      "a split tests a category that does not exist");
 }
 
 void validate_tree(const Tree& tree, const Schema& schema) {

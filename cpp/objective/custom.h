@@ -29,7 +29,8 @@ class CustomObjective final : public Objective {
   std::string metric() const override { return classes_ == 0 ? "rmse" : "logloss"; }
   void check(const Targets& /*targets*/) const override {}
 
-  std::vector<double> best_constant(const Targets& /*targets*/, const Workers& /*workers*/) const override {
+  std::vector<double> best_constant(const Targets& /*targets*/,
+                                    const Workers& /*workers*/) const override {
     return {};
   }
 
@@ -43,7 +44,8 @@ class CustomObjective final : public Objective {
     gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t) {
       for (size_t output = 0; output < pairs.outputs(); ++output) {
         for (size_t row = rows.begin; row < rows.end; ++row) {
-          pairs[output][row] = {given.first[output * count + row], given.second[output * count + row]};
+          pairs[output][row] = {given.first[output * count + row],
+                                given.second[output * count + row]};
         }
       }
     });

@@ -15,7 +15,8 @@ void merge(GradientSummary& into, const GradientSummary& other) {
   into.lowest_hess_key = std::min(into.lowest_hess_key, other.lowest_hess_key);
 }
 
-GradientSummary weight_and_summarise(GradPair* __restrict pairs, Span<const double> weights, Range rows) {
+GradientSummary weight_and_summarise(GradPair* __restrict pairs, Span<const double> weights,
+                                     Range rows) {
   if (!weights.empty()) {
     for (size_t row = rows.begin; row < rows.end; ++row) {
       pairs[row] = {pairs[row].grad * weights[row], pairs[row].hess * weights[row]};

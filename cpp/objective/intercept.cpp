@@ -53,7 +53,8 @@ double find_level(const double start, const SlopeAt& slope_at) {
 
     double next = point - slope.grad / (slope.hess > 0 ? slope.hess : slope.size);
     if (next == point) return point;
-    const bool is_fast = std::abs(slope.grad) < std::abs(last_grad) / 4 && next > low && next < high;
+    const bool is_fast =
+        std::abs(slope.grad) < std::abs(last_grad) / 4 && next > low && next < high;
     if (!is_fast) next = std::isfinite(high - low) ? low / 2 + high / 2 : point + 2 * last_step;
     if (next <= low || next >= high) break;
     last_step = next - point;
@@ -88,14 +89,14 @@ std::vector<double> fit_intercept(const Objective& objective, const Targets& tar
   if (!base.empty() && targets.offsets.empty()) return base;
   base.resize(objective.outputs());
   if (base.size() == 1) {
-    return {find_level(base[0], [&](double point) {
-      return slopes_at({point}, objective, targets, workers)[0];
-    })};
+    return {find_level(
+        base[0], [&](double point) { return slopes_at({point}, objective, targets, workers)[0]; })};
   }
   // Classes move one another's optimum, which rules out brackets; short steps are safe instead.
   for (int attempt = 0; attempt < kMostSteps; ++attempt) {
     const std::vector<Slope> slopes = slopes_at(base, objective, targets, workers);
-    if (std::all_of(slopes.begin(), slopes.end(), [](Slope slope) { return slope.is_level(); })) break;
+    if (std::all_of(slopes.begin(), slopes.end(), [](Slope slope) { return slope.is_level(); }))
+      break;
     for (size_t output = 0; output < base.size(); ++output) {
       const double step = slopes[output].grad / slopes[output].hess;
       if (std::isfinite(step)) base[output] -= std::clamp(step, -1.0, 1.0);

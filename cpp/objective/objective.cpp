@@ -31,7 +31,8 @@ constexpr std::array kObjectives{
 
 }  // namespace
 
-std::unique_ptr<Objective> make_objective(const std::string& name, const ObjectiveSettings& settings) {
+std::unique_ptr<Objective> make_objective(const std::string& name,
+                                          const ObjectiveSettings& settings) {
   for (const Entry& objective : kObjectives) {
     if (name == objective.name) return objective.make(settings);
   }

@@ -29,7 +29,8 @@ class Objective {
   virtual void check(const Targets& targets) const = 0;
 
   // The constant margins of least loss where a formula gives them, offsets aside; else empty.
-  virtual std::vector<double> best_constant(const Targets& targets, const Workers& workers) const = 0;
+  virtual std::vector<double> best_constant(const Targets& targets,
+                                            const Workers& workers) const = 0;
 
   virtual void differentiate(const Targets& targets, const Planes<double>& margins,
                              const Workers& workers, Gradients& gradients) const = 0;
@@ -39,7 +40,8 @@ struct ObjectiveSettings {
   size_t classes = 0;
 };
 
-std::unique_ptr<Objective> make_objective(const std::string& name, const ObjectiveSettings& settings);
+std::unique_ptr<Objective> make_objective(const std::string& name,
+                                          const ObjectiveSettings& settings);
 std::vector<std::string> objective_names();
 
 // Throws unless accepts(label) holds on every row. `rule` completes "needs labels".

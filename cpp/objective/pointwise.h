@@ -19,14 +19,16 @@ class Pointwise final : public Objective {
   std::string metric() const override { return Loss::kMetric; }
 
   void check(const Targets& targets) const override {
-    check_labels(targets, kName, Loss::kLabelRule, [](double label) { return Loss::accepts(label); });
+    check_labels(targets, kName, Loss::kLabelRule,
+                 [](double label) { return Loss::accepts(label); });
   }
 
   std::vector<double> best_constant(const Targets& targets, const Workers& workers) const override {
     // Measured from one label, so that equal labels have exactly that mean.
     const double* labels = targets.labels.data();
     const double origin = labels[0];
-    const double shift = row_mean(targets, workers, [=](size_t row) { return labels[row] - origin; });
+    const double shift =
+        row_mean(targets, workers, [=](size_t row) { return labels[row] - origin; });
     return {margin_of(Loss::kLink, origin + shift)};
   }
 

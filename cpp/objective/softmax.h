@@ -21,16 +21,16 @@ class Softmax final : public Objective {
   std::string metric() const override { return "logloss"; }
 
   void check(const Targets& targets) const override {
-    check_labels(targets, kName, "among its classes",
-                 [this](double label) { return label >= 0 && label < static_cast<double>(classes_); });
+    check_labels(targets, kName, "among its classes", [this](double label) {
+      return label >= 0 && label < static_cast<double>(classes_);
+    });
   }
 
   std::vector<double> best_constant(const Targets& targets, const Workers& workers) const override {
     std::vector<double> margins(classes_);
     for (size_t output = 0; output < classes_; ++output) {
-      const auto is_member = [labels = targets.labels, code = static_cast<double>(output)](size_t row) {
-        return labels[row] == code ? 1.0 : 0.0;
-      };
+      const auto is_member = [labels = targets.labels, code = static_cast<double>(output)](
+                                 size_t row) { return labels[row] == code ? 1.0 : 0.0; };
       margins[output] = margin_of(Link::kSoftmax, row_mean(targets, workers, is_member));
     }
     return margins;
@@ -39,21 +39,22 @@ class Softmax final : public Objective {
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override {
     auto tiles = workers.each([&] { return Planes<double>(classes_, Gradients::kBlockRows); });
-    gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t worker) {
-      respond(Link::kSoftmax, margins, rows, tiles[worker], 0);
-      for (size_t output = 0; output < classes_; ++output) {
-        dispatch([&](auto) {
-          const double* label = targets.labels.data() + rows.begin;
-          const double* p = tiles[worker][output];
-          GradPair* pair = pairs[output] + rows.begin;
-          for (size_t i = 0; i < rows.size(); ++i) {
-            // Twice the diagonal of the hessian, since all the classes step at once.
-            pair[i] = {p[i] - (label[i] == static_cast<double>(output) ? 1.0 : 0.0),
-                       curved(2 * p[i] * (1 - p[i]))};
-          }
-        });
-      }
-    });
+    gradients.fill(targets.weights, workers,
+                   [&](Planes<GradPair>& pairs, Range rows, size_t worker) {
+                     respond(Link::kSoftmax, margins, rows, tiles[worker], 0);
+                     for (size_t output = 0; output < classes_; ++output) {
+                       dispatch([&](auto) {
+                         const double* label = targets.labels.data() + rows.begin;
+                         const double* p = tiles[worker][output];
+                         GradPair* pair = pairs[output] + rows.begin;
+                         for (size_t i = 0; i < rows.size(); ++i) {
+                           // Twice the diagonal of the hessian, since all the classes step at once.
+                           pair[i] = {p[i] - (label[i] == static_cast<double>(output) ? 1.0 : 0.0),
+                                      curved(2 * p[i] * (1 - p[i]))};
+                         }
+                       });
+                     }
+                   });
   }
 
  private:

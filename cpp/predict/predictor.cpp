@@ -48,14 +48,16 @@ template <class Visit>
 void Predictor::for_tiles(const Table& table, size_t trees, const Workers& workers,
                           const Visit& visit) const {
   if (table.features() != used_.positions.size()) {
-    fail("the table has ", table.features(), " features, but the model has ", used_.positions.size());
+    fail("the table has ", table.features(), " features, but the model has ",
+         used_.positions.size());
   }
   std::vector<std::optional<Tile>> tiles(workers.count());
-  workers.for_blocks(table.rows(), kTileHeight, 8 * trees + used_.ids.size(), [&](Range rows, size_t worker) {
-    std::optional<Tile>& tile = tiles[worker];
-    if (!tile) tile.emplace(table, used_);
-    visit(rows, tile->load(rows), worker);
-  });
+  workers.for_blocks(table.rows(), kTileHeight, 8 * trees + used_.ids.size(),
+                     [&](Range rows, size_t worker) {
+                       std::optional<Tile>& tile = tiles[worker];
+                       if (!tile) tile.emplace(table, used_);
+                       visit(rows, tile->load(rows), worker);
+                     });
 }
 
 void Predictor::predict(const Table& table, Span<const double> offsets, size_t trees, Link link,
@@ -83,7 +85,8 @@ void Predictor::predict(const Table& table, Span<const double> offsets, size_t t
     }
     respond(link, margins, {0, count}, margins, 0);
     for (size_t output = 0; output < outputs; ++output) {
-      for (size_t i = 0; i < count; ++i) out[(rows.begin + i) * outputs + output] = margins[output][i];
+      for (size_t i = 0; i < count; ++i)
+        out[(rows.begin + i) * outputs + output] = margins[output][i];
     }
   });
 }

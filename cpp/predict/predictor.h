@@ -38,7 +38,8 @@ class Predictor {
   };
 
   template <class Visit>
-  void for_tiles(const Table& table, size_t trees, const Workers& workers, const Visit& visit) const;
+  void for_tiles(const Table& table, size_t trees, const Workers& workers,
+                 const Visit& visit) const;
   void descend(size_t tree, const double* values, size_t count, NodeId* at) const;
 
   const Forest& forest_;

@@ -36,7 +36,7 @@ struct Avx2 {
 
   // AVX2 has no such conversion. Both halves are exact, so their sum is rounded just once.
   static double to_double(int64_t value) {
-    const uint64_t biased = static_cast<uint64_t>(value) ^ uint64_t{1} << 63U;
+    const uint64_t biased = static_cast<uint64_t>(value) ^ uint64_t { 1 } << 63U;
     const auto high = bit_cast<double>(biased >> 32U | bit_cast<uint64_t>(0x1p84));
     const auto low = bit_cast<double>((biased & UINT32_MAX) | bit_cast<uint64_t>(0x1p52));
     return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;

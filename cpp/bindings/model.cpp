@@ -1,0 +1,156 @@
+#include "model/model.h"
+
+#include <pybind11/native_enum.h>
+
+#include <memory>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "bindings/bindings.h"
+#include "explain/importance.h"
+#include "model/model_file.h"
+#include "model/recode.h"
+#include "predict/predictor.h"
+
+namespace gradwood {
+namespace {
+
+// A model that has been validated, with its trees packed for prediction.
+struct ReadyModel {
+  explicit ReadyModel(Model unchecked)
+      : model((validate(unchecked), std::move(unchecked))),
+        predictor(model.forest, model.schema.features.size()) {}
+
+  const Model model;
+  const Predictor predictor;
+};
+
+using FeatureFields = std::tuple<std::string, Kind, Levels>;
+
+std::unique_ptr<ReadyModel> assemble(Forest forest, Link link, std::vector<FeatureFields> features,
+                                     bool named, double missing, Levels classes, bool needs_offsets,
+                                     std::string notes) {
+  Schema schema{{}, named, missing, std::move(classes)};
+  for (auto& [name, kind, levels] : features)
+    schema.features.push_back({std::move(name), kind, std::move(levels)});
+  return std::make_unique<ReadyModel>(
+      Model{std::move(schema), std::move(forest), link, needs_offsets, std::move(notes)});
+}
+
+std::vector<FeatureFields> features_of(const ReadyModel& ready) {
+  std::vector<FeatureFields> features;
+  features.reserve(ready.model.schema.features.size());
+  for (const auto& [name, kind, levels] : ready.model.schema.features)
+    features.emplace_back(name, kind, levels);
+  return features;
+}
+
+Array<double> predict(const ReadyModel& ready, const Borrowing<Table>& table,
+                      const std::optional<Array<double>>& offsets, size_t rounds, bool as_margins,
+                      size_t threads) {
+  const Forest& forest = ready.model.forest;
+  Array<double> result({table.value.rows(), forest.outputs()});
+  const Span<const double> given = view(offsets);
+  double* out = result.mutable_data();
+  {
+    const py::gil_scoped_release released;
+    ready.predictor.predict(table.value, given, forest.trees_in(rounds),
+                            as_margins ? Link::kIdentity : ready.model.link,
+                            interruptible_workers(threads), out);
+  }
+  return result;
+}
+
+Array<NodeId> find_leaves(const ReadyModel& ready, const Borrowing<Table>& table, size_t rounds,
+                          size_t threads) {
+  const size_t trees = ready.model.forest.trees_in(rounds);
+  Array<NodeId> result({table.value.rows(), trees});
+  NodeId* out = result.mutable_data();
+  {
+    const py::gil_scoped_release released;
+    ready.predictor.find_leaves(table.value, trees, interruptible_workers(threads), out);
+  }
+  return result;
+}
+
+py::dict importance(const ReadyModel& ready) {
+  const Importance totals =
+      split_importance(ready.model.forest, ready.model.schema.features.size());
+  return py::dict(py::arg("gain") = totals.gain, py::arg("cover") = totals.cover,
+                  py::arg("count") = totals.count);
+}
+
+py::list nodes_of(const Forest& forest, size_t index) {
+  using namespace py::literals;
+  const Tree& tree = forest.trees.at(index);
+  py::list nodes;
+  for (const Node& node : tree.nodes) {
+    const Span<const uint32_t> codes = tree.left_categories(node);
+    nodes.append(py::dict("value"_a = node.value, "cover"_a = node.cover, "gain"_a = node.gain,
+                          "left"_a = node.left, "feature"_a = node.feature,
+                          "threshold"_a = node.threshold, "missing_left"_a = node.missing_left,
+                          "categories"_a = std::vector<uint32_t>(codes.begin(), codes.end())));
+  }
+  return nodes;
+}
+
+void bind_forest(py::module_& module) {
+  py::class_<Forest>(module, "Forest")
+      .def(py::init([](std::vector<double> base) { return Forest{std::move(base), {}}; }))
+      .def_readonly("base", &Forest::base)
+      .def_property_readonly("rounds", &Forest::rounds)
+      .def_property_readonly("n_trees", [](const Forest& forest) { return forest.trees.size(); })
+      .def("nodes", nodes_of)
+      .def("head",
+           [](const Forest& forest, size_t rounds) {
+             return Forest{forest.base,
+                           {forest.trees.data(), forest.trees.data() + forest.trees_in(rounds)}};
+           })
+      .def("recoded",
+           [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t levels) {
+             recode(forest, feature, view(codes), levels);
+             return forest;
+           });
+}
+
+}  // namespace
+
+void bind_model(py::module_& module) {
+  py::native_enum<Kind>(module, "Kind", "enum.Enum")
+      .value("NUMBER", Kind::kNumber)
+      .value("CATEGORY", Kind::kCategory)
+      .value("DATE", Kind::kDate)
+      .value("DURATION", Kind::kDuration)
+      .finalize();
+  py::native_enum<Link>(module, "Link", "enum.Enum")
+      .value("IDENTITY", Link::kIdentity)
+      .value("LOGIT", Link::kLogit)
+      .value("SOFTMAX", Link::kSoftmax)
+      .finalize();
+  module.def("margin_of", margin_of);
+  bind_forest(module);
+
+  using Ready = const ReadyModel&;
+  py::class_<ReadyModel>(module, "Model")
+      .def(py::init(&assemble))
+      .def_static("from_bytes",
+                  [](const py::bytes& bytes) {
+                    return std::make_unique<ReadyModel>(deserialise(std::string_view(bytes)));
+                  })
+      .def("to_bytes", [](Ready ready) { return py::bytes(serialise(ready.model)); })
+      .def_property_readonly("forest",
+                             [](Ready ready) -> const Forest& { return ready.model.forest; })
+      .def_property_readonly("link", [](Ready ready) { return ready.model.link; })
+      .def_property_readonly("features", features_of)
+      .def_property_readonly("named", [](Ready ready) { return ready.model.schema.named; })
+      .def_property_readonly("missing", [](Ready ready) { return ready.model.schema.missing; })
+      .def_property_readonly("classes", [](Ready ready) { return ready.model.schema.classes; })
+      .def_property_readonly("needs_offsets", [](Ready ready) { return ready.model.needs_offsets; })
+      .def_property_readonly("notes", [](Ready ready) { return ready.model.notes; })
+      .def("predict", predict)
+      .def("find_leaves", find_leaves)
+      .def("importance", importance);
+}
+
+}  // namespace gradwood

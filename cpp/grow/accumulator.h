@@ -1,0 +1,37 @@
+// The loop in which training spends most of its time: adding rows' gradients to their bins. The
+// additions go to packed cells that fit the fastest cache, and are then drained into a histogram.
+#pragma once
+
+#include <cstddef>
+
+#include "core/buffer.h"
+#include "data/binned_table.h"
+#include "grow/fixed_gradients.h"
+#include "grow/histogram.h"
+
+namespace gradwood {
+
+// One worker's scratch space.
+class alignas(kCacheLine) Accumulator {
+ public:
+  explicit Accumulator(const BinnedTable& table);
+
+  // Where to put the ids of up to kCellRows rows.
+  RowId* rows() { return rows_.data(); }
+
+  // Adds up the first `count` of those rows for one group of features.
+  void add_up(size_t group, size_t count, const FixedGradients& gradients);
+
+  // Puts the result in the group's part of a histogram, or adds it to what is there.
+  void drain(size_t group, const FixedGradients& gradients, bool adds, Histogram& histogram);
+
+ private:
+  template <class Cell>
+  Cell* cells(size_t count);
+
+  const BinnedTable* table_;
+  Buffer<RowId> rows_;
+  Buffer<std::byte> cells_;
+};
+
+}  // namespace gradwood

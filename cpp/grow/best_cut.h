@@ -1,0 +1,81 @@
+// The best place to cut a row of running sums in two.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/bits.h"
+#include "data/layout.h"
+#include "grow/histogram.h"
+#include "grow/regulariser.h"
+
+namespace gradwood {
+
+// A gain with its position in the low bits, so that one integer maximum finds both. Gains that
+// agree to eight digits therefore tie, and the earliest wins.
+class Cut {
+ public:
+  static constexpr int64_t kPositions = int64_t{1} << 24U;
+
+  explicit Cut(int64_t key) : key_(key) {}
+  static int64_t key(double gain, int64_t position) {
+    return (bit_cast<int64_t>(gain) | (kPositions - 1)) - position;
+  }
+
+  double gain() const { return bit_cast<double>(key_ & -kPositions); }
+  size_t position() const { return static_cast<size_t>(~key_ & (kPositions - 1)); }
+
+ private:
+  int64_t key_;
+};
+
+class CutSearch {
+ public:
+  CutSearch(const Regulariser& regulariser, const Sums& total)
+      : regulariser_(regulariser),
+        total_(total),
+        unsplit_(
+            regulariser.score(static_cast<double>(total.grad), static_cast<double>(total.hess))) {}
+
+  // Whether a gain is more than the error of computing it.
+  bool is_real(double gain) const { return gain > 1e-13 * unsplit_; }
+
+  // The left side of a cut is its running sum plus `extra`. `count` includes the padding.
+  template <class Lanes>
+  Cut best(Lanes lanes, RunningSums sums, size_t count, Sums extra) const {
+    const Regulariser rule = regulariser_;
+    if (rule.is_ridge()) {
+      return best(lanes, sums, count, extra, [rule](double ga, double ha, double gb, double hb) {
+        return rule.ridge_scores(ga, ha, gb, hb);
+      });
+    }
+    return best(lanes, sums, count, extra, [rule](double ga, double ha, double gb, double hb) {
+      return rule.score(ga, ha) + rule.score(gb, hb);
+    });
+  }
+
+ private:
+  template <class Lanes, class Scores>
+  Cut best(Lanes lanes, RunningSums sums, size_t count, Sums extra, Scores scores) const {
+    const CutSearch search = *this;
+    int64_t best = 0;
+    for (size_t i = 0; i < count / kBinAlignment * kBinAlignment; ++i) {
+      const Sums left = sums[i] + extra;
+      const Sums right = search.total_ - left;
+      const double both = scores(lanes.to_double(left.grad), lanes.to_double(left.hess),
+                                 lanes.to_double(right.grad), lanes.to_double(right.hess));
+      const int64_t key = Cut::key((both - search.unsplit_) / 2, static_cast<int64_t>(i));
+      const bool allowed = search.regulariser_.allows_leaf(std::min(left.hess, right.hess),
+                                                           std::min(left.rows, right.rows));
+      best = std::max(best, key & -static_cast<int64_t>(allowed));
+    }
+    return Cut(best);
+  }
+
+  Regulariser regulariser_;
+  Sums total_;
+  double unsplit_;
+};
+
+}  // namespace gradwood

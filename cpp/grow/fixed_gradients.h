@@ -1,0 +1,74 @@
+// One tree's gradients as integers, packed so that a single addition updates a histogram's cell.
+//
+// A narrow cell is one 64-bit word, and is used when that leaves a typical row enough bits.
+// Outliers, uneven weights and small tables get a wide cell of two words. Either holds the sum of
+// kCellRows rows. The choice depends on all the rows' gradients and on nothing else.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/buffer.h"
+#include "core/span.h"
+#include "core/workers.h"
+#include "grow/sums.h"
+#include "objective/gradients.h"
+
+namespace gradwood {
+
+constexpr int kCellRowBits = 16;
+constexpr size_t kCellRows = (size_t{1} << kCellRowBits) - 1;
+
+// The gradient above `shift` bits of hessian.
+using NarrowCell = int64_t;
+
+// The hessian lies above `shift` bits of row count.
+struct alignas(16) WideCell {
+  int64_t grad;
+  int64_t hess;
+
+  void operator+=(const WideCell& b) { *this = {grad + b.grad, hess + b.hess}; }
+  WideCell operator-(const WideCell& b) const { return {grad - b.grad, hess - b.hess}; }
+};
+
+inline int64_t low_bits(int64_t word, int count) { return word & ((int64_t{1} << count) - 1); }
+
+inline Sums unpack(NarrowCell cell, int shift) {
+  return {cell >> shift, low_bits(cell, shift), low_bits(cell, shift)};
+}
+
+inline Sums unpack(WideCell cell, int shift) {
+  return {cell.grad, cell.hess >> shift, low_bits(cell.hess, shift)};
+}
+
+// The finest units in which all these gradients add up without overflow.
+Units finest_units(const GradientColumn& gradients);
+
+class FixedGradients {
+ public:
+  // `sampled` is 1 for each row to use, or empty for all. `needs_counts` asks for true Sums::rows.
+  void load(const GradientColumn& gradients, Span<const uint8_t> sampled, bool needs_counts,
+            const Workers& workers);
+
+  const Units& units() const { return units_; }
+  const Sums& total() const { return total_; }
+  int shift() const { return shift_; }
+
+  // Calls visit(cells), with one NarrowCell or WideCell for each row.
+  template <class Visit>
+  void with_cells(const Visit& visit) const {
+    is_narrow_ ? visit(narrow_.data()) : visit(wide_.data());
+  }
+
+ private:
+  void choose_format(const GradientColumn& gradients, bool needs_counts);
+
+  Units units_;
+  Sums total_;
+  bool is_narrow_ = false;
+  int shift_ = 0;
+  Buffer<NarrowCell> narrow_;
+  Buffer<WideCell> wide_;
+};
+
+}  // namespace gradwood

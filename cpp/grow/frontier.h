@@ -1,0 +1,75 @@
+// The order in which a tree's candidate splits are made.
+//
+// Under a limit on leaves, the next split is the best one left, which is known only once the last
+// one's children have been searched. To give the workers more than one node at a time, the best few
+// are tried together, and then confirmed one by one in the strict order. The tree is the one that
+// growing a leaf at a time would give; a split tried but never confirmed is pruned.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "grow/tree_params.h"
+#include "model/tree.h"
+
+namespace gradwood {
+
+class Frontier {
+ public:
+  explicit Frontier(const TreeParams& params)
+      : params_(params), splits_left_(params.max_leaves - 1) {}
+
+  void add(NodeId node, size_t depth, double gain) {
+    // Without a limit any order gives the same tree, and deepest first holds the fewest histograms.
+    const auto level = static_cast<double>(depth);
+    const double tier = !is_limited() ? -level : params_.best_first ? 0 : level;
+    waiting_.emplace(Rank{tier, is_limited() ? -gain : 0, added_++}, Candidate{node, false});
+  }
+
+  // The nodes to try next; none when the tree is finished.
+  std::vector<NodeId> next(size_t most) {
+    constexpr size_t kMostGuesses = 16;
+    if (is_limited()) most = std::min({most, ceil_div(splits_left_, 4), kMostGuesses});
+    std::vector<NodeId> batch;
+    for (auto entry = waiting_.begin(); entry != waiting_.end() && batch.size() < most; ++entry) {
+      if (!std::exchange(entry->second.is_tried, true)) batch.push_back(entry->second.node);
+    }
+    return batch;
+  }
+
+  // Calls accept(node) for each tried node whose turn has come. It may add the node's children.
+  template <class Accept>
+  void confirm(const Accept& accept) {
+    const auto is_ready = [&] {
+      return splits_left_ > 0 && !waiting_.empty() && waiting_.begin()->second.is_tried;
+    };
+    while (is_ready()) {
+      std::vector<NodeId> nodes;
+      do {
+        nodes.push_back(waiting_.extract(waiting_.begin()).mapped().node);
+        --splits_left_;
+      } while (!is_limited() && is_ready());
+      for (const NodeId node : nodes) accept(node);
+    }
+  }
+
+ private:
+  using Rank = std::tuple<double, double, size_t>;  // lowest first
+  struct Candidate {
+    NodeId node;
+    bool is_tried;
+  };
+
+  bool is_limited() const { return params_.max_leaves != kUnlimited; }
+
+  const TreeParams& params_;
+  size_t splits_left_;
+  size_t added_ = 0;
+  std::map<Rank, Candidate> waiting_;
+};
+
+}  // namespace gradwood

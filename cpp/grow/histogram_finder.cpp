@@ -1,0 +1,191 @@
+#include "grow/histogram_finder.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <utility>
+
+#include "simd/dispatch.h"
+
+namespace gradwood {
+
+// A node to add up from its rows, and perhaps its sibling to get by subtraction.
+struct HistogramFinder::Job {
+  static constexpr size_t kAdded = 0;
+  static constexpr size_t kRemainder = 1;
+
+  NodeId node = 0;
+  size_t rows = 0;
+  std::array<const Site*, 2> sites{};  // null for one that needs no search
+  std::array<Histogram, 2> histograms;
+};
+
+// One group of features of one job.
+struct alignas(kCacheLine) HistogramFinder::Block {
+  Job* job = nullptr;
+  size_t group = 0;
+  std::mutex mutex;
+  size_t rows_added = 0;
+  std::array<Split, 2> best;
+};
+
+struct HistogramFinder::Task {
+  Block* block;
+  Range rows;  // by position among the node's
+};
+
+HistogramFinder::HistogramFinder(const BinnedTable& table, const FixedGradients& gradients,
+                                 RowPartition& rows, const Workers& workers)
+    : table_(table),
+      gradients_(gradients),
+      rows_(rows),
+      workers_(workers),
+      pool_(table.layout().histogram_bins),
+      accumulators_(workers.each([&] { return Accumulator(table); })),
+      scanners_(workers.each([&] { return Scanner(table); })) {}
+
+void HistogramFinder::start(const Regulariser& regulariser, Span<const uint8_t> features) {
+  regulariser_ = regulariser;
+  pool_.restart(gradients_.units().counted);
+  const std::vector<Group>& groups = table_.layout().groups;
+  const auto is_wanted = [&](FeatureId id) { return features.empty() || features[id] != 0; };
+  groups_.clear();
+  for (size_t index = 0; index < groups.size(); ++index) {
+    const std::vector<FeatureId>& ids = groups[index].features;
+    if (std::any_of(ids.begin(), ids.end(), is_wanted)) groups_.push_back(index);
+  }
+}
+
+size_t HistogramFinder::batch_size() const {
+  constexpr size_t kBatchBytes = size_t{16} << 20U;
+  constexpr size_t kMostNodes = 256;
+  return std::min(pool_.count_in(kBatchBytes), kMostNodes);
+}
+
+void HistogramFinder::divide(const Tree& tree, Span<const NodeId> parents) {
+  rows_.divide(tree, parents);
+  divided_.assign(parents.begin(), parents.end());
+}
+
+std::vector<HistogramFinder::Job> HistogramFinder::plan_jobs(const Tree& tree,
+                                                             Span<const Site> sites) {
+  std::vector<Job> jobs;
+  const auto add_up = [&](NodeId node, const Site* site) -> Job& {
+    return jobs.emplace_back(Job{node, rows_.size(node), {site, nullptr}, {pool_.acquire(), {}}});
+  };
+  for (const Site* site = sites.begin(); site != sites.end();) {
+    Histogram whole = pool_.take(site->parent);
+    if (!whole.exists()) {
+      add_up(site->node, site);
+      ++site;
+      continue;
+    }
+    const NodeId parent = site->parent;
+    NodeId small = tree.nodes[parent].left;
+    NodeId large = tree.nodes[parent].right();
+    if (rows_.size(small) > rows_.size(large)) std::swap(small, large);
+    Job& job = add_up(small, nullptr);
+    for (; site != sites.end() && site->parent == parent; ++site) {
+      job.sites[site->node == small ? Job::kAdded : Job::kRemainder] = site;
+    }
+    job.histograms[Job::kRemainder] = std::move(whole);
+  }
+  for (const NodeId parent : divided_) pool_.release(pool_.take(parent));
+  divided_.clear();
+  return jobs;
+}
+
+std::vector<HistogramFinder::Task> HistogramFinder::plan_tasks(Span<Block> blocks,
+                                                               size_t& cost) const {
+  // Every task clears and drains all of a group's bins, so it must bring enough additions.
+  constexpr size_t kAdditionsPerBin = 8;
+  constexpr size_t kTasksPerWorker = 4;
+  const auto group_of = [&](const Block& block) -> const Group& {
+    return table_.layout().groups[block.group];
+  };
+  const auto additions = [&](const Block& block) {
+    return block.job->rows * (1 + group_of(block).additions_per_row);
+  };
+  cost = 0;
+  for (const Block& block : blocks) cost += additions(block) / 2 + 2 * group_of(block).bins.size();
+  const size_t workers = workers_.count_for(cost);
+  const size_t share = workers == 1 ? SIZE_MAX : 2 * cost / (workers * kTasksPerWorker);
+
+  std::vector<Task> tasks;
+  for (Block& block : blocks) {
+    const size_t least = kAdditionsPerBin * group_of(block).bins.size();
+    const size_t parts = std::min(1 + additions(block) / std::max(share, least), block.job->rows);
+    for (size_t part = 0; part < parts; ++part)
+      tasks.push_back({&block, piece(block.job->rows, parts, part)});
+  }
+  return tasks;
+}
+
+void HistogramFinder::run(const Task& task, size_t worker) {
+  Block& block = *task.block;
+  Job& job = *block.job;
+  Accumulator& accumulator = accumulators_[worker];
+  bool is_complete = false;
+  for (size_t first = task.rows.begin; first < task.rows.end; first += kCellRows) {
+    const Range rows{first, std::min(first + kCellRows, task.rows.end)};
+    rows_.copy(job.node, rows, accumulator.rows());
+    accumulator.add_up(block.group, rows.size(), gradients_);
+    const std::scoped_lock lock(block.mutex);
+    accumulator.drain(block.group, gradients_, block.rows_added > 0, job.histograms[Job::kAdded]);
+    block.rows_added += rows.size();
+    is_complete = block.rows_added == job.rows;
+  }
+  if (is_complete) finish(block, worker);
+}
+
+void HistogramFinder::finish(Block& block, size_t worker) {
+  Job& job = *block.job;
+  const Group& group = table_.layout().groups[block.group];
+  if (job.sites[Job::kRemainder] != nullptr) {
+    dispatch([&](auto) {
+      job.histograms[Job::kRemainder].subtract(job.histograms[Job::kAdded], group.bins);
+    });
+  }
+  for (const size_t side : {Job::kAdded, Job::kRemainder}) {
+    if (job.sites[side] == nullptr) continue;
+    block.best[side] = scanners_[worker].scan(*regulariser_, *job.sites[side], group.features,
+                                              job.histograms[side]);
+  }
+}
+
+std::vector<Split> HistogramFinder::find(const Tree& tree, Span<const Site> sites) {
+  std::vector<Job> jobs = plan_jobs(tree, sites);
+  std::vector<Block> blocks(jobs.size() * groups_.size());
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    blocks[i].job = &jobs[i % jobs.size()];
+    blocks[i].group = groups_[i / jobs.size()];
+  }
+  size_t cost = 0;
+  const std::vector<Task> tasks = plan_tasks(blocks, cost);
+  workers_.for_each(tasks.size(), cost,
+                    [&](size_t index, size_t worker) { run(tasks[index], worker); });
+
+  std::vector<Split> splits(sites.size());
+  const auto split_of = [&](const Site* site) -> Split& {
+    return splits[static_cast<size_t>(site - sites.data())];
+  };
+  for (const size_t side : {Job::kAdded, Job::kRemainder}) {
+    for (Block& block : blocks) {
+      Split& found = block.best[side];
+      if (!found.exists()) continue;
+      Split& best = split_of(block.job->sites[side]);
+      if (best.loses_to(found.gain, found.feature)) best = std::move(found);
+    }
+    for (Job& job : jobs) {
+      const Site* site = job.sites[side];
+      if (site != nullptr && !site->is_last && split_of(site).exists()) {
+        pool_.hold(site->node, std::move(job.histograms[side]));
+      } else {
+        pool_.release(std::move(job.histograms[side]));
+      }
+    }
+  }
+  return splits;
+}
+
+}  // namespace gradwood

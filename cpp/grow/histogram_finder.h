@@ -1,0 +1,58 @@
+// Finds splits between bins. Siblings add up to their parent, so only the smaller is added up from
+// its rows, and the other is what remains of the parent's histogram.
+//
+// The work is cut by node, by group of features and, near the root, by rows. Whoever adds the last
+// rows to a group also subtracts and scans it, while it is still in that worker's cache.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/workers.h"
+#include "data/binned_table.h"
+#include "grow/accumulator.h"
+#include "grow/fixed_gradients.h"
+#include "grow/histogram_pool.h"
+#include "grow/regulariser.h"
+#include "grow/row_partition.h"
+#include "grow/scanner.h"
+#include "grow/split_finder.h"
+
+namespace gradwood {
+
+class HistogramFinder final : public SplitFinder {
+ public:
+  HistogramFinder(const BinnedTable& table, const FixedGradients& gradients, RowPartition& rows,
+                  const Workers& workers);
+
+  // Begins a tree, once the gradients and rows are ready. `features` is 1 for each that it may
+  // test.
+  void start(const Regulariser& regulariser, Span<const uint8_t> features);
+
+  size_t batch_size() const override;
+  void divide(const Tree& tree, Span<const NodeId> parents) override;
+  std::vector<Split> find(const Tree& tree, Span<const Site> sites) override;
+
+ private:
+  struct Job;
+  struct Block;
+  struct Task;
+
+  std::vector<Job> plan_jobs(const Tree& tree, Span<const Site> sites);
+  std::vector<Task> plan_tasks(Span<Block> blocks, size_t& cost) const;
+  void run(const Task& task, size_t worker);
+  void finish(Block& block, size_t worker);
+
+  const BinnedTable& table_;
+  const FixedGradients& gradients_;
+  RowPartition& rows_;
+  const Workers& workers_;
+  std::optional<Regulariser> regulariser_;
+  std::vector<size_t> groups_;  // those with a feature that this tree may test
+  std::vector<NodeId> divided_;
+  HistogramPool pool_;
+  std::vector<Accumulator> accumulators_;
+  std::vector<Scanner> scanners_;
+};
+
+}  // namespace gradwood

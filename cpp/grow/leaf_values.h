@@ -1,0 +1,16 @@
+// Node values, from sums at full precision however coarsely the splits were searched.
+#pragma once
+
+#include "core/workers.h"
+#include "grow/tree_params.h"
+#include "model/tree.h"
+#include "objective/gradients.h"
+
+namespace gradwood {
+
+// Sets each node's cover and its value before shrinkage. `leaves` has each row's leaf, and
+// `sampled` is 1 for the rows that count, or empty for all.
+void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leaves,
+                Span<const uint8_t> sampled, const TreeParams& params, const Workers& workers);
+
+}  // namespace gradwood

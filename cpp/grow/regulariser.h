@@ -1,0 +1,72 @@
+// The regularised objective of Chen and Guestrin (2016), restated in the units of the Sums so that
+// no size of label can overflow it. Every finder, the pruner and the leaves use these formulas.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "grow/sums.h"
+#include "grow/tree_params.h"
+
+namespace gradwood {
+
+class Regulariser {
+ public:
+  Regulariser(const TreeParams& params, const Units& units)
+      : lambda_(std::min(params.reg_lambda / units.hess, kHuge)),
+        alpha_(params.reg_alpha / units.grad),
+        max_step_(params.max_delta_step > 0 ? params.max_delta_step / units.grad * units.hess
+                                            : kHuge),
+        penalty_(params.leaf_penalty / units.grad * units.hess / units.grad),
+        is_ridge_(params.reg_alpha == 0 && params.max_delta_step == 0),
+        min_hess_(at_least(params.min_child_weight / units.hess)),
+        min_rows_(params.min_samples_leaf) {}
+
+  // The best value for a leaf (eq. 5).
+  double weight(double grad, double hess) const {
+    const double step = -shrunk(grad) / (hess + lambda_);
+    return std::max(-max_step_, std::min(step, max_step_));
+  }
+
+  // Twice the loss that a leaf with that value removes (eq. 6).
+  double score(double grad, double hess) const {
+    const double w = weight(grad, hess);
+    return -w * (2 * shrunk(grad) + (hess + lambda_) * w);
+  }
+
+  // With λ alone, two leaves' scores add up to ridge_scores(), which divides only once.
+  bool is_ridge() const { return is_ridge_; }
+  double ridge_scores(double grad_a, double hess_a, double grad_b, double hess_b) const {
+    const double a = hess_a + lambda_;
+    const double b = hess_b + lambda_;
+    return (grad_a * grad_a * b + grad_b * grad_b * a) / (a * b);
+  }
+
+  bool pays_for_leaf(double gain) const { return gain >= penalty_; }
+  bool is_worth_leaf(double gain) const { return gain > penalty_; }
+
+  bool allows_leaf(int64_t hess, int64_t rows) const {
+    return ((hess - min_hess_) | (rows - min_rows_)) >= 0;
+  }
+  bool allows_split(const Sums& sums) const { return allows_leaf(sums.hess / 2, sums.rows / 2); }
+
+ private:
+  static constexpr double kHuge = 1e100;  // beyond any sum, yet safe to square
+
+  static int64_t at_least(double units) {
+    return static_cast<int64_t>(std::clamp(std::ceil(units * (1 - 1e-15)), 1.0, 0x1p62));
+  }
+
+  double shrunk(double grad) const { return grad - std::max(-alpha_, std::min(grad, alpha_)); }
+
+  double lambda_;
+  double alpha_;
+  double max_step_;
+  double penalty_;
+  bool is_ridge_;
+  int64_t min_hess_;
+  int64_t min_rows_;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,163 @@
+#include "grow/row_partition.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "simd/dispatch.h"
+
+namespace gradwood {
+namespace {
+
+// Enough to balance the workers and to keep a shard in cache, but each adds to every node's cost.
+size_t shard_count(size_t rows, size_t workers) {
+  constexpr size_t kFewestRows = 4096;
+  constexpr size_t kMostRows = size_t{1} << 17U;
+  return std::max(ceil_div(rows, kMostRows), std::min(rows / kFewestRows, 4 * workers - 3));
+}
+
+// Moves the rows whose code is in the set to the front, keeping both sides' order, and counts them.
+template <class Code>
+size_t separate_by(const Code* column, const uint32_t* set, Span<RowId> rows, RowId* spare) {
+  const size_t count = dispatch([=](auto widest) {
+    size_t next = 0;
+    size_t left = 0;
+    const auto advance = [&](auto lanes) {
+      for (; next + lanes.kRows <= rows.size(); next += lanes.kRows) {
+        const uint32_t mask = lanes.are_in_set(column, &rows[next], set);
+        left += lanes.separate(&rows[next], mask, &rows[left], spare + (next - left));
+      }
+    };
+    advance(widest);
+    advance(Portable{});
+    return left;
+  });
+  std::copy_n(spare, rows.size() - count, rows.data() + count);
+  return count;
+}
+
+}  // namespace
+
+RowPartition::RowPartition(const BinnedTable& table, const Workers& workers)
+    : table_(table),
+      workers_(workers),
+      shards_(shard_count(table.rows(), workers.count())),
+      rows_(table.rows()) {
+  for (size_t index = 0; index < shards_.size(); ++index) {
+    shards_[index].ids = piece(table.rows(), shards_.size(), index);
+  }
+  if (table.lists().feature_starts.size() > 0) listed_ = Buffer<uint8_t>(table.rows(), 0);
+  spares_ = workers.each([&] { return Buffer<RowId>(ceil_div(table.rows(), shards_.size())); });
+}
+
+void RowPartition::reset(Span<const uint8_t> marks, uint8_t wanted) {
+  workers_.for_each(shards_.size(), table_.rows() / 4, [&](size_t index, size_t) {
+    Shard& shard = shards_[index];
+    const Bounds all{static_cast<RowId>(shard.ids.begin), static_cast<RowId>(shard.ids.end)};
+    RowId* rows = rows_.data();
+    RowId end = all.end;
+    if (marks.empty()) {
+      std::iota(rows + all.begin, rows + all.end, all.begin);
+    } else {
+      end = all.begin;
+      for (RowId row = all.begin; row < all.end; ++row) {
+        rows[end] = row;
+        end += marks[row] == wanted ? 1U : 0U;
+      }
+    }
+    shard.nodes.assign(1, {all.begin, end});
+  });
+}
+
+size_t RowPartition::separate(const Route& route, const Shard& shard, Span<RowId> rows,
+                              RowId* spare) {
+  const FeatureLayout& feature = table_.layout().features[route.feature()];
+  if (feature.storage == Storage::kBytes) {
+    return separate_by(table_.byte_column(feature.column), route.left_codes(), rows, spare);
+  }
+  if (feature.storage == Storage::kWords) {
+    return separate_by(table_.word_column(feature.column), route.left_codes(), rows, spare);
+  }
+
+  // Spreads the entries into a column: 1 where a row goes the other way than an absent one.
+  const EntryLists& lists = table_.lists();
+  const RowId* entries = lists.rows.data();
+  const auto first_from = [&](size_t row) {
+    const RowId* begin = entries + lists.feature_starts[route.feature()];
+    const RowId* end = entries + lists.feature_starts[route.feature() + 1];
+    return static_cast<size_t>(std::lower_bound(begin, end, row) - entries);
+  };
+  const Range mine{first_from(shard.ids.begin), first_from(shard.ids.end)};
+  const bool absent_left = route.goes_left(feature.absent_bin);
+  for (size_t entry = mine.begin; entry < mine.end; ++entry) {
+    listed_[entries[entry]] = route.goes_left(lists.bins[entry]) == absent_left ? 0 : 1;
+  }
+  const std::array<uint32_t, kByteCodes / 32> left_codes{absent_left ? 1U : 2U};
+  const size_t count = separate_by(listed_.data(), left_codes.data(), rows, spare);
+  for (size_t entry = mine.begin; entry < mine.end; ++entry) listed_[entries[entry]] = 0;
+  return count;
+}
+
+void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
+  std::vector<Route> routes;
+  routes.reserve(parents.size());
+  size_t cost = 0;
+  for (const NodeId parent : parents) {
+    routes.emplace_back(table_, tree, tree.nodes[parent]);
+    cost += parent < shards_[0].nodes.size() ? size(parent) : table_.rows() / parent;
+  }
+  workers_.for_each(shards_.size(), cost, [&](size_t index, size_t worker) {
+    Shard& shard = shards_[index];
+    shard.nodes.resize(tree.nodes.size());
+    for (size_t i = 0; i < parents.size(); ++i) {
+      const auto [begin, end] = shard.nodes[parents[i]];
+      const Span<RowId> rows(rows_.data() + begin, end - begin);
+      const auto middle =
+          static_cast<RowId>(begin + separate(routes[i], shard, rows, spares_[worker].data()));
+      const Node& node = tree.nodes[parents[i]];
+      shard.nodes[node.left] = {begin, middle};
+      shard.nodes[node.right()] = {middle, end};
+    }
+  });
+}
+
+void RowPartition::descend(const Tree& tree) {
+  std::vector<NodeId> parents;
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    if (!tree.nodes[id].is_leaf()) parents.push_back(id);
+  }
+  divide(tree, parents);
+}
+
+void RowPartition::label_rows(const Tree& tree, Span<const NodeId> leaf_labels,
+                              NodeId* labels) const {
+  workers_.for_each(shards_.size(), table_.rows(), [&](size_t index, size_t) {
+    const RowId* rows = rows_.data();
+    for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+      if (!tree.nodes[id].is_leaf()) continue;
+      const auto [begin, end] = shards_[index].nodes[id];
+      const NodeId label = leaf_labels.empty() ? id : leaf_labels[id];
+      for (size_t i = begin; i < end; ++i) labels[rows[i]] = label;
+    }
+  });
+}
+
+size_t RowPartition::size(NodeId node) const {
+  size_t total = 0;
+  for (const Shard& shard : shards_) total += shard.nodes[node].end - shard.nodes[node].begin;
+  return total;
+}
+
+void RowPartition::copy(NodeId node, Range positions, RowId* out) const {
+  size_t before = 0;
+  for (const Shard& shard : shards_) {
+    const auto [begin, end] = shard.nodes[node];
+    const size_t after = before + (end - begin);
+    const size_t from = std::clamp(positions.begin, before, after);
+    const size_t to = std::clamp(positions.end, before, after);
+    out = std::copy_n(rows_.data() + begin + (from - before), to - from, out);
+    before = after;
+  }
+}
+
+}  // namespace gradwood

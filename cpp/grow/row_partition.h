@@ -1,0 +1,59 @@
+// Which rows have reached which node. The rows are dealt into shards of consecutive ids, and within
+// a shard each node is a range of one array. So workers divide a node without exchanging any rows,
+// and a node's rows stay in ascending order.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/span.h"
+#include "core/workers.h"
+#include "data/binned_table.h"
+#include "grow/route.h"
+#include "model/tree.h"
+
+namespace gradwood {
+
+class RowPartition {
+ public:
+  RowPartition(const BinnedTable& table, const Workers& workers);
+
+  // Puts in the root the rows whose mark is `wanted`, or all rows if there are no marks.
+  void reset(Span<const uint8_t> marks = {}, uint8_t wanted = 1);
+
+  // Sends the rows of each parent, in turn, to its children.
+  void divide(const Tree& tree, Span<const NodeId> parents);
+
+  // Sends the root's rows through the whole tree.
+  void descend(const Tree& tree);
+
+  // For each row in the partition, sets labels[row] to its leaf, or to that leaf's label if any.
+  void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const;
+
+  size_t size(NodeId node) const;
+
+  // Copies some of a node's rows, by their position among its rows.
+  void copy(NodeId node, Range positions, RowId* out) const;
+
+ private:
+  struct Bounds {
+    RowId begin = 0;
+    RowId end = 0;
+  };
+  struct alignas(kCacheLine) Shard {
+    Range ids;
+    std::vector<Bounds> nodes;  // positions in rows_
+  };
+
+  size_t separate(const Route& route, const Shard& shard, Span<RowId> rows, RowId* spare);
+
+  const BinnedTable& table_;
+  const Workers& workers_;
+  std::vector<Shard> shards_;
+  Buffer<RowId> rows_;
+  Buffer<uint8_t> listed_;             // a listed feature's column, all zero between uses
+  std::vector<Buffer<RowId>> spares_;  // for each worker
+};
+
+}  // namespace gradwood

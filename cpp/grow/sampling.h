@@ -1,0 +1,39 @@
+// Which rows and features a tree may use. Each is a set of marks, where empty stands for all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/random.h"
+#include "core/workers.h"
+#include "grow/tree_params.h"
+
+namespace gradwood {
+
+using Marks = std::vector<uint8_t>;
+
+// Takes each row with the given chance.
+void sample_rows(size_t rows, double share, RandomKey round, const Workers& workers, Marks& marks);
+
+// A node's features are drawn from its level's, and those from its tree's.
+class FeatureSampler {
+ public:
+  FeatureSampler(size_t features, const TreeParams& params, RandomKey tree);
+
+  const Marks& of_tree() const { return tree_; }
+
+  // `path` identifies the node by the turns that lead to it, whatever order the tree grows in.
+  Marks of_node(size_t depth, RandomKey path);
+
+ private:
+  Marks draw(const Marks& from, double share, RandomKey key) const;
+
+  size_t features_;
+  const TreeParams& params_;
+  RandomKey key_;
+  Marks tree_;
+  std::vector<Marks> levels_;
+};
+
+}  // namespace gradwood

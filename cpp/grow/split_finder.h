@@ -1,0 +1,56 @@
+// What the growth loop asks of a method of finding splits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/span.h"
+#include "grow/sums.h"
+#include "model/tree.h"
+
+namespace gradwood {
+
+struct Split {
+  double gain = 0;  // before the leaf penalty, in the units of the sums; 0 for no split
+  FeatureId feature = 0;
+  double threshold = 0;
+  std::vector<uint32_t> categories;  // that go left, in any order
+  bool missing_left = false;
+  Sums left;
+
+  bool exists() const { return gain > 0; }
+
+  // Ties go to the lowest feature, so the order of the search does not matter.
+  bool loses_to(double other_gain, FeatureId other) const {
+    return other_gain > gain || (other_gain == gain && other < feature);
+  }
+};
+
+// A leaf that may be split.
+struct Site {
+  NodeId node = 0;
+  NodeId parent = 0;  // 0 for the root too
+  Sums sums;
+  bool is_last = false;           // whether its children will stay leaves
+  std::vector<uint8_t> features;  // 1 for each that it may test; empty for all
+
+  bool may_test(FeatureId feature) const { return features.empty() || features[feature] != 0; }
+};
+
+class SplitFinder {
+ public:
+  virtual ~SplitFinder() = default;
+
+  // How many nodes to split at once, at most.
+  virtual size_t batch_size() const = 0;
+
+  // Sends the rows of nodes that were just split to their children.
+  virtual void divide(const Tree& tree, Span<const NodeId> parents) = 0;
+
+  // The best split of each site. They are the root, or children of the nodes last divided, with
+  // siblings side by side.
+  virtual std::vector<Split> find(const Tree& tree, Span<const Site> sites) = 0;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,31 @@
+// Fits one tree after another to gradients on one table, reusing its memory.
+#pragma once
+
+#include "core/buffer.h"
+#include "core/random.h"
+#include "grow/histogram_finder.h"
+#include "grow/sampling.h"
+
+namespace gradwood {
+
+class TreeLearner {
+ public:
+  TreeLearner(const BinnedTable& table, const TreeParams& params, const Workers& workers);
+
+  // Returns a tree without shrinkage. Only the `sampled` rows shape it.
+  Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key);
+
+  // Each row's leaf in the last tree, sampled or not.
+  const NodeId* leaves() const { return leaves_.data(); }
+
+ private:
+  const BinnedTable& table_;
+  const TreeParams params_;
+  const Workers& workers_;
+  FixedGradients gradients_;
+  RowPartition rows_;
+  HistogramFinder finder_;
+  Buffer<NodeId> leaves_;
+};
+
+}  // namespace gradwood

@@ -1,0 +1,38 @@
+"""The classes of a classifier, which are returned as they were given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradwood._data.column import Array, Column
+from gradwood._data.levels import Levels
+from gradwood._data.per_row import reject_rows
+
+
+@dataclass(frozen=True)
+class Classes:
+    levels: Levels
+    dtype: str
+
+    @classmethod
+    def of(cls, labels: Column) -> Classes:
+        given = labels.values if labels.levels is None else labels.levels
+        return cls(Levels.used_in(labels), given.dtype.name)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    def values(self) -> Array:
+        return self.levels.values.astype(self.dtype)
+
+    def encode(self, labels: Column, sources: Array | None) -> Array:
+        codes = self.levels.encode(labels)
+        if (codes < 0).any():
+            first = labels.take(np.flatnonzero(codes < 0)[:1])
+            value = Levels.used_in(first).values.tolist()[0]
+            known = ", ".join(map(repr, self.levels.values[:10].tolist()))
+            fix = f"{value!r} is not among the training classes ({known})"
+            reject_rows(codes < 0, "y", "an unknown class", fix, sources)
+        return codes.astype(np.float64)

@@ -1,0 +1,146 @@
+"""One column of any origin, as numbers or as codes of categories."""
+
+from __future__ import annotations
+
+import datetime as dt
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gradwood._core import Kind
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers with NaN for gaps, or with `levels`, positions among those and -1 for gaps.
+
+    Dates and durations are seconds. Levels are numbers or text, in any order; some may be unused.
+    """
+
+    kind: Kind
+    values: Array
+    levels: Array | None = None
+
+    def gaps(self) -> Array:
+        return np.isnan(self.values) if self.levels is None else self.values < 0
+
+    def is_text(self) -> bool:
+        return self.levels is not None and self.levels.dtype == object
+
+    def take(self, rows: Array | None) -> Column:
+        return self if rows is None else Column(self.kind, self.values[rows], self.levels)
+
+    def as_codes(self) -> tuple[Array, Array]:
+        """The codes and levels, also of a column of numbers."""
+        if self.levels is not None:
+            return self.values, self.levels
+        levels, codes = np.unique(self.values, return_inverse=True)
+        return np.where(np.isnan(self.values), -1, codes), levels[~np.isnan(levels)]
+
+    def as_numbers(self) -> Array:
+        """The values, also of categories, which must not be text."""
+        if self.levels is None:
+            return self.values
+        return np.append(self.levels.astype(np.float64), np.nan)[self.values]
+
+
+def from_array(array: Array, name: str, *, as_category: bool = False) -> Column:
+    """Reads a one-dimensional array. Plain numbers are not copied."""
+    if isinstance(array, np.ma.MaskedArray):
+        column = from_array(array.data, name, as_category=as_category)
+        gap = np.nan if column.levels is None else -1
+        return Column(column.kind, np.where(array.mask, gap, column.values), column.levels)
+    kind = array.dtype.kind
+    if kind in "biuf":
+        is_readable = array.dtype.isnative and array.itemsize <= 8
+        plain = np.float64 if kind == "f" and array.itemsize > 8 else array.dtype.newbyteorder("=")
+        return Column(Kind.NUMBER, array if is_readable else array.astype(plain))
+    if kind in "Mm":
+        return Column(Kind.DATE if kind == "M" else Kind.DURATION, _seconds(array))
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: split {name} into two real columns")
+    return from_objects(array.tolist(), name, as_category=as_category)
+
+
+def from_objects(cells: Iterable[Any], name: str, *, as_category: bool) -> Column:
+    """Reads Python objects, one a row."""
+    places: dict[Any, int] = {}
+    try:
+        codes = np.fromiter((places.setdefault(cell, len(places)) for cell in cells), np.int32)
+    except TypeError as error:
+        raise nested_cells(name) from error
+    return from_distinct(codes, list(places), name, as_category=as_category)
+
+
+def from_distinct(codes: Array, cells: list[Any], name: str, *, as_category: bool) -> Column:
+    """Reads positions among distinct Python objects, whose types decide the column's kind."""
+    if set(map(type, cells)) == {str}:
+        return Column(Kind.CATEGORY, codes, np.array(cells, dtype=object))
+    is_present = np.array([not _is_gap(cell) for cell in cells] + [False])
+    codes = np.where(is_present, np.cumsum(is_present) - 1, -1)[codes]
+    cells = [cell for cell, present in zip(cells, is_present, strict=False) if present]
+
+    examples = {_kind_of(cell): cell for cell in reversed(cells)}
+    if not as_category and (len(examples) > 1 or None in examples):
+        shown = " and ".join(f"{cell!r} ({type(cell).__name__})" for cell in examples.values())
+        raise ValueError(
+            f"{name} holds {shown}, but a column must be all numbers, text, dates or durations; "
+            "convert it, or list it in `categorical` to read every cell as text"
+        )
+    kind = next(iter(examples), Kind.NUMBER) if len(examples) <= 1 else None
+    if kind is None or kind is Kind.CATEGORY:
+        texts = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells]
+        return Column(Kind.CATEGORY, codes, np.array(texts, dtype=object))
+    coded = Column(Kind.CATEGORY, codes, _to_numbers(cells, kind))
+    return coded if as_category else Column(kind, coded.as_numbers())
+
+
+def nested_cells(name: str) -> TypeError:
+    return TypeError(f"{name} holds lists or records, but each cell must be one value; flatten it")
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+
+
+def _kind_of(cell: Any) -> Kind | None:
+    if isinstance(cell, str | bytes):
+        return Kind.CATEGORY
+    if isinstance(cell, dt.date | np.datetime64):
+        return Kind.DATE
+    if isinstance(cell, dt.timedelta | dt.time | np.timedelta64):
+        return Kind.DURATION
+    is_number = isinstance(cell, numbers.Number | np.bool_) and not isinstance(cell, complex)
+    return Kind.NUMBER if is_number else None
+
+
+def _to_numbers(cells: list[Any], kind: Kind) -> Array:
+    if kind is Kind.NUMBER:
+        array = np.array(cells)
+        return array if array.dtype.kind in "biuf" else array.astype(np.float64)
+    unit = "datetime64[us]" if kind is Kind.DATE else "timedelta64[us]"
+    return _seconds(np.array([_without_zone(cell) for cell in cells], dtype=unit))
+
+
+def _without_zone(cell: Any) -> Any:
+    """A date in UTC, or a time of day as the duration since midnight."""
+    if isinstance(cell, dt.time):
+        return dt.datetime.combine(dt.date.min, cell, tzinfo=None) - dt.datetime.min
+    if isinstance(cell, dt.datetime) and cell.tzinfo is not None:
+        return cell.astimezone(dt.UTC).replace(tzinfo=None)
+    return cell
+
+
+def _seconds(times: Array) -> Array:
+    """Whole seconds and the rest are converted apart, so that the array's unit does not matter."""
+    second = np.timedelta64(1, "s")
+    whole = times.astype(f"{times.dtype.kind}8[s]")
+    rest = (times.astype(np.result_type(times, whole)) - whole) / second
+    seconds: Array = whole.astype(np.int64) + rest
+    return seconds

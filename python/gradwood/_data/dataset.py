@@ -1,0 +1,143 @@
+"""A table with its labels, ready for training or validation."""
+
+from __future__ import annotations
+
+import copy
+import numbers
+from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.column import Array
+from gradwood._data.per_row import read_labels, read_offsets, read_weights, reject_rows
+from gradwood._data.schema import Schema
+from gradwood._data.source import Source, check_unique, open_table, read_vector
+
+Categorical: TypeAlias = Literal["auto"] | Iterable[str | int] | None
+
+
+class Dataset:
+    """A table with its labels.
+
+    `X` is read in place, and binned once for all the models that are trained on it, so do not
+    change it while the dataset is in use.
+
+    Args:
+        X: A NumPy array, a list of rows, a SciPy sparse matrix, or a pandas, polars or Arrow table.
+        y: One label a row: numbers, or classes of any one type.
+        weight: One number a row. Rows of weight 0 are left out altogether.
+        group: One id a row. A holdout keeps the rows of a group together.
+        offset: Added to each row's margin; one column for each output.
+        categorical: Names or positions of numeric columns to treat as categories, besides text and
+            category columns. None allows no categories.
+        missing: A number that stands for a gap, besides NaN.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        weight: Any = None,
+        group: Any = None,
+        offset: Any = None,
+        categorical: Categorical = "auto",
+        missing: float = np.nan,
+    ) -> None:
+        self._source = source = open_table(X)
+        check_unique(source.names or [])
+        for count, what in ((source.rows, "sample(s)"), (source.width, "feature(s)")):
+            if count == 0:
+                shape = (source.rows, source.width)
+                raise ValueError(
+                    f"X is empty: 0 {what} (shape={shape}) while a minimum of 1 is required."
+                )
+        if y is None:
+            raise ValueError("training requires y to be passed, but the target y is None")
+        if not isinstance(missing, numbers.Real):
+            raise TypeError(f"missing is {missing!r}, but must be a number; None is always a gap")
+        self._missing = float(missing)
+        self._declared = _declared_positions(categorical, source)
+
+        # The rows in use, by their number in X; None for all.
+        self._rows: Array | None = None
+        self._weights = None if weight is None else read_weights(weight, source.rows)
+        if self._weights is not None and not self._weights.all():
+            self._rows = np.flatnonzero(self._weights)
+            self._weights = self._weights[self._rows]
+        self._labels = read_labels(y, source.rows, self._rows)
+        self._offsets = None if offset is None else read_offsets(offset, source.rows, self._rows)
+        self._groups = None
+        if group is not None:
+            self._groups = read_vector(group, "group", source.rows, as_category=True).take(
+                self._rows
+            )
+            reject_rows(self._groups.gaps(), "group", "missing", "give every row an id", self._rows)
+        self._own_schema: Schema | None = None
+        self._binned: tuple[tuple[Schema, int], _core.BinnedTable] | None = None
+
+    def __len__(self) -> int:
+        """The number of rows, without those of weight 0."""
+        return len(self._labels.values)
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {len(self):,} rows, {self._source.width:,} features>"
+
+    def _schema(self) -> Schema:
+        if self._own_schema is None:
+            self._own_schema = Schema.infer(self._source, self._rows, self._declared, self._missing)
+        return self._own_schema
+
+    def _table(self, schema: Schema) -> _core.Table:
+        if not np.isnan(self._missing) and self._missing != schema.missing:
+            raise ValueError(
+                f"a dataset has missing={self._missing}, but the model has "
+                f"missing={schema.missing}; give both the same"
+            )
+        table = schema.encode(self._source)
+        return table if self._rows is None else table.select(self._rows)
+
+    def _bins(
+        self, schema: Schema, table: _core.Table, targets: _core.Targets, max_bin: int, threads: int
+    ) -> _core.BinnedTable:
+        binned = self._binned
+        if binned is None or binned[0] != (schema, max_bin):
+            bins = _core.BinnedTable(table, targets, schema.level_counts(), max_bin, threads)
+            self._binned = binned = ((schema, max_bin), bins)
+        return binned[1]
+
+    def _subset(self, positions: Array) -> Dataset:
+        part = copy.copy(self)
+        part._rows = positions if self._rows is None else self._rows[positions]
+        part._labels = self._labels.take(positions)
+        part._weights = None if self._weights is None else self._weights[positions]
+        part._offsets = None if self._offsets is None else self._offsets[positions]
+        part._groups = None if self._groups is None else self._groups.take(positions)
+        part._own_schema = part._binned = None
+        return part
+
+
+def _declared_positions(categorical: Categorical, source: Source) -> set[int] | None:
+    if categorical is None:
+        return None
+    if isinstance(categorical, str):
+        entries: list[Any] = [] if categorical == "auto" else [categorical]
+    elif isinstance(categorical, Iterable):
+        entries = list(categorical)
+    else:
+        raise TypeError(f"categorical is {categorical!r}, but must list names or positions")
+    if len(entries) == source.width and all(isinstance(x, bool | np.bool_) for x in entries):
+        entries = np.flatnonzero(entries).tolist()
+    places = {name: position for position, name in enumerate(source.names or [])}
+    positions = set()
+    for entry in entries:
+        is_position = isinstance(entry, int | np.integer) and not isinstance(entry, bool)
+        position = int(entry) if is_position else places.get(entry, -1)
+        if not 0 <= position < source.width:
+            raise ValueError(
+                f"categorical lists {entry!r}, which is neither the name nor the position of "
+                f"one of the {source.width} columns"
+            )
+        positions.add(position)
+    return positions

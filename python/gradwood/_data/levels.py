@@ -1,0 +1,68 @@
+"""The distinct values of a category or of the classes, which are always matched by value."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.column import Array, Column
+
+
+class Levels:
+    """Ascending integers, floats or text. A value's code is its position."""
+
+    def __init__(self, values: list[Any]) -> None:
+        is_text = bool(values) and isinstance(values[0], str)
+        self.values: Array = np.array(values, dtype=object if is_text else None)
+
+    @classmethod
+    def used_in(cls, column: Column, missing: float = np.nan) -> Levels:
+        codes, levels = column.as_codes()
+        is_used = np.zeros(len(levels) + 1, dtype=bool)
+        is_used[codes] = True
+        used = levels[is_used[:-1]]
+        if column.is_text():
+            return cls(sorted(set(used.tolist())))
+        return cls(_simplest(np.unique(used[used != missing])).tolist())
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def is_text(self) -> bool:
+        return self.values.dtype == object
+
+    def merged(self, other: Levels) -> Levels:
+        if self.is_text() or other.is_text():
+            return Levels(sorted({*self.values, *other.values}))
+        return Levels(_simplest(np.union1d(self.values, other.values)).tolist())
+
+    def encode(self, column: Column) -> Array:
+        """Each row's code, or -1 for a gap or a value that is not among these."""
+        codes, levels = column.as_codes()
+        compact = np.min_scalar_type(-len(self) - 1)
+        encoded: Array = np.append(self.find(levels), -1).astype(compact)[codes]
+        return encoded
+
+    def find(self, values: Array) -> Array:
+        if len(self) == 0 or self.is_text() != (values.dtype == object):
+            return np.full(len(values), -1)
+        if self.is_text():
+            return np.array([self._codes.get(text, -1) for text in values.tolist()], dtype=np.intp)
+        values = _simplest(values)
+        places = np.searchsorted(self.values, values).clip(max=len(self) - 1)
+        return np.where(self.values[places] == values, places, -1)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {text: code for code, text in enumerate(self.values.tolist())}
+
+
+def _simplest(numbers: Array) -> Array:
+    """As int64 if that loses nothing, so that 10 and 10.0 are one value, and as float64 if not."""
+    if numbers.dtype.kind != "f":
+        return numbers.astype(np.int64)
+    floats = numbers.astype(np.float64)
+    is_whole = np.all((floats == np.trunc(floats)) & (np.abs(floats) < 2.0**63))
+    return floats.astype(np.int64) if is_whole else floats

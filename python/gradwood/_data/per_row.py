@@ -1,0 +1,62 @@
+"""Labels, weights and offsets: reading them, and errors that point at the row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gradwood._core import Kind
+from gradwood._data.column import Array, Column
+from gradwood._data.source import open_table, read_vector
+
+
+def reject_rows(
+    is_bad: Array, name: str, problem: str, fix: str, sources: Array | None = None
+) -> None:
+    """Raises if any row is bad. `sources` has each row's number in the user's table."""
+    if not is_bad.any():
+        return
+    bad = np.flatnonzero(is_bad if is_bad.ndim == 1 else is_bad.any(axis=1))
+    first = bad[0] if sources is None else sources[bad[0]]
+    count = "1 row" if len(bad) == 1 else f"{len(bad)} rows"
+    raise ValueError(f"{name} is {problem} in {count}, first in row {first}; {fix}")
+
+
+def to_floats(column: Column, name: str) -> Array:
+    if column.is_text() or column.kind in (Kind.DATE, Kind.DURATION):
+        found = "text" if column.is_text() else f"{column.kind.name.lower()}s"
+        raise ValueError(f"{name} holds {found}, but must be numbers here; convert it")
+    return np.array(column.as_numbers(), dtype=np.float64)
+
+
+def read_weights(weight: Any, rows: int) -> Array:
+    weights = to_floats(read_vector(weight, "weight", rows), "weight")
+    reject_rows(~np.isfinite(weights), "weight", "NaN or infinite", "give 0 to leave a row out")
+    reject_rows(weights < 0, "weight", "negative", "weights must be at least 0")
+    if not weights.any():
+        raise ValueError(
+            f"every weight is zero, in all {rows} rows from row 0; some must be positive"
+        )
+    return weights
+
+
+def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
+    labels = read_vector(y, "y", rows).take(kept)
+    is_bad = labels.gaps() if labels.is_text() else ~np.isfinite(labels.as_numbers())
+    reject_rows(is_bad, "y", "missing, NaN or infinite", "drop such rows or fill them in", kept)
+    return Column(labels.kind, labels.values.copy(), labels.levels)
+
+
+def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
+    """Returns one column for each output."""
+    if np.ndim(offset) == 2:
+        table = open_table(offset)
+        columns = [table.column(i, as_category=False) for i in range(table.width)]
+        if table.rows != rows or not columns:
+            raise ValueError(f"offset has shape {np.shape(offset)}, but X has {rows} rows")
+    else:
+        columns = [read_vector(offset, "offset", rows)]
+    offsets = np.column_stack([to_floats(column.take(kept), "offset") for column in columns])
+    reject_rows(~np.isfinite(offsets), "offset", "NaN or infinite", "give 0 for no offset", kept)
+    return offsets

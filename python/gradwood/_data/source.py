@@ -1,0 +1,110 @@
+"""A user's table, whose columns are read only when they are wanted."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.column import Array, Column, from_array
+from gradwood._data.frames import is_pandas, read_narwhals, read_pandas, to_narwhals
+
+
+@dataclass(frozen=True)
+class Source:
+    rows: int
+    width: int
+    fetch: Callable[[int], Any]  # a column as its library has it
+    read: Callable[..., Column]
+    names: list[str] | None = None
+    csr: Any = None  # the matrix, if it is sparse
+
+    def describe(self, position: int) -> str:
+        return f"column {position if self.names is None else repr(self.names[position])}"
+
+    def column(self, position: int, *, as_category: bool) -> Column:
+        return self.read(self.fetch(position), self.describe(position), as_category=as_category)
+
+
+def open_table(X: Any) -> Source:
+    if is_pandas(X, "DataFrame"):
+        labels = list(X.columns)
+        return Source(*X.shape, lambda i: X[labels[i]], read_pandas, [str(x) for x in labels])
+    if _is_sparse(X):
+        csr = _to_canonical_csr(X)
+        return Source(*csr.shape, lambda i: csr[:, [i]].toarray()[:, 0], from_array, csr=csr)
+    frame = to_narwhals(X)
+    if frame is not None and len(frame.shape) == 2:
+        names = list(frame.columns)
+        return Source(*frame.shape, lambda i: frame.get_column(names[i]), read_narwhals, names)
+    if isinstance(X, str | Mapping) or X is None:
+        raise TypeError(
+            f"X is a {type(X).__name__}, but must be an array, a sparse matrix or a data frame"
+        )
+    array = _to_array(X, "X")
+    if array.dtype.names is not None and array.ndim == 1:
+        fields = list(array.dtype.names)
+        return Source(len(array), len(fields), lambda i: array[fields[i]], from_array, fields)
+    _check_is_matrix(array.shape)
+    return Source(len(array), array.shape[1], lambda i: array[:, i], from_array)
+
+
+def read_vector(values: Any, name: str, rows: int, *, as_category: bool = False) -> Column:
+    """Reads one value a row, from a sequence, a series or a table of one column."""
+    if is_pandas(values, "Series"):
+        column = read_pandas(values, name, as_category=as_category)
+    elif is_pandas(values, "Categorical"):
+        column = read_pandas(sys.modules["pandas"].Series(values), name, as_category=True)
+    elif (series := to_narwhals(values)) is not None and len(series.shape) == 1:
+        column = read_narwhals(series, name, as_category=as_category)
+    else:
+        array = _to_array(values, name)
+        if array.ndim != 1 and array.shape[1:] != (1,):
+            raise ValueError(f"{name} has shape {array.shape}, but must have one value a row")
+        column = from_array(array.reshape(-1), name, as_category=as_category)
+    if len(column.values) != rows:
+        raise ValueError(f"{name} has {len(column.values)} values, but X has {rows} rows")
+    return column
+
+
+def check_unique(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise ValueError(f"X has {count} columns named {name!r}; rename the duplicates")
+
+
+def _to_array(values: Any, name: str) -> Array:
+    if isinstance(values, np.ndarray):
+        return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} differ in length") from error
+    # NumPy makes text of every number in a list that has any text.
+    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _check_is_matrix(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X has shape {shape}, but must have rows and columns. Reshape your data with "
+            "reshape(-1, 1) for one feature, or reshape(1, -1) for one row"
+        )
+
+
+def _is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def _to_canonical_csr(X: Any) -> Any:
+    _check_is_matrix(X.shape)
+    csr = X.tocsr()
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    return csr

@@ -1,0 +1,1 @@
+"""Parameters, presets and the loop over rounds."""

@@ -1,0 +1,47 @@
+"""Setting rows aside to validate on."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._data.levels import Levels
+
+
+def hold_out(
+    data: Dataset, fraction: float, seed: int, strata: Array | None
+) -> tuple[Dataset, Dataset]:
+    """The rows to train on and the rest. Groups stay whole; otherwise each stratum gives its share."""
+    if data._groups is not None:
+        groups = Levels.used_in(data._groups)
+        is_held = _draw(np.zeros(len(groups), np.intp), fraction, seed)[groups.encode(data._groups)]
+    else:
+        is_held = _draw(
+            np.zeros(len(data), np.intp) if strata is None else strata.astype(np.intp),
+            fraction,
+            seed,
+        )
+        if data._weights is not None:
+            # A row that outweighs the rest of the holdout would decide its score alone.
+            is_light = is_held & (data._weights < fraction / 2 * data._weights.sum())
+            is_held = is_light if is_light.any() else is_held
+    if not is_held.any():
+        raise ValueError(
+            "there are too few rows or groups to hold any out; give a validation set, or set "
+            "early_stopping_rounds=None and validation_fraction=None"
+        )
+    return data._subset(np.flatnonzero(~is_held)), data._subset(np.flatnonzero(is_held))
+
+
+def _draw(strata: Array, fraction: float, seed: int) -> Array:
+    """Marks each stratum's lowest lots, but never all of them."""
+    lots = _core.holdout_lots(len(strata), seed)
+    is_held = np.zeros(len(strata), dtype=bool)
+    by_stratum = np.argsort(strata, kind="stable")
+    for members in np.split(by_stratum, np.cumsum(np.bincount(strata))[:-1]):
+        count = min(max(round(fraction * len(members)), 1), len(members) - 1)
+        if count > 0:
+            is_held[members[np.argpartition(lots[members], count)[:count]]] = True
+    return is_held

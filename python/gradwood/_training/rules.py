@@ -1,0 +1,125 @@
+"""The values that a parameter may take. Each rule checks a value and can describe itself."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+class BadParameter(ValueError, TypeError):
+    """An unknown parameter, or a value of the wrong type or range."""
+
+
+class Rule:
+    def accepts(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def choices(self) -> list[str]:
+        return []
+
+    def check(self, name: str, value: Any) -> None:
+        if not self.accepts(value):
+            hint = suggestion(value, self.choices()) if isinstance(value, str) else ""
+            raise BadParameter(f"{name} is {value!r}, but must be {self}{hint}")
+
+    def __or__(self, other: Rule) -> Rule:
+        return _Either(self, other)
+
+
+@dataclass(frozen=True)
+class _Either(Rule):
+    first: Rule
+    second: Rule
+
+    def accepts(self, value: Any) -> bool:
+        return self.first.accepts(value) or self.second.accepts(value)
+
+    def choices(self) -> list[str]:
+        return self.first.choices() + self.second.choices()
+
+    def __str__(self) -> str:
+        return f"{self.first}, or {self.second}"
+
+
+@dataclass(frozen=True)
+class Whole(Rule):
+    low: int
+    high: int | None = None
+
+    def accepts(self, value: Any) -> bool:
+        is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        return is_whole and self.low <= value <= (self.high or 2**63 - 1)
+
+    def __str__(self) -> str:
+        return f"an integer from {self.low}" + (f" to {self.high}" if self.high else " up")
+
+
+@dataclass(frozen=True)
+class Real(Rule):
+    """A finite number in an interval, whose `ends` are written as brackets."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    ends: str = "[]"
+
+    def accepts(self, value: Any) -> bool:
+        if not isinstance(value, numbers.Real) or isinstance(value, bool):
+            return False
+        number = float(value)
+        above = number >= self.low if self.ends[0] == "[" else number > self.low
+        below = number <= self.high if self.ends[1] == "]" else number < self.high
+        return math.isfinite(number) and above and below
+
+    def __str__(self) -> str:
+        low = f" {'of at least' if self.ends[0] == '[' else 'above'} {self.low:g}"
+        high = f" and {'at most' if self.ends[1] == ']' else 'below'} {self.high:g}"
+        return "a number" + low * math.isfinite(self.low) + high * math.isfinite(self.high)
+
+
+class OneOf(Rule):
+    def __init__(self, *values: str | bool | None) -> None:
+        self.values = values
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, str | int | np.bool_ | None) and value in self.values
+
+    def choices(self) -> list[str]:
+        return [value for value in self.values if isinstance(value, str)]
+
+    def __str__(self) -> str:
+        *most, last = map(repr, self.values)
+        return f"{', '.join(most)} or {last}" if most else last
+
+
+class Function(Rule):
+    def accepts(self, value: Any) -> bool:
+        return callable(value)
+
+    def __str__(self) -> str:
+        return "a function"
+
+
+@dataclass(frozen=True)
+class OneOrSeveral(Rule):
+    each: Rule
+
+    def accepts(self, value: Any) -> bool:
+        values = value if isinstance(value, list | tuple) else [value]
+        return len(values) > 0 and all(map(self.each.accepts, values))
+
+    def choices(self) -> list[str]:
+        return self.each.choices()
+
+    def __str__(self) -> str:
+        return f"{self.each}, or a list of those"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, list(choices), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""

@@ -1,0 +1,110 @@
+"""Callbacks run after each round. Any function that takes a `Progress` is one, and stops the
+training by returning true. Those here keep nothing from one training to the next."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from gradwood._model import FilePath, History, Model
+from gradwood._training.rules import Whole
+
+__all__ = ["Callback", "Checkpoint", "EarlyStopping", "Progress", "ProgressBar"]
+
+
+@dataclass(eq=False)
+class Progress:
+    """The state of one training, which is updated after each round.
+
+    Attributes:
+        round: How many rounds are finished, those of `init_model` included.
+        last_round: The round at which training ends unless it is stopped.
+        best_round: The round at which the last set's first metric was best; None without a set.
+        history: `history[set][metric][i]` is the score after i + 1 rounds.
+    """
+
+    round: int
+    last_round: int
+    best_round: int | None
+    history: History
+    _make_model: Callable[[int], Model] = field(repr=False)
+    _at_end: list[Callable[[], object]] = field(default_factory=list, repr=False)
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """This round's `scores[set][metric]`."""
+        return {
+            name: {metric: values[-1] for metric, values in metrics.items()}
+            for name, metrics in self.history.items()
+        }
+
+    @property
+    def model(self) -> Model:
+        """The model of the finished rounds."""
+        return self._make_model(self.round)
+
+
+Callback: TypeAlias = Callable[[Progress], bool | None]
+
+
+@dataclass(frozen=True)
+class EarlyStopping:
+    """Stops after so many rounds without a better score. The model then ends at the best round."""
+
+    rounds: int
+
+    def __post_init__(self) -> None:
+        Whole(1).check("rounds", self.rounds)
+
+    def __call__(self, progress: Progress) -> bool:
+        return (
+            progress.best_round is not None and progress.round - progress.best_round >= self.rounds
+        )
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Saves the model to `path` every so many rounds. Pass the file as `init_model` to resume."""
+
+    path: FilePath
+    every: int = 10
+
+    def __post_init__(self) -> None:
+        Whole(1).check("every", self.every)
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.round % self.every == 0 or progress.round == progress.last_round:
+            progress.model.save(self.path)
+
+
+_bars: weakref.WeakKeyDictionary[Progress, Any] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class ProgressBar:
+    """Shows the rounds and the latest scores on standard error, after `delay` seconds."""
+
+    delay: float = 0.0
+
+    def __call__(self, progress: Progress) -> None:
+        if progress not in _bars:
+            from tqdm import tqdm
+
+            _bars[progress] = tqdm(
+                total=progress.last_round,
+                initial=progress.round - 1,
+                unit="round",
+                delay=self.delay,
+                file=sys.stderr,
+            )
+            progress._at_end.append(_bars[progress].close)
+        scores = (
+            f"{name} {metric} {score:.5g}"
+            for name, metrics in progress.scores.items()
+            for metric, score in metrics.items()
+        )
+        _bars[progress].set_postfix_str(", ".join(scores), refresh=False)
+        _bars[progress].update()
