@@ -9,21 +9,12 @@
 
 namespace gradwood {
 
-class Route {
- public:
-  Route(const BinnedTable& table, const Tree& tree, const Node& node);
+constexpr uint8_t kLeft = 0xFF;
+constexpr uint8_t kRight = 0;
 
-  FeatureId feature() const { return feature_; }
+// The side for each code of the feature's column. A listed feature's codes are its bins.
+using Route = std::vector<uint8_t>;
 
-  // A bit for each code of the feature's column. A listed feature's codes are its bins.
-  const uint32_t* left_codes() const { return words_.data(); }
-  bool goes_left(uint32_t code) const { return (words_[code / 32] >> code % 32 & 1U) != 0; }
-
- private:
-  void add(Range codes);
-
-  FeatureId feature_;
-  std::vector<uint32_t> words_;
-};
+Route route_of(const BinnedTable& table, const Tree& tree, const Node& node);
 
 }  // namespace gradwood

@@ -16,24 +16,35 @@ size_t shard_count(size_t rows, size_t workers) {
   return std::max(ceil_div(rows, kMostRows), std::min(rows / kFewestRows, 4 * workers - 3));
 }
 
-// Moves the rows whose code is in the set to the front, keeping both sides' order, and counts them.
+// Moves the rows that go left to the front, keeping both sides' order, and counts them.
 template <class Code>
-size_t separate_by(const Code* column, const uint32_t* set, Span<RowId> rows, RowId* spare) {
-  const size_t count = dispatch([=](auto widest) {
-    size_t next = 0;
-    size_t left = 0;
-    const auto advance = [&](auto lanes) {
-      for (; next + lanes.kRows <= rows.size(); next += lanes.kRows) {
-        const uint32_t mask = lanes.are_in_set(column, &rows[next], set);
-        left += lanes.separate(&rows[next], mask, &rows[left], spare + (next - left));
-      }
-    };
-    advance(widest);
-    advance(Portable{});
-    return left;
-  });
-  std::copy_n(spare, rows.size() - count, rows.data() + count);
-  return count;
+size_t separate_by(const Code* column, const uint8_t* route, Span<RowId> rows, RowId* spare) {
+  constexpr size_t kBlockRows = 1024;
+  std::array<uint8_t, kBlockRows> sides;
+  size_t lefts = 0;
+  for (size_t first = 0; first < rows.size(); first += kBlockRows) {
+    const size_t count = std::min(kBlockRows, rows.size() - first);
+    const RowId* block = &rows[first];
+    // Plain loads are faster than the gather instructions.
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i) sides[i] = route[column[block[i]]];
+    lefts += dispatch([&](auto widest) {
+      RowId* const left = &rows[lefts];
+      RowId* const right = spare + (first - lefts);
+      size_t i = 0;
+      size_t moved = 0;
+      const auto advance = [&, count, block](auto lanes) {
+        for (; i + lanes.kRows <= count; i += lanes.kRows) {
+          moved += lanes.separate(block + i, &sides[i], left + moved, right + (i - moved));
+        }
+      };
+      advance(widest);
+      advance(Portable{});
+      return moved;
+    });
+  }
+  std::copy_n(spare, rows.size() - lefts, rows.data() + lefts);
+  return lefts;
 }
 
 }  // namespace
@@ -69,31 +80,31 @@ void RowPartition::reset(Span<const uint8_t> marks, uint8_t wanted) {
   });
 }
 
-size_t RowPartition::separate(const Route& route, const Shard& shard, Span<RowId> rows,
-                              RowId* spare) {
-  const FeatureLayout& feature = table_.layout().features[route.feature()];
+size_t RowPartition::separate(FeatureId id, const Route& route, const Shard& shard,
+                              Span<RowId> rows, RowId* spare) {
+  const FeatureLayout& feature = table_.layout().features[id];
   if (feature.storage == Storage::kBytes) {
-    return separate_by(table_.byte_column(feature.column), route.left_codes(), rows, spare);
+    return separate_by(table_.byte_column(feature.column), route.data(), rows, spare);
   }
   if (feature.storage == Storage::kWords) {
-    return separate_by(table_.word_column(feature.column), route.left_codes(), rows, spare);
+    return separate_by(table_.word_column(feature.column), route.data(), rows, spare);
   }
 
   // Spreads the entries into a column: 1 where a row goes the other way than an absent one.
   const EntryLists& lists = table_.lists();
   const RowId* entries = lists.rows.data();
   const auto first_from = [&](size_t row) {
-    const RowId* begin = entries + lists.feature_starts[route.feature()];
-    const RowId* end = entries + lists.feature_starts[route.feature() + 1];
+    const RowId* begin = entries + lists.feature_starts[id];
+    const RowId* end = entries + lists.feature_starts[id + 1];
     return static_cast<size_t>(std::lower_bound(begin, end, row) - entries);
   };
   const Range mine{first_from(shard.ids.begin), first_from(shard.ids.end)};
-  const bool absent_left = route.goes_left(feature.absent_bin);
+  const uint8_t absent_side = route[feature.absent_bin];
   for (size_t entry = mine.begin; entry < mine.end; ++entry) {
-    listed_[entries[entry]] = route.goes_left(lists.bins[entry]) == absent_left ? 0 : 1;
+    listed_[entries[entry]] = route[lists.bins[entry]] == absent_side ? 0 : 1;
   }
-  const std::array<uint32_t, kByteCodes / 32> left_codes{absent_left ? 1U : 2U};
-  const size_t count = separate_by(listed_.data(), left_codes.data(), rows, spare);
+  const std::array<uint8_t, 2> sides{absent_side, absent_side == kLeft ? kRight : kLeft};
+  const size_t count = separate_by(listed_.data(), sides.data(), rows, spare);
   for (size_t entry = mine.begin; entry < mine.end; ++entry) listed_[entries[entry]] = 0;
   return count;
 }
@@ -103,18 +114,19 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
   routes.reserve(parents.size());
   size_t cost = 0;
   for (const NodeId parent : parents) {
-    routes.emplace_back(table_, tree, tree.nodes[parent]);
+    routes.push_back(route_of(table_, tree, tree.nodes[parent]));
     cost += parent < shards_[0].nodes.size() ? size(parent) : table_.rows() / parent;
   }
   workers_.for_each(shards_.size(), cost, [&](size_t index, size_t worker) {
     Shard& shard = shards_[index];
     shard.nodes.resize(tree.nodes.size());
     for (size_t i = 0; i < parents.size(); ++i) {
+      const Node& node = tree.nodes[parents[i]];
       const auto [begin, end] = shard.nodes[parents[i]];
       const Span<RowId> rows(rows_.data() + begin, end - begin);
-      const auto middle =
-          static_cast<RowId>(begin + separate(routes[i], shard, rows, spares_[worker].data()));
-      const Node& node = tree.nodes[parents[i]];
+      const auto middle = static_cast<RowId>(
+          begin + separate(node.feature, routes[i], shard, rows, spares_[worker].data()));
+
       shard.nodes[node.left] = {begin, middle};
       shard.nodes[node.right()] = {middle, end};
     }

@@ -46,7 +46,8 @@ class RowPartition {
     std::vector<Bounds> nodes;  // positions in rows_
   };
 
-  size_t separate(const Route& route, const Shard& shard, Span<RowId> rows, RowId* spare);
+  size_t separate(FeatureId id, const Route& route, const Shard& shard, Span<RowId> rows,
+                  RowId* spare);
 
   const BinnedTable& table_;
   const Workers& workers_;

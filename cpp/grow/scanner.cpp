@@ -1,20 +1,14 @@
 #include "grow/scanner.h"
 
-#include <algorithm>
-#include <limits>
-
-#include "core/radix_sort.h"
 #include "grow/best_cut.h"
 #include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
 
-constexpr double kBelowAll = -std::numeric_limits<double>::infinity();
-
 Split split_off_gaps(const Sums& gaps) {
   Split split;
-  split.threshold = kBelowAll;
+
   split.missing_left = true;
   split.left = gaps;
   return split;
@@ -39,58 +33,7 @@ Split split_after(size_t bin, bool gaps_left, const FeatureLayout& feature, cons
   return split;
 }
 
-uint32_t level_of(int64_t ranked) { return static_cast<uint32_t>(ranked); }
-
 }  // namespace
-
-// The best partition of levels cuts them in order of their mean gradient (Fisher 1958). Gaps are
-// one more level. Returns how many running sums it put in ranked_, with the padding.
-size_t Scanner::rank_levels(const FeatureLayout& feature, RunningSums bins) {
-  ranking_.resize(feature.bins());
-  size_t present = 0;
-  for (uint32_t level = 0; level < feature.bins(); ++level) {
-    ranking_[present] = level;
-    present += bins.only(level).empty() ? 0U : 1U;
-  }
-  ranking_.resize(present);
-  for (int64_t& level : ranking_) {
-    const Sums sums = bins.only(level_of(level));
-    level |= ordered_key(static_cast<double>(sums.grad) / static_cast<double>(sums.hess)) &
-             -(int64_t{1} << 32U);
-  }
-  radix_sort(ranking_, spare_, [](int64_t ranked) { return ranked >> 32U; });
-
-  const size_t padded = round_up(present, kBinAlignment);
-  if (ranked_.bins() < padded || ranked_.is_counted() != bins.is_counted()) {
-    ranked_ = Histogram(feature.padded_bins(), bins.is_counted());
-  }
-  const RunningSums ranked = ranked_.from(0);
-  Sums running;
-  for (size_t i = 0; i < padded; ++i) {
-    if (i < present) running = running + bins.only(level_of(ranking_[i]));
-    ranked.set(i, running);
-  }
-  return padded;
-}
-
-// The lighter side is listed, so that a level which this node never saw goes to the heavier.
-Split Scanner::split_levels(const FeatureLayout& feature, const Sums& total, size_t cut,
-                            RunningSums ranked) const {
-  const bool lists_front = 2 * ranked.hess[cut] <= total.hess;
-  const Range listed = lists_front ? Range{0, cut + 1} : Range{cut + 1, ranking_.size()};
-  Split split;
-  split.threshold = kBelowAll;
-  split.left = lists_front ? ranked[cut] : total - ranked[cut];
-  for (size_t i = listed.begin; i < listed.end; ++i) {
-    const uint32_t level = level_of(ranking_[i]);
-    if (level == feature.value_bins) {
-      split.missing_left = true;
-    } else {
-      split.categories.push_back(level);
-    }
-  }
-  return split;
-}
 
 Split Scanner::scan(const Regulariser& regulariser, const Site& site,
                     Span<const FeatureId> features, Histogram& histogram) {
@@ -111,10 +54,9 @@ Split Scanner::scan(const Regulariser& regulariser, const Site& site,
     const FeatureCuts& cuts = table_->cuts()[id];
     const RunningSums bins = histogram.from(feature.first_bin);
     if (cuts.is_categorical()) {
-      const size_t count = rank_levels(feature, bins);
-      const RunningSums ranked = ranked_.from(0);
-      consider(best_cut(ranked, count, {}),
-               [&](size_t cut) { return split_levels(feature, site.sums, cut, ranked); });
+      const size_t count = levels_.arrange(feature, bins, site.sums);
+      consider(best_cut(levels_.sums(), count, {}),
+               [&](size_t position) { return levels_.split_after(position, feature, site.sums); });
       continue;
     }
     const Sums gaps = gaps_of(feature, bins);

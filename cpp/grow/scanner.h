@@ -1,11 +1,9 @@
 // Finds the best split that a histogram offers, trying a vector of bins at a time.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "data/binned_table.h"
 #include "grow/histogram.h"
+#include "grow/level_order.h"
 #include "grow/regulariser.h"
 #include "grow/split_finder.h"
 
@@ -21,14 +19,8 @@ class alignas(kCacheLine) Scanner {
              Histogram& histogram);
 
  private:
-  size_t rank_levels(const FeatureLayout& feature, RunningSums bins);
-  Split split_levels(const FeatureLayout& feature, const Sums& total, size_t cut,
-                     RunningSums ranked) const;
-
   const BinnedTable* table_;
-  std::vector<int64_t> ranking_;  // the levels present, each under its sort key
-  std::vector<int64_t> spare_;
-  Histogram ranked_;
+  LevelOrder levels_;
 };
 
 }  // namespace gradwood

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "core/span.h"
@@ -14,8 +15,8 @@ namespace gradwood {
 struct Split {
   double gain = 0;  // before the leaf penalty, in the units of the sums; 0 for no split
   FeatureId feature = 0;
-  double threshold = 0;
-  std::vector<uint32_t> categories;  // that go left, in any order
+  double threshold = -std::numeric_limits<double>::infinity();  // which sends no value left
+  std::vector<uint32_t> categories;                             // that go left, in any order
   bool missing_left = false;
   Sums left;
 

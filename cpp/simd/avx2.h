@@ -53,34 +53,17 @@ struct Avx2 {
 
   static constexpr size_t kRows = 8;
 
-  template <class Code>
-  GRADWOOD_AVX2 static uint32_t are_in_set(const Code* column, const uint32_t* rows,
-                                           const uint32_t* set) {
-    const __m256i codes =
-        _mm256_i32gather_epi32(reinterpret_cast<const int*>(column), load(rows), sizeof(Code));
-    const __m256i index = _mm256_srli_epi32(codes, 5);
-    // The permutation reads three bits of each index, and so ignores the bytes gathered in excess.
-    const __m256i words = sizeof(Code) == 1
-                              ? _mm256_permutevar8x32_epi32(load(set), index)
-                              : _mm256_i32gather_epi32(reinterpret_cast<const int*>(set), index, 4);
-    const __m256i on_top =
-        _mm256_sllv_epi32(words, _mm256_andnot_si256(codes, _mm256_set1_epi32(31)));
-    return static_cast<uint32_t>(_mm256_movemask_ps(_mm256_castsi256_ps(on_top)));
-  }
-
-  GRADWOOD_AVX2 static size_t separate(const uint32_t* rows, uint32_t mask, uint32_t* left,
+  GRADWOOD_AVX2 static size_t separate(const uint32_t* rows, const uint8_t* sides, uint32_t* left,
                                        uint32_t* right) {
-    const __m256i ids = load(rows);
+    const auto mask = static_cast<uint32_t>(
+        _mm_movemask_epi8(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(sides))));
+    const __m256i ids = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(rows));
     store_chosen(left, ids, mask);
     store_chosen(right, ids, mask ^ 0xFFU);
     return static_cast<size_t>(__builtin_popcount(mask));
   }
 
  private:
-  GRADWOOD_AVX2 static __m256i load(const uint32_t* from) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-  }
-
   GRADWOOD_AVX2 static void store_chosen(uint32_t* to, __m256i ids, uint32_t mask) {
     const __m128i positions = _mm_cvtsi64_si128(static_cast<int64_t>(kSetBitPositions[mask]));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),

@@ -32,39 +32,15 @@ struct Avx512 {
 
   static constexpr size_t kRows = 16;
 
-  template <class Code>
-  GRADWOOD_AVX512 static uint32_t are_in_set(const Code* column, const uint32_t* rows,
-                                             const uint32_t* set) {
-    const __m512i codes = gather(column, _mm512_loadu_si512(rows));
-    const __m512i index = _mm512_maskz_srli_epi32(kAll, codes, 5);
-    __m512i words;
-    if constexpr (sizeof(Code) == 1) {
-      // With the set in both halves, the bytes gathered in excess make no difference.
-      const __m256i half = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(set));
-      words = _mm512_maskz_permutexvar_epi32(kAll, index, _mm512_maskz_broadcast_i32x8(kAll, half));
-    } else {
-      words = gather(set, index);
-    }
-    return _mm512_test_epi32_mask(_mm512_maskz_rorv_epi32(kAll, words, codes),
-                                  _mm512_set1_epi32(1));
-  }
-
-  GRADWOOD_AVX512 static size_t separate(const uint32_t* rows, uint32_t mask, uint32_t* left,
+  GRADWOOD_AVX512 static size_t separate(const uint32_t* rows, const uint8_t* sides, uint32_t* left,
                                          uint32_t* right) {
+    const __mmask16 mask =
+        _mm_movepi8_mask(_mm_loadu_si128(reinterpret_cast<const __m128i*>(sides)));
     // Compressing straight into memory is many times slower on AMD processors.
     const __m512i ids = _mm512_loadu_si512(rows);
-    _mm512_storeu_si512(left, _mm512_maskz_compress_epi32(static_cast<__mmask16>(mask), ids));
-    _mm512_storeu_si512(right, _mm512_maskz_compress_epi32(static_cast<__mmask16>(~mask), ids));
+    _mm512_storeu_si512(left, _mm512_maskz_compress_epi32(mask, ids));
+    _mm512_storeu_si512(right, _mm512_maskz_compress_epi32(_knot_mask16(mask), ids));
     return static_cast<size_t>(__builtin_popcount(mask));
-  }
-
- private:
-  // The unmasked intrinsics compile to the same code, but make GCC 12 warn about its own header.
-  static constexpr __mmask16 kAll = 0xFFFF;
-
-  template <class T>
-  GRADWOOD_AVX512 static __m512i gather(const T* from, __m512i index) {
-    return _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), kAll, index, from, sizeof(T));
   }
 };
 

@@ -14,6 +14,16 @@ namespace gradwood {
 constexpr double kLn2High = 0x1.62e42fefp-1;
 constexpr double kLn2Low = 0x1.473de6af278edp-34;
 
+// x to a power of two. A loop here would keep GCC from vectorising its callers.
+template <size_t kExponent>
+double power(double x) {
+  if constexpr (kExponent == 1) {
+    return x;
+  } else {
+    return power<kExponent / 2>(x * x);
+  }
+}
+
 // The sum of terms[first + i]·x^i over `count` terms, as a balanced tree to keep latency short.
 template <size_t kFirst, size_t kCount, size_t kSize>
 double polynomial(const std::array<double, kSize>& terms, [[maybe_unused]] double x) {
@@ -21,10 +31,8 @@ double polynomial(const std::array<double, kSize>& terms, [[maybe_unused]] doubl
     return terms[kFirst];
   } else {
     constexpr size_t kHalf = size_t{1} << (bit_width(kCount - 1) - 1);
-    double power = x;
-    for (size_t exponent = 1; exponent < kHalf; exponent *= 2) power *= power;
     return polynomial<kFirst, kHalf>(terms, x) +
-           power * polynomial<kFirst + kHalf, kCount - kHalf>(terms, x);
+           power<kHalf>(x) * polynomial<kFirst + kHalf, kCount - kHalf>(terms, x);
   }
 }
 

@@ -23,21 +23,15 @@ struct Portable {
     return rank;
   }
 
-  // How many rows the next two operations take at once.
+  // How many rows separate() takes at once.
   static constexpr size_t kRows = 1;
 
-  // Bit i tells whether column[rows[i]] is in the bit set. A set of bytes has all 256 bits.
-  template <class Code>
-  static uint32_t are_in_set(const Code* column, const uint32_t* rows, const uint32_t* set) {
-    const uint32_t code = column[*rows];
-    return set[code / 32] >> code % 32 & 1U;
-  }
-
-  // Copies the rows whose bit is set to `left` and the others to `right`, in order, and returns how
-  // many went left. It may write kRows entries to both, and `left` may overlap `rows`.
-  static size_t separate(const uint32_t* rows, uint32_t mask, uint32_t* left, uint32_t* right) {
+  // Copies the rows whose side is 0xFF to `left` and those of 0 to `right`, in order, and returns
+  // how many went left. It may write kRows entries to both, and `left` may overlap `rows`.
+  static size_t separate(const uint32_t* rows, const uint8_t* sides, uint32_t* left,
+                         uint32_t* right) {
     *left = *right = *rows;
-    return mask;
+    return *sides & 1U;
   }
 };
 

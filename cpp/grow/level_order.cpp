@@ -1,0 +1,109 @@
+#include "grow/level_order.h"
+
+#include <algorithm>
+
+#include <functional>
+
+#include "core/bits.h"
+
+namespace gradwood {
+namespace {
+
+uint32_t level_of(int64_t keyed) { return static_cast<uint32_t>(keyed); }
+
+int64_t keyed_level(double key, uint32_t level) {
+  return (ordered_key(key) & -(int64_t{1} << 32U)) | level;
+}
+
+double residual(const Sums& sums, double mean) {
+  return static_cast<double>(sums.grad) - mean * static_cast<double>(sums.hess);
+}
+
+void sort_by_mean(Span<int64_t> levels, RunningSums bins, double mean) {
+  for (int64_t& keyed : levels) {
+    const Sums sums = bins.only(level_of(keyed));
+    keyed = keyed_level(residual(sums, mean) / static_cast<double>(sums.hess), level_of(keyed));
+  }
+  std::sort(levels.begin(), levels.end());
+}
+
+// Moves the `count` keys that come first under `before` to the front. Most are ruled out at once,
+// by a bound that `count` of them are known to meet: the last of `count` pieces' firsts.
+template <class Before>
+void choose_first(Span<int64_t> keys, size_t count, Before before) {
+  int64_t bound = 0;
+  for (size_t part = 0; part < count; ++part) {
+    const Range range = piece(keys.size(), count, part);
+    int64_t first = keys[range.begin];
+    for (size_t i = range.begin; i < range.end; ++i) first = std::min(first, keys[i], before);
+    bound = part == 0 ? first : std::max(bound, first, before);
+  }
+  size_t kept = 0;
+  for (int64_t& key : keys) {
+    if (!before(bound, key)) std::swap(key, keys[kept++]);
+  }
+  std::nth_element(keys.begin(), keys.begin() + count - 1, keys.begin() + kept, before);
+}
+
+}  // namespace
+
+size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total) {
+  const double mean = static_cast<double>(total.grad) / static_cast<double>(total.hess);
+  levels_.resize(std::max<size_t>(levels_.size(), feature.bins()));
+  int64_t* const first = levels_.data();
+  size_t present = 0;
+  for (uint32_t level = 0, end = feature.bins(); level < end; ++level) {
+    first[present] = level;
+    present += bins.only(level).empty() ? 0U : 1U;
+  }
+
+  has_middle_ = present > 2 * kMostListed;
+  count_ = std::min(present, 2 * kMostListed + 1);
+  if (has_middle_) {
+    for (int64_t& keyed : Span<int64_t>(first, present)) {
+      keyed = keyed_level(residual(bins.only(level_of(keyed)), mean), level_of(keyed));
+    }
+    choose_first({first, present}, kMostListed, std::less<>());
+    choose_first({first + kMostListed, present - kMostListed}, kMostListed, std::greater<>());
+    std::swap(first[kMostListed], first[2 * kMostListed]);
+    sort_by_mean({first, kMostListed}, bins, mean);
+    sort_by_mean({first + kMostListed + 1, kMostListed}, bins, mean);
+  } else {
+    sort_by_mean({first, present}, bins, mean);
+  }
+
+  if (!ordered_.exists() || ordered_.is_counted() != bins.is_counted()) {
+    ordered_ = Histogram(2 * kMostListed + kBinAlignment, bins.is_counted());
+  }
+  const RunningSums out = sums();
+  const size_t padded = round_up(count_, kBinAlignment);
+  const size_t front = has_middle_ ? kMostListed : count_;
+  Sums running;
+  for (size_t i = 0; i < front; ++i) out.set(i, running = running + bins.only(level_of(first[i])));
+  running = total;
+  for (size_t i = padded; i-- > front;) {
+    out.set(i, running);
+    if (i < count_) running = running - bins.only(level_of(first[i]));
+  }
+  return padded;
+}
+
+// A level that this node never saw goes with the middle, or else to the heavier side.
+Split LevelOrder::split_after(size_t position, const FeatureLayout& feature, const Sums& total) {
+  const Sums front = sums()[position];
+  const bool lists_front = has_middle_ ? position < kMostListed : 2 * front.hess <= total.hess;
+  const Range listed = lists_front ? Range{0, position + 1} : Range{position + 1, count_};
+  Split split;
+  split.left = lists_front ? front : total - front;
+  for (size_t i = listed.begin; i < listed.end; ++i) {
+    const uint32_t level = level_of(levels_[i]);
+    if (level == feature.value_bins) {
+      split.missing_left = true;
+    } else {
+      split.categories.push_back(level);
+    }
+  }
+  return split;
+}
+
+}  // namespace gradwood

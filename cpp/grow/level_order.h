@@ -1,0 +1,35 @@
+// Puts a node's categories in the order in which one cut gives their best partition: that of their
+// mean gradients (Fisher 1958). Gaps count as one more level.
+//
+// Among very many levels that partition mostly fits noise. So only the kMostListed with the largest
+// total residual on either side are ordered, and the rest stay together in the middle.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/layout.h"
+#include "grow/histogram.h"
+#include "grow/split_finder.h"
+
+namespace gradwood {
+
+class LevelOrder {
+ public:
+  static constexpr size_t kMostListed = 32;
+
+  // Returns the number of running sums, with their padding.
+  size_t arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total);
+  RunningSums sums() { return ordered_.from(0); }
+
+  // The split after a position in the order.
+  Split split_after(size_t position, const FeatureLayout& feature, const Sums& total);
+
+ private:
+  std::vector<int64_t> levels_;  // each in the low half, under its sort key
+  size_t count_ = 0;
+  bool has_middle_ = false;  // whether position kMostListed stands for all the other levels
+  Histogram ordered_;
+};
+
+}  // namespace gradwood
