@@ -55,8 +55,9 @@ def report(name: str, results: dict[str, Result]) -> None:
         ]
         fastest = min(peers, key=lambda library: results[library].seconds)
         print(
-            f"{name:8} {results[fastest].seconds / ours.seconds:.1f}× the fastest peer ({fastest}), "
-            f"{xgboost.seconds / ours.seconds:.1f}× XGBoost, at {ours.loss / xgboost.loss - 1:+.1%} of its loss"
+            f"{name:8} {results[fastest].seconds / ours.seconds:.1f}× the fastest peer "
+            f"({fastest}), {xgboost.seconds / ours.seconds:.1f}× XGBoost, "
+            f"at {ours.loss / xgboost.loss - 1:+.1%} of its loss"
         )
     print(flush=True)
 

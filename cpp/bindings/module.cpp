@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "bindings/bindings.h"
+#include "core/cpu_quota.h"
 #include "simd/isa.h"
 
 namespace gradwood {
@@ -23,6 +24,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("version") = GRADWOOD_VERSION;
   module.attr("openmp") = built_with_openmp();
   module.def("default_threads", [] { return Workers(0).count(); });
+  module.def("cpu_quota", cpu_quota);
   module.def("active_isa", [] { return isa_name(active_isa()); });
   module.def("supported_isas", [] {
     py::list names;

@@ -15,7 +15,6 @@ namespace {
 constexpr size_t kFewestRows = size_t{1} << 15U;
 constexpr size_t kMostRows = size_t{1} << 18U;
 constexpr size_t kAffordableCells = size_t{1} << 21U;
-constexpr int kWeightBits = 40;
 
 std::vector<RowId> choose_rows(const Table& table) {
   const size_t wanted =
@@ -96,7 +95,7 @@ void Sample::distinct_values(FeatureId feature, Scratch& scratch,
       keys.resize(values.size());
       std::transform(values.begin(), values.end(), keys.begin(), ordered_key);
       radix_sort(keys, spare_keys, [](int64_t key) { return key; });
-      for (const int64_t key : keys) append(out, from_ordered_key(key), 1);
+      for (const int64_t key : keys) append(out, from_ordered_key(key), kUnitWeight);
       return;
     }
     pairs.resize(values.size());

@@ -9,7 +9,10 @@
 
 namespace gradwood {
 
-// Weights are integers, so that dense and sparse copies of a table add up to the same bits.
+// Weights become integers, so that dense and sparse copies of a table add up to the same bits.
+constexpr int kWeightBits = 40;
+constexpr int64_t kUnitWeight = int64_t{1} << (kWeightBits - 1);
+
 struct WeightedValue {
   double value;
   int64_t weight;
@@ -33,7 +36,9 @@ class Sample {
 
  private:
   void transpose_sparse_rows();
-  int64_t weight(size_t position) const { return weights_.empty() ? 1 : weights_[position]; }
+  int64_t weight(size_t position) const {
+    return weights_.empty() ? kUnitWeight : weights_[position];
+  }
 
   const Table& table_;
   std::vector<RowId> rows_;

@@ -104,16 +104,10 @@ class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
         """A fitted estimator from a model file, with the parameters that the model records."""
         model = load(path)
         if (model.classes is not None) != (cls._goal == "classes"):
-            raise ValueError(
-                f"{str(path)!r} does not predict {cls._goal}; use gradwood.load or the other estimator"
-            )
+            raise ValueError(f"{str(path)!r} does not predict {cls._goal}; use the other estimator")
         schema = model._schema
         estimator = cls(
-            **{
-                k: v
-                for k, v in model.params.items()
-                if v == "auto" or DECLARED[k]["rule"].accepts(v) or k == "objective"
-            },
+            **model.params,
             categorical=[schema.names[i] if schema.named else i for i in schema.levels] or "auto",
             missing=schema.missing,
         )
@@ -134,7 +128,7 @@ class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
         self.model_ = model
         self.best_iteration_ = model.n_rounds
         self.n_features_in_ = len(model.feature_names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model._schema.named:
             self.feature_names_in_ = np.array(model.feature_names, dtype=object)
         if model.classes is not None:

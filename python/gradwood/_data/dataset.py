@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
+from gradwood._data.column import Array, Column
 from gradwood._data.per_row import read_labels, read_offsets, read_weights, reject_rows
 from gradwood._data.schema import Schema
 from gradwood._data.source import Source, check_unique, open_table, read_vector
@@ -57,18 +57,20 @@ class Dataset:
             raise ValueError("training requires y to be passed, but the target y is None")
         if not isinstance(missing, numbers.Real):
             raise TypeError(f"missing is {missing!r}, but must be a number; None is always a gap")
-        self._missing = float(missing)
-        self._declared = _declared_positions(categorical, source)
+        self._missing: float = float(missing)
+        self._declared: set[int] | None = _declared_positions(categorical, source)
 
         # The rows in use, by their number in X; None for all.
         self._rows: Array | None = None
-        self._weights = None if weight is None else read_weights(weight, source.rows)
+        self._weights: Array | None = None if weight is None else read_weights(weight, source.rows)
         if self._weights is not None and not self._weights.all():
             self._rows = np.flatnonzero(self._weights)
             self._weights = self._weights[self._rows]
-        self._labels = read_labels(y, source.rows, self._rows)
-        self._offsets = None if offset is None else read_offsets(offset, source.rows, self._rows)
-        self._groups = None
+        self._labels: Column = read_labels(y, source.rows, self._rows)
+        self._offsets: Array | None = (
+            None if offset is None else read_offsets(offset, source.rows, self._rows)
+        )
+        self._groups: Column | None = None
         if group is not None:
             self._groups = read_vector(group, "group", source.rows, as_category=True).take(
                 self._rows

@@ -19,7 +19,7 @@ def read_pandas(series: Any, name: str, *, as_category: bool) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return from_array(series.to_numpy(), name)
-    if dtype.kind in "Mm":
+    if dtype.kind in "Mm" and not dtype.name.startswith(("date32", "date64")):
         unit = f"{dtype.kind}8[{getattr(dtype, 'unit', 'us')}]"
         return from_array(series.to_numpy(unit, na_value=np.array("NaT", unit)[()]), name)
     if dtype.kind in "biuf" and not as_category:

@@ -33,14 +33,20 @@ class Source:
 def open_table(X: Any) -> Source:
     if is_pandas(X, "DataFrame"):
         labels = list(X.columns)
-        return Source(*X.shape, lambda i: X[labels[i]], read_pandas, [str(x) for x in labels])
+        return Source(
+            len(X), len(labels), lambda i: X[labels[i]], read_pandas, [str(x) for x in labels]
+        )
     if _is_sparse(X):
         csr = _to_canonical_csr(X)
-        return Source(*csr.shape, lambda i: csr[:, [i]].toarray()[:, 0], from_array, csr=csr)
+        return Source(
+            csr.shape[0], csr.shape[1], lambda i: csr[:, [i]].toarray()[:, 0], from_array, csr=csr
+        )
     frame = to_narwhals(X)
     if frame is not None and len(frame.shape) == 2:
         names = list(frame.columns)
-        return Source(*frame.shape, lambda i: frame.get_column(names[i]), read_narwhals, names)
+        return Source(
+            len(frame), len(names), lambda i: frame.get_column(names[i]), read_narwhals, names
+        )
     if isinstance(X, str | Mapping) or X is None:
         raise TypeError(
             f"X is a {type(X).__name__}, but must be an array, a sparse matrix or a data frame"

@@ -13,7 +13,7 @@ from gradwood._data.levels import Levels
 def hold_out(
     data: Dataset, fraction: float, seed: int, strata: Array | None
 ) -> tuple[Dataset, Dataset]:
-    """The rows to train on and the rest. Groups stay whole; otherwise each stratum gives its share."""
+    """The rows to train on and the rest. Groups stay whole, or else each stratum gives a share."""
     if data._groups is not None:
         groups = Levels.used_in(data._groups)
         is_held = _draw(np.zeros(len(groups), np.intp), fraction, seed)[groups.encode(data._groups)]

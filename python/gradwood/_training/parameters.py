@@ -60,7 +60,7 @@ class Parameters:
     max_depth: int | Auto | None = _declare(
         Whole(1) | _OFF,
         6,
-        "The most splits from the root to a leaf. Unset, it is off for 'lossguide' with max_leaves.",
+        "The most splits from the root to a leaf. Unset, off for 'lossguide' with max_leaves.",
     )
     max_leaves: int | Auto | None = _declare(Whole(2) | _OFF, None, "The most leaves in a tree.")
     grow_policy: Literal["auto", "depthwise", "lossguide"] = _declare(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,22 @@ from gradwood._training.rules import BadParameter
 _FEWEST_ROWS_TO_HOLD_OUT = 200
 
 
-def resolve(
-    given: dict[str, Any], rows: int, *, has_valid: bool, has_stopper: bool
-) -> dict[str, Any]:
-    """All the parameters. `has_stopper` tells of an early-stopping callback."""
+@dataclass(frozen=True)
+class Situation:
+    rows: int
+    rarest_share: Callable[[], float]  # of the lightest class
+    has_valid: bool
+    has_stopper: bool  # an early-stopping callback
+
+
+def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
+    """All the parameters."""
+    has_valid, has_stopper = situation.has_valid, situation.has_stopper
     params = {name: declared["plain"] for name, declared in DECLARED.items()}
     if given.get("grow_policy") == "lossguide" and given.get("max_leaves") is not None:
         params["max_depth"] = None
     if given.get("preset") != "plain":
-        params |= _automatic(given, rows, has_valid=has_valid, has_stopper=has_stopper)
+        params |= {"preset": "auto"} | _choose_limits(situation) | _choose_rounds(given, situation)
     params |= given
     params["random_state"] = params["random_state"] or 0
     if has_valid:
@@ -43,13 +52,17 @@ def weight_scale(weights: Array | None, preset: str) -> float:
     return float(1 / weights.mean())
 
 
-def _automatic(
-    given: dict[str, Any], rows: int, *, has_valid: bool, has_stopper: bool
-) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"preset": "auto"}
-    if rows < _FEWEST_ROWS_TO_HOLD_OUT:
-        chosen["min_child_weight"] = 0.1
+def _choose_limits(situation: Situation) -> dict[str, Any]:
+    share = situation.rarest_share()
+    if share < 0.01:
+        # Hessians start at about this share, which would forbid splits and make steps huge.
+        return {"min_child_weight": 20 * share, "max_delta_step": 5.0}
+    return {"min_child_weight": 0.1} if situation.rows < _FEWEST_ROWS_TO_HOLD_OUT else {}
 
+
+def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
+    rows, has_valid, has_stopper = situation.rows, situation.has_valid, situation.has_stopper
+    chosen: dict[str, Any] = {}
     fraction = given.get("validation_fraction", "auto")
     is_offered = has_valid or fraction not in ("auto", None)
     can_hold_out = fraction == "auto" and rows >= _FEWEST_ROWS_TO_HOLD_OUT

@@ -64,6 +64,13 @@ class Task:
         labels.flags.writeable = False
         return labels
 
+    def rarest_share(self, data: Dataset) -> float:
+        """The lightest class's share of the weight; 1 without classes."""
+        if self.classes is None:
+            return 1.0
+        totals = np.bincount(self.classes.levels.encode(data._labels).clip(0), data._weights)
+        return float(totals[totals > 0].min() / totals.sum())
+
     def engine_objective(self, labels: Array) -> _core.Objective:
         count = 0 if self.classes is None else len(self.classes)
         if isinstance(self.objective, str):
@@ -96,7 +103,7 @@ def _classifies(objective: Any, labels: Column, goal: Goal) -> bool:
     is_binary = is_whole and bool(np.all((values == low) | (values == high)))
     if objective == "logistic":  # other labels are probabilities, and the engine checks them
         return is_binary
-    return objective == "auto" and is_binary and bool(low != high)
+    return objective == "auto" and is_binary and (low, high) in ((0, 1), (1, 2), (-1, 1))
 
 
 def _check_classes(classes: Classes, labels: Column, objective: Any) -> None:
@@ -105,8 +112,8 @@ def _check_classes(classes: Classes, labels: Column, objective: Any) -> None:
         raise ValueError("y holds dates or durations, which cannot be classes; convert it to text")
     if labels.kind is Kind.NUMBER and values.dtype.kind == "f" and len(values) > 2:
         raise ValueError(
-            f"Unknown label type: y is continuous, with {len(values)} different values such as "
-            f"{values[values != np.trunc(values)][:1].tolist()}; use regression, or convert it to text"
+            f"Unknown label type: y is continuous, with {len(values)} different values that are "
+            "not all whole; use regression, or convert it to text"
         )
     if len(values) < 2:
         raise ValueError(f"y has only one class, {values.tolist()[0]!r}; at least 2 are needed")

@@ -57,13 +57,17 @@ def train_for(
     sets = _name_sets(valid)
     callbacks = _list_callbacks(callbacks)
     has_stopper = any(isinstance(callback, EarlyStopping) for callback in callbacks)
-    params = presets.resolve(given, len(data), has_valid=bool(sets), has_stopper=has_stopper)
-
     start = _open_model(init_model)
+    objective = given.get("objective", "auto")
     if start is None:
-        task = Task.choose(params["objective"], data._labels, goal)
+        task = Task.choose(objective, data._labels, goal)
     else:
-        task = Task.resume(params["objective"], start, goal)
+        task = Task.resume(objective, start, goal)
+    situation = presets.Situation(
+        len(data), lambda: task.rarest_share(data), bool(sets), has_stopper
+    )
+    params = presets.resolve(given, situation)
+
     if params["validation_fraction"] is not None:
         labels = task.encode(data)
         strata = None if task.classes is None else labels

@@ -1,0 +1,52 @@
+"""Small seeded tables, and a short way to train on them."""
+
+import numpy as np
+import pandas as pd
+
+import gradwood as gw
+
+
+def fit(X, y, *, weight=None, offset=None, categorical="auto", missing=np.nan, **params):
+    data = gw.Dataset(X, y, weight, offset=offset, categorical=categorical, missing=missing)
+    return gw.train(data, **{"preset": "plain", "n_estimators": 10} | params)
+
+
+def stump(X, y, **params):
+    """One split, whose leaves are their rows' means."""
+    return fit(
+        X, y, **{"n_estimators": 1, "max_depth": 1, "learning_rate": 1, "reg_lambda": 0} | params
+    )
+
+
+def numbers(rows=400, columns=4, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    return X, X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=rows)
+
+
+def mixed(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "size": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows)),
+            "town": rng.choice(["a", "b", "c", "d"], rows),
+            "open": rng.random(rows) < 0.5,
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 99, rows), "D"),
+        }
+    )
+    y = (
+        frame["size"].fillna(2)
+        + frame["town"].isin(["a", "d"])
+        + frame["open"]
+        + frame["day"].dt.month
+    )
+    return frame, y.to_numpy() + 0.1 * rng.normal(size=rows)
+
+
+def trees(model):
+    forest = model._engine.forest
+    return [forest.nodes(index) for index in range(forest.n_trees)]
+
+
+def r2(y, predicted):
+    return 1 - np.mean((y - predicted) ** 2) / np.var(y)

@@ -1,0 +1,103 @@
+import pickle
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import gradwood as gw
+from samples import fit, mixed, trees
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+@pytest.fixture(scope="module")
+def model():
+    frame, y = mixed()
+    return fit(
+        frame, np.where(y > 3, "high", "low"), eval_metric="auc", max_depth=2, n_estimators=3
+    )
+
+
+@pytest.fixture
+def saved(model):
+    return model._engine.to_bytes()
+
+
+def resealed(data):
+    return bytes(data[:-4]) + struct.pack("<I", zlib.crc32(data[:-4]))
+
+
+def test_a_model_comes_back_whole(model, tmp_path):
+    frame, _ = mixed()
+    model.save(tmp_path / "größe 1.gw")
+    for copy in (gw.load(str(tmp_path / "größe 1.gw")), pickle.loads(pickle.dumps(model))):
+        assert (copy.params, copy.history, trees(copy)) == (
+            model.params,
+            model.history,
+            trees(model),
+        )
+        assert_array_equal(copy.predict(frame, "label"), model.predict(frame, "label"))
+
+
+def test_format_1_opens():
+    model = gw.load(FORMATS / "1.gw")
+    expected = pd.read_csv(FORMATS / "1.csv", parse_dates=["day"], dtype=str)
+    frame = expected.assign(size=expected["size"].astype(float), open=expected["open"] == "True")
+    assert_array_equal(model.predict(frame), expected[model.classes].astype(float))
+    assert model.params["max_depth"] == 3
+    assert len(model.history["train"]["logloss"]) == model.n_rounds == 4
+
+
+def test_a_file_cut_anywhere_says_so(saved):
+    for length in range(len(saved)):
+        with pytest.raises(ValueError, match="cut short"):
+            gw._core.Model.from_bytes(saved[:length])
+
+
+def test_a_flipped_bit_anywhere_is_noticed(saved):
+    for place in range(len(saved)):
+        damaged = bytearray(saved)
+        damaged[place] ^= 1 << place % 8
+        with pytest.raises(ValueError, match=r"damaged|cut short"):
+            gw._core.Model.from_bytes(bytes(damaged))
+
+
+def test_damage_behind_a_right_checksum_gives_an_error_or_a_usable_model(saved):
+    table = gw._core.Table.dense(3, [(np.array([0, 9e9, np.nan]), np.nan)] * 4)
+    refused = 0
+    for place in range(20, len(saved) - 4):
+        damaged = bytearray(saved)
+        damaged[place] ^= 0x81
+        try:
+            engine = gw._core.Model.from_bytes(resealed(damaged))
+        except ValueError:
+            refused += 1
+        else:
+            assert engine.predict(table, None, 3, True, 1).shape == (3, 1)
+    assert refused > 100
+
+
+def test_a_newer_or_foreign_file_says_so(saved, tmp_path):
+    for data, message in [
+        (resealed(saved[:8] + b"\x63" + saved[9:]), "newer Gradwood.* 99"),
+        (b"{}", "not a Gradwood"),
+    ]:
+        (tmp_path / "m.gw").write_bytes(data)
+        with pytest.raises(ValueError, match=rf"m\.gw.*{message}"):
+            gw.load(tmp_path / "m.gw")
+
+
+def test_a_failed_save_keeps_the_old_file(model, tmp_path, monkeypatch):
+    def disk_is_full(_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "m.gw"
+    path.write_bytes(b"old")
+    monkeypatch.setattr("os.fsync", disk_is_full)
+    with pytest.raises(OSError, match=r"No space.*m\.gw"):
+        model.save(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

@@ -1,0 +1,227 @@
+import datetime as dt
+import decimal
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import gradwood as gw
+from samples import fit, mixed, numbers, stump, trees
+
+FORMS = {
+    **{
+        name: lambda X, name=name: X.astype(name)
+        for name in ["f2", "f4", ">f8", "g", "i1", "u2", ">i4", "u8", "O"]
+    },
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X[::-1], 2, axis=1)[::-1, ::2],
+    "list": np.ndarray.tolist,
+    "coo": sparse.coo_matrix,
+    "lil": sparse.lil_array,
+    "pandas": pd.DataFrame,
+    "nullable": lambda X: pd.DataFrame(X).astype("Int16"),
+    "arrow-backed": lambda X: pd.DataFrame(X).astype("int32[pyarrow]"),
+    "pandas sparse": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+    "polars": pl.DataFrame,
+    "lazy": lambda X: pl.DataFrame(X).lazy(),
+    "arrow": lambda X: pa.table(list(X.T), names=list("abcd")),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_same_values_give_the_same_model(form):
+    X, y = numbers()
+    X = np.abs(10 * X).round()
+    model, plain = fit(FORMS[form](X), y), fit(X, y)
+    assert trees(model) == trees(plain)
+    assert_array_equal(model.predict(FORMS[form](X)), plain.predict(X))
+
+
+def test_a_compact_table_is_not_copied_as_floats():
+    X = np.random.default_rng(0).integers(0, 99, (20_000, 200), dtype=np.int8)
+    tracemalloc.start()
+    fit(X, X[:, 0], n_estimators=1).predict(X)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+
+
+CELLS = {
+    "text": ["low", "mid", "top"],
+    "boolean": [False, False, True],
+    "integer": [1, 2, 3],
+    "decimal": [decimal.Decimal(x) for x in ("0.1", "0.2", "0.3")],
+    "date": [dt.date(1969, 1, day) for day in (1, 2, 3)],
+    "instant": [dt.datetime(2024, 1, 1, 0, 0, 0, micro) for micro in (1000, 2000, 3000)],
+    "zoned": [
+        dt.datetime(2024, 1, 1, hour, tzinfo=dt.timezone(dt.timedelta(hours=2)))
+        for hour in (1, 2, 3)
+    ],
+    "duration": [dt.timedelta(seconds=x) for x in (-1, 0.5, 3)],
+    "time": [dt.time(hour) for hour in (1, 2, 3)],
+}
+FRAMES = {
+    "pandas": lambda cells: pd.DataFrame({"x": cells}),
+    "object": lambda cells: pd.DataFrame({"x": pd.Series(cells, dtype=object)}),
+    "nullable": lambda cells: pd.DataFrame({"x": cells}).convert_dtypes(),
+    "category": lambda cells: pd.DataFrame({"x": cells}).astype("category"),
+    "arrow-backed": lambda cells: pa.table({"x": cells}).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda cells: pl.DataFrame({"x": cells}),
+    "arrow": lambda cells: pa.table({"x": cells}),
+    "dictionary": lambda cells: pa.table({"x": pa.array(cells).dictionary_encode()}),
+    "list": lambda cells: [[cell] for cell in cells],
+}
+
+
+@pytest.mark.parametrize("kind", CELLS)
+@pytest.mark.parametrize("library", FRAMES)
+def test_each_kind_of_column_with_gaps_works_in_and_across_libraries(kind, library):
+    cells, y = [*CELLS[kind], None] * 3, [0, 0, 5, 9.5] * 3
+    model = stump(FRAMES[library](cells), y, max_depth=2)
+    for other in FRAMES.values():
+        assert_allclose(model.predict(other(cells)), y, atol=1e-12)
+    assert_allclose(model.predict(FRAMES[library](cells[:3])), y[:3], atol=1e-12)
+    assert_allclose(model.predict(pd.DataFrame({"x": [None, pd.NA, pd.NaT, np.nan]})), 9.5)
+
+
+def test_dates_are_ordered_whatever_their_unit():
+    days = np.arange("2020-01-01", "2020-03-01", 2, dtype="M8[D]")
+    model = stump(days[:, None], (np.arange(30) >= 15) * 2.5)
+    new = np.array([["2019"], ["2020-01-02T12"], ["2031"]], dtype="M8[ns]")
+    assert_allclose(model.predict(new), [0, 0, 2.5])
+
+
+def test_polars_categories_and_masked_arrays():
+    y = [1.0, 4.5, 1.0, 4.5]
+    for dtype in (pl.Categorical, pl.Enum(["z", "b", "a"])):
+        frame = pl.DataFrame({"x": pl.Series(["a", "b", "a", None], dtype=dtype)})
+        assert_allclose(stump(frame, y).predict([["a"], ["b"]]), y[:2])
+    masked = np.ma.masked_array([[1], [1], [1], [1]], mask=[0, 1, 0, 1])
+    assert_allclose(stump(masked, y).predict([[1], [np.nan]]), y[:2])
+
+
+def test_categories_are_matched_by_value_not_code():
+    frame, y = mixed()
+    model = fit(frame.astype({"town": pd.CategoricalDtype(list("zdcba"))}), y)
+    only_d = frame["town"] == "d"
+    assert trees(model) == trees(fit(frame, y))
+    assert_array_equal(
+        model.predict(frame[only_d].astype({"town": "category"})), model.predict(frame)[only_d]
+    )
+
+
+def test_integer_categories_are_matched_in_an_array():
+    frame = pd.DataFrame({"k": pd.Categorical([10, 20, 30, 40] * 5), "x": 0.5})
+    y = [1, 7.5, 1, 7.5] * 5
+    assert_allclose(stump(frame, y).predict(frame.to_numpy()), y)
+    assert_allclose(stump(frame, y).predict(frame.to_numpy(float)), y)
+
+
+def test_huge_integer_categories_stay_apart():
+    cells, y = [2**60, 2**60 + 1, 2**60 + 2, None] * 2, [0, 3.5, 0, 0] * 2
+    for frame in (pd.DataFrame({"x": pd.array(cells, "Int64")}), pl.DataFrame({"x": cells})):
+        assert_allclose(stump(frame, y, categorical=["x"]).predict(frame), y, atol=1e-12)
+
+
+@pytest.mark.parametrize(("low", "high", "new"), [("a", "b", ["new", None]), (1.0, 2.0, [np.nan])])
+def test_the_unseen_go_with_the_gaps_or_else_the_heavier_child(low, high, new):
+    new = [[cell] for cell in new]
+    for lows, expected in ((7, 0), (3, 2.5)):
+        X, y = [[low]] * lows + [[high]] * (10 - lows), [0] * lows + [2.5] * (10 - lows)
+        assert_allclose(stump(X, y).predict(new), expected, atol=1e-12)
+        assert_allclose(
+            stump([*X, [None]], [*y, 2.5 - expected]).predict(new), 2.5 - expected, atol=1e-12
+        )
+
+
+def test_a_million_levels():
+    ids = np.arange(1_000_000)
+    frame = pd.DataFrame({"id": np.append(ids, [777_777] * 99)})
+    model = stump(frame, (frame["id"] == 777_777) * 2.5, categorical=["id"])
+    assert_allclose(model.predict([[777_777], [5], [-1]]), [2.5, 0, 0], atol=1e-9)
+
+
+def test_columns_are_aligned_by_name():
+    frame, y = mixed()
+    model = fit(frame, y)
+    shuffled = frame[frame.columns[::-1]].assign(notes=[[1, 2]] * len(frame))
+    assert_array_equal(model.predict(shuffled), model.predict(frame))
+    assert_array_equal(model.predict(frame.to_numpy()), model.predict(frame))
+    with pytest.raises(ValueError, match=r"lacks 1 .*'town'"):
+        model.predict(frame.drop(columns="town"))
+
+
+def test_names_are_kept_as_they_are(tmp_path):
+    names = ["a[0]", "b<1", "km, total", "größe"]
+    X, y = numbers()
+    fit(pd.DataFrame(X, columns=names), y).save(tmp_path / "m.gw")
+    assert list(gw.load(tmp_path / "m.gw").importance()) == names
+
+
+def test_large_values_close_together_are_told_apart():
+    X, y = 1_700_000_000 + np.arange(60)[:, None], (np.arange(60) >= 30) * 2.5
+    assert_allclose(stump(X, y).predict(X), y)
+
+
+def test_infinities_are_extreme_values():
+    X, y = [[-np.inf], [-1e308], [0], [1e308], [np.inf], [np.nan]], [1.5, 2, 3, 4, 5, 6]
+    assert_allclose(stump(X, y, max_depth=5).predict(X), y)
+
+
+def test_missing_is_read_in_the_column_s_own_precision():
+    X, y = np.array([[-1000], [-999.9], [0]], np.float32), [0, 4.5, 0]
+    assert_allclose(stump(X, y, missing=-999.9).predict([[np.nan], [-999.9], [0]]), [4.5, 4.5, 0])
+
+
+@pytest.mark.parametrize("preset", ["auto", "plain"])
+def test_tiny_and_empty_tables_give_sensible_models(preset):
+    X, y = numbers(30)
+    assert gw.BoostedClassifier(preset=preset).fit(X, X[:, 0] > 0).score(X, X[:, 0] > 0) == 1
+    assert fit(X[:1], y[:1], preset=preset).predict(X) == pytest.approx(y[0])
+    blank = pd.DataFrame({"same": 1.0, "nan": np.nan, "none": [None] * 30, "word": "a"})
+    assert fit(blank, y, preset=preset).predict(blank) == pytest.approx(y.mean())
+    assert fit(X, y).predict(X[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        (pd.DataFrame([[1, 2]] * 2, columns=["a", "a"]), {}, "2 columns named 'a'"),
+        (pd.DataFrame({"a": [1.5, "n/a"]}), {}, "column 'a' holds .*'n/a'"),
+        (pd.DataFrame({"a": [[1], [2]]}), {}, "column 'a' holds lists"),
+        (pl.DataFrame({"a": [[1], [2]]}), {}, "column 'a' holds lists"),
+        (np.ones((2, 1), complex), {}, "Complex"),
+        ([1, 2], {}, "Reshape"),
+        ([[1, 2], [3]], {}, "differ in length"),
+        (np.ones((2, 0)), {}, "0 feature"),
+        (np.ones((0, 2)), {}, "0 sample"),
+        (np.ones((3, 1)), {}, "y has 2 values, but X has 3 rows"),
+        ("table.csv", {}, "X is a str"),
+        ([[1], [2]], {"categorical": ["b"]}, "categorical lists 'b'"),
+        ([["a"], ["b"]], {"categorical": None}, "column 0 holds text"),
+        ([[1], [2]], {"missing": "?"}, "must be a number"),
+    ],
+)
+def test_a_bad_table_is_named(X, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        fit(X, [0.5, 1], **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("size", "3"), ("town", 3), ("day", 3), ("size", pd.Timestamp(0))]
+)
+def test_a_column_that_changed_its_kind_is_named(column, cell):
+    frame, y = mixed()
+    with pytest.raises(ValueError, match=f"column '{column}' holds"):
+        fit(frame, y).predict(frame.assign(**{column: cell}))
+
+
+def test_duplicate_sparse_entries_are_summed_without_changing_the_matrix():
+    X = sparse.csr_array(([1.0, 2, 2], [0, 0, 0], [0, 2, 3]), shape=(2, 1))
+    assert trees(stump(X, [0, 2.5])) == trees(stump([[3], [2]], [0, 2.5]))
+    assert X.nnz == 3
