@@ -15,7 +15,7 @@ class BinSearch {
  public:
   BinSearch(const FeatureCuts& feature, uint32_t gap_bin) : feature_(&feature), gap_bin_(gap_bin) {
     const std::vector<double>& cuts = feature.cuts;
-    if (feature.is_categorical() || cuts.size() >= kFan * kFan) return;
+    if (feature.is_categorical() || cuts.size() >= size_t{kFan} * kFan) return;
     // A node holds 15 cuts and a NaN, which is never at or below a value. The root comes first and
     // has every sixteenth cut.
     nodes_.assign(kFan * (2 + cuts.size() / kFan), kMissing);

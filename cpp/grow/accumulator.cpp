@@ -49,12 +49,13 @@ void add_lists(const BinnedTable& table, const Group& group, const Cell* pairs,
                Span<const RowId> rows, Cell* cells) {
   const size_t* starts = table.lists().row_starts.data();
   const uint32_t* bins = table.lists().group_bins.data();
+  constexpr size_t kBinsPerLine = kCacheLine / sizeof(uint32_t);
   Cell total{};
   for (const RowId& row : rows) {
     prefetch(starts + (&row)[kRowsAhead]);
     prefetch(pairs + (&row)[kRowsAhead]);
     const uint32_t* soon = bins + starts[(&row)[kRowsAhead / 4]];
-    for (size_t line = 0; line < 3; ++line) prefetch(soon + line * kCacheLine / sizeof *soon);
+    for (size_t line = 0; line < 3; ++line) prefetch(soon + line * kBinsPerLine);
     const Cell pair = pairs[row];
     total += pair;
     for (size_t entry = starts[row], end = starts[row + 1]; entry < end; ++entry)

@@ -57,7 +57,7 @@ RowPartition::RowPartition(const BinnedTable& table, const Workers& workers)
   for (size_t index = 0; index < shards_.size(); ++index) {
     shards_[index].ids = piece(table.rows(), shards_.size(), index);
   }
-  if (table.lists().feature_starts.size() > 0) listed_ = Buffer<uint8_t>(table.rows(), 0);
+  if (!table.lists().feature_starts.empty()) listed_ = Buffer<uint8_t>(table.rows(), 0);
   spares_ = workers.each([&] { return Buffer<RowId>(ceil_div(table.rows(), shards_.size())); });
 }
 
