@@ -1,3 +1,5 @@
+#include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -5,8 +7,9 @@
 #include "bindings/bindings.h"
 #include "core/error.h"
 #include "core/random.h"
-#include "data/binned_table.h"
+#include "data/quantile_sketch.h"
 #include "data/targets.h"
+#include "data/training_table.h"
 
 namespace gradwood {
 namespace {
@@ -55,12 +58,32 @@ Borrowing<Targets> make_targets(const Array<double>& labels,
           py::make_tuple(labels, weights, offsets, sources)};
 }
 
-BinnedTable bin_table(const Borrowing<Table>& table, const Borrowing<Targets>& targets,
-                      const Array<uint32_t>& levels, uint32_t max_bin, size_t threads) {
+std::unique_ptr<TrainingTable> prepare(const Borrowing<Table>& table,
+                                       const Borrowing<Targets>& targets,
+                                       const Array<uint32_t>& levels,
+                                       std::optional<uint32_t> max_bin, size_t threads) {
   if (targets.value.rows() != table.value.rows()) fail("there must be one label for each row");
   const Span<const uint32_t> counts = view(levels);
   const py::gil_scoped_release released;
-  return {table.value, targets.value.weights, counts, max_bin, interruptible_workers(threads)};
+  const Workers workers = interruptible_workers(threads);
+  if (!max_bin) return std::make_unique<TrainingTable>(table.value, counts, workers);
+  return std::make_unique<TrainingTable>(table.value, targets.value.weights, counts, *max_bin,
+                                         workers);
+}
+
+QuantileSketch sketch_of(const std::map<double, int64_t>& weights, double epsilon) {
+  int64_t total = 0;
+  for (const auto& [value, weight] : weights) total += weight;
+  QuantileSketch::Builder builder(total, epsilon);
+  for (const auto& [value, weight] : weights) builder.add(value, weight);
+  return std::move(builder).finish();
+}
+
+py::list entries_of(const QuantileSketch& sketch) {
+  py::list entries;
+  for (const auto& [value, below, at, up_to] : sketch.entries())
+    entries.append(py::make_tuple(value, below, at, up_to));
+  return entries;
 }
 
 Array<uint64_t> holdout_lots(py::ssize_t count, uint64_t seed) {
@@ -82,10 +105,16 @@ void bind_data(py::module_& module) {
       .def_property_readonly("rows",
                              [](const Borrowing<Table>& table) { return table.value.rows(); });
   py::class_<Borrowing<Targets>>(module, "Targets").def(py::init(&make_targets));
-  py::class_<BinnedTable>(module, "BinnedTable")
-      .def(py::init(&bin_table))
-      .def("cuts",
-           [](const BinnedTable& table, size_t feature) { return table.cuts().at(feature).cuts; });
+  py::class_<TrainingTable>(module, "TrainingTable")
+      .def(py::init(&prepare), py::keep_alive<1, 2>())
+      .def("cuts", [](const TrainingTable& table, size_t feature) {
+        return table.bins().cuts().at(feature).cuts;
+      });
+  py::class_<QuantileSketch>(module, "QuantileSketch")
+      .def(py::init(&sketch_of))
+      .def("merged", &QuantileSketch::merged)
+      .def("pruned", &QuantileSketch::pruned)
+      .def("entries", entries_of);
   module.def("holdout_lots", holdout_lots);
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "grow/scan_probe.h"
 #include "metric/metric.h"
 #include "objective/custom.h"
 #include "train/booster.h"
@@ -38,6 +39,14 @@ TreeParams tree_params(const py::dict& given) {
     return given[name].cast<std::optional<double>>().value_or(0);
   };
   TreeParams params;
+  const auto method = given["tree_method"].cast<std::string>();
+  if (method == "exact") params.method = Method::kExact;
+  if (method == "approx") {
+    const bool is_local = given["proposal"].cast<std::string>() == "local";
+    params.method = is_local ? Method::kLocalProposal : Method::kGlobalProposal;
+    params.sketch_eps = number("sketch_eps");
+  }
+  if (given.contains("_probe")) params.probe = given["_probe"].cast<ScanProbe*>();
   params.max_depth = limit("max_depth");
   params.max_leaves = limit("max_leaves");
   params.best_first = given["grow_policy"].cast<std::string>() == "lossguide";
@@ -55,14 +64,13 @@ TreeParams tree_params(const py::dict& given) {
   return params;
 }
 
-std::unique_ptr<Booster> make_booster(const Borrowing<Table>& table, const BinnedTable& bins,
-                                      const Borrowing<Targets>& targets, const Objective& objective,
-                                      Forest start, const py::dict& given, uint64_t seed,
-                                      size_t threads) {
+std::unique_ptr<Booster> make_booster(const TrainingTable& table, const Borrowing<Targets>& targets,
+                                      const Objective& objective, Forest start,
+                                      const py::dict& given, uint64_t seed, size_t threads) {
   const TreeParams params = tree_params(given);
   const py::gil_scoped_release released;
-  return std::make_unique<Booster>(table.value, bins, targets.value, objective, std::move(start),
-                                   params, seed, interruptible_workers(threads));
+  return std::make_unique<Booster>(table, targets.value, objective, std::move(start), params, seed,
+                                   interruptible_workers(threads));
 }
 
 }  // namespace
@@ -84,16 +92,24 @@ void bind_training(py::module_& module) {
       .def_property_readonly("link", &Objective::link)
       .def_property_readonly("metric", &Objective::metric);
 
+  py::class_<ScanProbe>(module, "ScanProbe")
+      .def(py::init<>())
+      .def_readwrite("bounds", &ScanProbe::bounds)
+      .def_readwrite("prefetches", &ScanProbe::prefetches)
+      .def_property_readonly("counts", [](const ScanProbe& probe) {
+        return py::make_tuple(probe.offered.load(), probe.walked.load(), probe.evaluated.load());
+      });
+
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   py::class_<Booster>(module, "Booster")
-      .def(py::init(&make_booster), py::keep_alive<1, 3>(), py::keep_alive<1, 4>(),
-           py::keep_alive<1, 5>())
+      .def(py::init(&make_booster), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>(), py::keep_alive<1, 6>())
       .def(
           "watch",
           [](Booster& booster, const Borrowing<Table>& table, const Borrowing<Targets>& targets) {
             booster.watch(table.value, targets.value);
           },
-          py::keep_alive<1, 3>(), WithoutGil())
+          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), WithoutGil())
       .def("boost", &Booster::boost, WithoutGil())
       .def("score", &Booster::score, WithoutGil())
       .def("responses",

@@ -53,4 +53,11 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// Into the second-level cache, which has room for more and can wait for more at once.
+inline void prefetch_for_later([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
 }  // namespace gradwood

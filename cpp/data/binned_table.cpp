@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "core/error.h"
 #include "simd/dispatch.h"
@@ -35,6 +36,16 @@ BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
   check_shape(table, levels.size());
   const std::vector<FeatureSurvey> surveys = survey(table, workers);
   cuts_ = std::make_shared<Cuts>(choose_cuts(table, surveys, weights, levels, max_bin, workers));
+  fill_columns(table, surveys, workers);
+  transpose_bytes(workers);
+}
+
+BinnedTable::BinnedTable(const Table& table, Cuts cuts, Span<const FeatureSurvey> surveys,
+                         const Workers& workers)
+    : rows_(table.rows()),
+      column_stride_(stride_for(rows_)),
+      cuts_(std::make_shared<Cuts>(std::move(cuts))) {
+  check_shape(table, cuts_->size());
   fill_columns(table, surveys, workers);
   transpose_bytes(workers);
 }

@@ -34,6 +34,10 @@ class BinnedTable {
   BinnedTable(const Table& table, Span<const double> weights, Span<const uint32_t> levels,
               uint32_t max_bin, const Workers& workers);
 
+  // For training, with given cuts.
+  BinnedTable(const Table& table, Cuts cuts, Span<const FeatureSurvey> surveys,
+              const Workers& workers);
+
   // For following trees that were grown on `training`. It can give no histograms.
   BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers);
 

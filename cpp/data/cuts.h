@@ -16,6 +16,9 @@ struct FeatureCuts {
   std::vector<double> cuts;  // ascending; empty for categories
   uint32_t levels = 0;       // 0 for an ordered feature
 
+  bool operator==(const FeatureCuts& other) const {
+    return cuts == other.cuts && levels == other.levels;
+  }
   bool is_categorical() const { return levels > 0; }
 
   // Without the bin for gaps.

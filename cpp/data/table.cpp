@@ -136,6 +136,21 @@ void Table::read(FeatureId feature, Span<const RowId> rows, double* out) const {
   }
 }
 
+double Table::value(FeatureId feature, size_t row) const {
+  double cell = 0;
+  if (!sparse_) {
+    read(feature, Range{row, row + 1}, &cell);
+    return cell;
+  }
+  const Span<const int32_t> features = stored_features(row);
+  const int32_t* found =
+      std::lower_bound(features.begin(), features.end(), static_cast<int32_t>(feature));
+  if (found == features.end() || *found != static_cast<int32_t>(feature)) return absent(feature);
+  const auto entry = static_cast<size_t>(found - sparse_->features.data());
+  sparse_->values.read(Range{entry, entry + 1}, &cell);
+  return cell;
+}
+
 Range Table::entries(size_t row) const {
   const size_t source = selected_.empty() ? row : selected_[row];
   return {static_cast<size_t>(sparse_->row_starts[source]),

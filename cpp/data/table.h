@@ -50,6 +50,9 @@ class Table {
   // The mean number of values held for a row, rounded up.
   size_t values_per_row() const;
 
+  // One cell, slowly.
+  double value(FeatureId feature, size_t row) const;
+
   // For dense tables.
   void read(FeatureId feature, Range rows, double* out) const;
   void read(FeatureId feature, Span<const RowId> rows, double* out) const;

@@ -123,7 +123,25 @@ void unpack_all(const Cell* cells, size_t count, int shift, bool adds, int64_t S
 }  // namespace
 
 Accumulator::Accumulator(const BinnedTable& table)
-    : table_(&table), rows_(std::min(table.rows(), kCellRows) + kRowsAhead) {}
+    : table_(&table), rows_(std::min(table.rows(), kCellRows) + kRowsAhead, 0) {}
+
+size_t Accumulator::bring_positive_forward(size_t count, const FixedGradients& gradients) {
+  if (spare_.size() < count) spare_ = Buffer<RowId>(rows_.size());
+  size_t positives = 0;
+  gradients.with_cells([&, rows = rows_.data(), spare = spare_.data(),
+                        shift = gradients.shift()](const auto* pairs) {
+    size_t front = 0;
+    for (size_t i = 0; i < count; ++i) {
+      prefetch(pairs + rows[i + kRowsAhead]);
+      const RowId row = rows[i];
+      rows[front] = spare[i - front] = row;
+      front += unpack(pairs[row], shift).grad > 0 ? 1U : 0U;
+    }
+    positives = front;
+  });
+  std::copy_n(spare_.data(), count - positives, &rows_[positives]);
+  return positives;
+}
 
 template <class Cell>
 Cell* Accumulator::cells(size_t count) {
@@ -132,11 +150,10 @@ Cell* Accumulator::cells(size_t count) {
 }
 
 // Leaves the group's running sums at the start of the cells.
-void Accumulator::add_up(size_t group_index, size_t count, const FixedGradients& gradients) {
+void Accumulator::add_up(size_t group_index, Range positions, const FixedGradients& gradients) {
   const Layout& layout = table_->layout();
   const Group& group = layout.groups[group_index];
-  std::fill_n(&rows_[count], kRowsAhead, 0);
-  const Span<const RowId> rows(rows_.data(), count);
+  const Span<const RowId> rows(&rows_[positions.begin], positions.size());
   gradients.with_cells([&](const auto* pairs) {
     using Cell = std::decay_t<decltype(*pairs)>;
     const size_t slot_cells = group.slots.size() * kSlotCells;
@@ -163,7 +180,7 @@ void Accumulator::add_up(size_t group_index, size_t count, const FixedGradients&
   });
 }
 
-void Accumulator::drain(size_t group, const FixedGradients& gradients, bool adds,
+void Accumulator::drain(size_t group, const FixedGradients& gradients, bool adds, bool is_positive,
                         Histogram& histogram) {
   const Range range = table_->layout().groups[group].bins;
   const RunningSums out = histogram.from(range.begin);
@@ -173,6 +190,9 @@ void Accumulator::drain(size_t group, const FixedGradients& gradients, bool adds
       unpack_all(bins, range.size(), shift, adds, &Sums::grad, out.grad);
       unpack_all(bins, range.size(), shift, adds, &Sums::hess, out.hess);
       if (out.is_counted()) unpack_all(bins, range.size(), shift, adds, &Sums::rows, out.rows);
+      if (is_positive)
+        unpack_all(bins, range.size(), shift, adds, &Sums::grad,
+                   histogram.positive() + range.begin);
     });
   });
 }

@@ -19,18 +19,23 @@ class alignas(kCacheLine) Accumulator {
   // Where to put the ids of up to kCellRows rows.
   RowId* rows() { return rows_.data(); }
 
-  // Adds up the first `count` of those rows for one group of features.
-  void add_up(size_t group, size_t count, const FixedGradients& gradients);
+  // Moves those of the first `count` rows whose gradient is positive to the front, and counts them.
+  size_t bring_positive_forward(size_t count, const FixedGradients& gradients);
+
+  // Adds up some of those rows for one group of features.
+  void add_up(size_t group, Range positions, const FixedGradients& gradients);
 
   // Puts the result in the group's part of a histogram, or adds it to what is there.
-  void drain(size_t group, const FixedGradients& gradients, bool adds, Histogram& histogram);
+  void drain(size_t group, const FixedGradients& gradients, bool adds, bool is_positive,
+             Histogram& histogram);
 
  private:
   template <class Cell>
   Cell* cells(size_t count);
 
   const BinnedTable* table_;
-  Buffer<RowId> rows_;
+  Buffer<RowId> rows_;  // all valid ids, since the loops look ahead
+  Buffer<RowId> spare_;
   Buffer<std::byte> cells_;
 };
 

@@ -44,14 +44,42 @@ class CutSearch {
   // The left side of a cut is its running sum plus `extra`. `count` includes the padding.
   template <class Lanes>
   Cut best(Lanes lanes, RunningSums sums, size_t count, Sums extra) const {
-    const Regulariser rule = regulariser_;
-    if (rule.is_ridge()) {
-      return best(lanes, sums, count, extra, [rule](double ga, double ha, double gb, double hb) {
-        return rule.ridge_scores(ga, ha, gb, hb);
-      });
-    }
-    return best(lanes, sums, count, extra, [rule](double ga, double ha, double gb, double hb) {
-      return rule.score(ga, ha) + rule.score(gb, hb);
+    return regulariser_.with_scores(
+        [&](auto scores) { return best(lanes, sums, count, extra, scores); });
+  }
+
+  // Sets may_win[bin] unless no cut inside that bin can reach `gain`. Counts those that are set.
+  //
+  // Whatever the order of a bin's rows, the left side's gradient stays between the sums of the
+  // bin's negative and positive gradients. The score is convex in the gradient and the hessian, so
+  // over that box it is highest at a corner.
+  template <class Lanes>
+  size_t mark_promising(Lanes lanes, RunningSums sums, const int64_t* positive, size_t count,
+                        Sums extra, double gain, int64_t* __restrict may_win) const {
+    const double floor = (2 * gain + unsplit_) * (1 - 1e-12);
+    const Sums total = total_;
+    const int64_t least = regulariser_.min_hess();
+    return regulariser_.with_scores([=](auto scores) {
+      const auto corner = [=](int64_t grad, int64_t hess) {
+        return scores(lanes.to_double(grad), lanes.to_double(hess),
+                      lanes.to_double(total.grad - grad), lanes.to_double(total.hess - hess));
+      };
+      int64_t found = 0;
+      for (size_t i = 0; i < count / kBinAlignment * kBinAlignment; ++i) {
+        const auto before = [i](const int64_t* running) {
+          return (running - 1)[i] & -static_cast<int64_t>(i > 0);
+        };
+        const int64_t rise = positive[i] - before(positive);
+        const int64_t top = extra.grad + before(sums.grad) + rise;
+        const int64_t bottom = extra.grad + sums.grad[i] - rise;
+        const int64_t light = std::max(extra.hess + before(sums.hess), least);
+        const int64_t heavy = std::min(extra.hess + sums.hess[i], total.hess - least);
+        const double ceiling = std::max(std::max(corner(top, light), corner(bottom, light)),
+                                        std::max(corner(top, heavy), corner(bottom, heavy)));
+        may_win[i] |= static_cast<int64_t>(light <= heavy) & static_cast<int64_t>(ceiling >= floor);
+        found += may_win[i];
+      }
+      return static_cast<size_t>(found);
     });
   }
 

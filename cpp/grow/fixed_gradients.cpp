@@ -60,17 +60,18 @@ Units finest_units(const GradientColumn& gradients) {
           unit_for(gradients.summary.hess.largest(), bits)};
 }
 
-void FixedGradients::choose_format(const GradientColumn& gradients, bool needs_counts) {
+void FixedGradients::choose_format(const GradientColumn& gradients) {
   const GradientSummary& summary = gradients.summary;
   const size_t rows = gradients.pairs.size();
-  const int typical_bits = rows >= kManyRows ? kTypicalBitsOfMany : kTypicalBitsOfFew;
+  const int typical_bits =
+      rows >= kManyRows && !needs_precision_ ? kTypicalBitsOfMany : kTypicalBitsOfFew;
 
   // A constant hessian is one unit a row: it is the count, and leaves more bits to the gradient.
   const bool constant = summary.has_constant_hess();
   const int hess_bits = constant ? 0 : 16;
   const int grad_bits = 63 - 2 * kCellRowBits - hess_bits;
   is_narrow_ = summary.grad.spread() + typical_bits <= grad_bits &&
-               (constant || (!needs_counts && summary.hess.spread() + typical_bits <= hess_bits));
+               (constant || (!needs_counts_ && summary.hess.spread() + typical_bits <= hess_bits));
 
   if (is_narrow_) {
     units_ = {unit_for(summary.grad.largest(), grad_bits),
@@ -78,7 +79,7 @@ void FixedGradients::choose_format(const GradientColumn& gradients, bool needs_c
     shift_ = kCellRowBits + hess_bits;
   } else {
     units_ = finest_units(gradients);
-    units_.counted = needs_counts && !constant;
+    units_.counted = needs_counts_ && !constant;
     if (units_.counted) units_.hess = unit_for(summary.hess.largest(), 63 - 2 * kCellRowBits);
     shift_ = units_.counted ? kCellRowBits : 0;
   }
@@ -86,8 +87,8 @@ void FixedGradients::choose_format(const GradientColumn& gradients, bool needs_c
 }
 
 void FixedGradients::load(const GradientColumn& gradients, Span<const uint8_t> sampled,
-                          bool needs_counts, const Workers& workers) {
-  choose_format(gradients, needs_counts);
+                          const Workers& workers) {
+  choose_format(gradients);
   const size_t count = gradients.pairs.size();
   std::vector<Sums> sums(ceil_div(count, kBlockRows));
   const auto fill = [&](auto& cells) {

@@ -12,6 +12,7 @@
 #include "core/span.h"
 #include "core/workers.h"
 #include "grow/sums.h"
+#include "grow/tree_params.h"
 #include "objective/gradients.h"
 
 namespace gradwood {
@@ -46,9 +47,13 @@ Units finest_units(const GradientColumn& gradients);
 
 class FixedGradients {
  public:
-  // `sampled` is 1 for each row to use, or empty for all. `needs_counts` asks for true Sums::rows.
-  void load(const GradientColumn& gradients, Span<const uint8_t> sampled, bool needs_counts,
-            const Workers& workers);
+  explicit FixedGradients(const TreeParams& params)
+      : needs_counts_(params.min_samples_leaf > 1),
+        needs_precision_(params.method == Method::kExact ||
+                         params.method == Method::kLocalProposal) {}
+
+  // `sampled` is 1 for each row to use, or empty for all.
+  void load(const GradientColumn& gradients, Span<const uint8_t> sampled, const Workers& workers);
 
   const Units& units() const { return units_; }
   const Sums& total() const { return total_; }
@@ -61,8 +66,10 @@ class FixedGradients {
   }
 
  private:
-  void choose_format(const GradientColumn& gradients, bool needs_counts);
+  void choose_format(const GradientColumn& gradients);
 
+  bool needs_counts_;
+  bool needs_precision_;
   Units units_;
   Sums total_;
   bool is_narrow_ = false;

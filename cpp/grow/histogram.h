@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/planes.h"
+#include "data/layout.h"
 #include "grow/sums.h"
 
 namespace gradwood {
@@ -27,29 +28,49 @@ struct RunningSums {
   }
 };
 
+inline Sums gaps_of(const FeatureLayout& feature, RunningSums bins) {
+  return feature.has_gaps ? bins.only(feature.value_bins) : Sums{};
+}
+
+// What a histogram sums besides gradients and hessians.
+struct Extras {
+  bool rows = false;
+  bool positive = false;  // the gradients above zero
+
+  bool operator!=(const Extras& other) const {
+    return rows != other.rows || positive != other.positive;
+  }
+};
+
 class Histogram {
  public:
   Histogram() = default;
-  Histogram(size_t bins, bool counted) : planes_(counted ? 3 : 2, bins) {}
+  Histogram(size_t bins, Extras extras)
+      : planes_(size_t{2} + extras.rows + extras.positive, kBinAlignment + bins),
+        is_counted_(extras.rows) {}
 
   bool exists() const { return planes_.outputs() > 0; }
-  bool is_counted() const { return planes_.outputs() == 3; }
-  size_t bins() const { return planes_.rows(); }
+  bool is_counted() const { return is_counted_; }
 
   RunningSums from(size_t bin) {
-    return {planes_[0] + bin, planes_[1] + bin, planes_[planes_.outputs() - 1] + bin};
+    return {plane(0) + bin, plane(1) + bin, plane(is_counted_ ? 2 : 1) + bin};
   }
+  int64_t* positive() { return plane(planes_.outputs() - 1); }
 
   void subtract(const Histogram& part, Range bins) {
-    for (size_t plane = 0; plane < planes_.outputs(); ++plane) {
-      int64_t* __restrict mine = planes_[plane];
-      const int64_t* theirs = part.planes_[plane];
+    for (size_t index = 0; index < planes_.outputs(); ++index) {
+      int64_t* __restrict mine = plane(index);
+      const int64_t* theirs = part.planes_[index] + kBinAlignment;
       for (size_t bin = bins.begin; bin < bins.end; ++bin) mine[bin] -= theirs[bin];
     }
   }
 
  private:
+  // A vector loop may read the bin before the first.
+  int64_t* plane(size_t index) { return planes_[index] + kBinAlignment; }
+
   Planes<int64_t> planes_;
+  bool is_counted_ = false;
 };
 
 }  // namespace gradwood

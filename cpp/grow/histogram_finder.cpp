@@ -25,6 +25,7 @@ struct alignas(kCacheLine) HistogramFinder::Block {
   Job* job = nullptr;
   size_t group = 0;
   std::mutex mutex;
+  bool is_begun = false;
   size_t rows_added = 0;
   std::array<Split, 2> best;
 };
@@ -35,18 +36,19 @@ struct HistogramFinder::Task {
 };
 
 HistogramFinder::HistogramFinder(const BinnedTable& table, const FixedGradients& gradients,
-                                 RowPartition& rows, const Workers& workers)
+                                 RowPartition& rows, const Workers& workers, bool sums_positive)
     : table_(table),
       gradients_(gradients),
       rows_(rows),
       workers_(workers),
+      sums_positive_(sums_positive),
       pool_(table.layout().histogram_bins),
       accumulators_(workers.each([&] { return Accumulator(table); })),
       scanners_(workers.each([&] { return Scanner(table); })) {}
 
 void HistogramFinder::start(const Regulariser& regulariser, Span<const uint8_t> features) {
   regulariser_ = regulariser;
-  pool_.restart(gradients_.units().counted);
+  pool_.restart({gradients_.units().counted, sums_positive_});
   const std::vector<Group>& groups = table_.layout().groups;
   const auto is_wanted = [&](FeatureId id) { return features.empty() || features[id] != 0; };
   groups_.clear();
@@ -126,14 +128,21 @@ void HistogramFinder::run(const Task& task, size_t worker) {
   Job& job = *block.job;
   Accumulator& accumulator = accumulators_[worker];
   bool is_complete = false;
-  for (size_t first = task.rows.begin; first < task.rows.end; first += kCellRows) {
-    const Range rows{first, std::min(first + kCellRows, task.rows.end)};
-    rows_.copy(job.node, rows, accumulator.rows());
-    accumulator.add_up(block.group, rows.size(), gradients_);
+  const auto add = [&](Range positions, bool is_positive) {
+    accumulator.add_up(block.group, positions, gradients_);
     const std::scoped_lock lock(block.mutex);
-    accumulator.drain(block.group, gradients_, block.rows_added > 0, job.histograms[Job::kAdded]);
-    block.rows_added += rows.size();
+    accumulator.drain(block.group, gradients_, std::exchange(block.is_begun, true), is_positive,
+                      job.histograms[Job::kAdded]);
+    block.rows_added += positions.size();
     is_complete = block.rows_added == job.rows;
+  };
+  for (size_t first = task.rows.begin; first < task.rows.end; first += kCellRows) {
+    const size_t count = std::min(kCellRows, task.rows.end - first);
+    rows_.copy(job.node, {first, first + count}, accumulator.rows());
+    const size_t positives =
+        sums_positive_ ? accumulator.bring_positive_forward(count, gradients_) : 0;
+    if (sums_positive_) add({0, positives}, true);
+    if (positives < count) add({positives, count}, false);
   }
   if (is_complete) finish(block, worker);
 }
@@ -148,8 +157,8 @@ void HistogramFinder::finish(Block& block, size_t worker) {
   }
   for (const size_t side : {Job::kAdded, Job::kRemainder}) {
     if (job.sites[side] == nullptr) continue;
-    block.best[side] = scanners_[worker].scan(*regulariser_, *job.sites[side], group.features,
-                                              job.histograms[side]);
+    block.best[side] = scanners_[worker].scan(*regulariser_, *job.sites[side],
+                                              features_to_scan(block.group), job.histograms[side]);
   }
 }
 
@@ -166,24 +175,27 @@ std::vector<Split> HistogramFinder::find(const Tree& tree, Span<const Site> site
                     [&](size_t index, size_t worker) { run(tasks[index], worker); });
 
   std::vector<Split> splits(sites.size());
-  const auto split_of = [&](const Site* site) -> Split& {
-    return splits[static_cast<size_t>(site - sites.data())];
-  };
+  std::vector<Histogram*> histograms(sites.size());
   for (const size_t side : {Job::kAdded, Job::kRemainder}) {
-    for (Block& block : blocks) {
-      Split& found = block.best[side];
-      if (!found.exists()) continue;
-      Split& best = split_of(block.job->sites[side]);
-      if (best.loses_to(found.gain, found.feature)) best = std::move(found);
-    }
-    for (Job& job : jobs) {
-      const Site* site = job.sites[side];
-      if (site != nullptr && !site->is_last && split_of(site).exists()) {
-        pool_.hold(site->node, std::move(job.histograms[side]));
-      } else {
-        pool_.release(std::move(job.histograms[side]));
+    for (size_t index = 0; index < jobs.size(); ++index) {
+      if (jobs[index].sites[side] == nullptr) continue;
+      const auto site = static_cast<size_t>(jobs[index].sites[side] - sites.data());
+      histograms[site] = &jobs[index].histograms[side];
+      for (size_t block = index; block < blocks.size(); block += jobs.size()) {
+        Split& found = blocks[block].best[side];
+        if (found.exists() && splits[site].loses_to(found.gain, found.feature))
+          splits[site] = std::move(found);
       }
     }
+  }
+  if (!sites.empty()) refine(sites, histograms, splits);
+
+  for (size_t site = 0; site < sites.size(); ++site) {
+    if (sites[site].is_last || !splits[site].exists()) continue;
+    pool_.hold(sites[site].node, std::exchange(*histograms[site], {}));
+  }
+  for (Job& job : jobs) {
+    for (Histogram& histogram : job.histograms) pool_.release(std::move(histogram));
   }
   return splits;
 }

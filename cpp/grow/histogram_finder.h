@@ -20,10 +20,10 @@
 
 namespace gradwood {
 
-class HistogramFinder final : public SplitFinder {
+class HistogramFinder : public SplitFinder {
  public:
   HistogramFinder(const BinnedTable& table, const FixedGradients& gradients, RowPartition& rows,
-                  const Workers& workers);
+                  const Workers& workers, bool sums_positive = false);
 
   // Begins a tree, once the gradients and rows are ready. `features` is 1 for each that it may
   // test.
@@ -32,6 +32,21 @@ class HistogramFinder final : public SplitFinder {
   size_t batch_size() const override;
   void divide(const Tree& tree, Span<const NodeId> parents) override;
   std::vector<Split> find(const Tree& tree, Span<const Site> sites) override;
+
+ protected:
+  virtual Span<const FeatureId> features_to_scan(size_t group) const {
+    return table_.layout().groups[group].features;
+  }
+
+  // A chance to improve on the best splits between bins, with each site's histogram at hand.
+  virtual void refine(Span<const Site> /*sites*/, Span<Histogram* const> /*histograms*/,
+                      Span<Split> /*splits*/) {}
+
+  const BinnedTable& table_;
+  const FixedGradients& gradients_;
+  RowPartition& rows_;
+  const Workers& workers_;
+  std::optional<Regulariser> regulariser_;
 
  private:
   struct Job;
@@ -43,11 +58,7 @@ class HistogramFinder final : public SplitFinder {
   void run(const Task& task, size_t worker);
   void finish(Block& block, size_t worker);
 
-  const BinnedTable& table_;
-  const FixedGradients& gradients_;
-  RowPartition& rows_;
-  const Workers& workers_;
-  std::optional<Regulariser> regulariser_;
+  bool sums_positive_;
   std::vector<size_t> groups_;  // those with a feature that this tree may test
   std::vector<NodeId> divided_;
   HistogramPool pool_;

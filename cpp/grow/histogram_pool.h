@@ -20,15 +20,15 @@ class HistogramPool {
   size_t count_in(size_t bytes) const { return 1 + bytes / (2 * sizeof(int64_t) * (bins_ + 1)); }
 
   // Frees every node's histogram for a new tree.
-  void restart(bool counted) {
+  void restart(Extras extras) {
     for (auto& [node, histogram] : held_) free_.push_back(std::move(histogram));
     held_.clear();
-    if (counted != counted_) free_.clear();
-    counted_ = counted;
+    if (extras != extras_) free_.clear();
+    extras_ = extras;
   }
 
   Histogram acquire() {
-    if (free_.empty()) return {bins_, counted_};
+    if (free_.empty()) return {bins_, extras_};
     Histogram histogram = std::move(free_.back());
     free_.pop_back();
     return histogram;
@@ -57,7 +57,7 @@ class HistogramPool {
   static constexpr size_t kBudget = size_t{256} << 20U;
 
   size_t bins_;
-  bool counted_ = false;
+  Extras extras_;
   std::unordered_map<NodeId, Histogram> held_;
   std::vector<Histogram> free_;
 };

@@ -73,7 +73,7 @@ size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const
   }
 
   if (!ordered_.exists() || ordered_.is_counted() != bins.is_counted()) {
-    ordered_ = Histogram(2 * kMostListed + kBinAlignment, bins.is_counted());
+    ordered_ = Histogram(2 * kMostListed + kBinAlignment, {bins.is_counted()});
   }
   const RunningSums out = sums();
   const size_t padded = round_up(count_, kBinAlignment);

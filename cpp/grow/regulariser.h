@@ -35,17 +35,26 @@ class Regulariser {
     return -w * (2 * shrunk(grad) + (hess + lambda_) * w);
   }
 
-  // With λ alone, two leaves' scores add up to ridge_scores(), which divides only once.
-  bool is_ridge() const { return is_ridge_; }
-  double ridge_scores(double grad_a, double hess_a, double grad_b, double hess_b) const {
-    const double a = hess_a + lambda_;
-    const double b = hess_b + lambda_;
-    return (grad_a * grad_a * b + grad_b * grad_b * a) / (a * b);
+  // Calls use(scores), where scores(grad, hess, grad, hess) adds two leaves' scores. With λ alone
+  // that takes one division.
+  template <class Use>
+  auto with_scores(const Use& use) const {
+    if (is_ridge_) {
+      return use([lambda = lambda_](double grad_a, double hess_a, double grad_b, double hess_b) {
+        const double a = hess_a + lambda;
+        const double b = hess_b + lambda;
+        return (grad_a * grad_a * b + grad_b * grad_b * a) / (a * b);
+      });
+    }
+    return use([rule = *this](double grad_a, double hess_a, double grad_b, double hess_b) {
+      return rule.score(grad_a, hess_a) + rule.score(grad_b, hess_b);
+    });
   }
 
   bool pays_for_leaf(double gain) const { return gain >= penalty_; }
   bool is_worth_leaf(double gain) const { return gain > penalty_; }
 
+  int64_t min_hess() const { return min_hess_; }
   bool allows_leaf(int64_t hess, int64_t rows) const {
     return ((hess - min_hess_) | (rows - min_rows_)) >= 0;
   }

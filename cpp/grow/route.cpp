@@ -1,6 +1,7 @@
 #include "grow/route.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace gradwood {
 
@@ -12,20 +13,24 @@ Route route_of(const BinnedTable& table, const Tree& tree, const Node& node) {
   const size_t period = place * feature.bins();
   const size_t codes =
       feature.storage == Storage::kBytes ? table.layout().slots[feature.column].codes : period;
-  Route route(codes, kRight);
-  const auto send_left = [&](size_t first_bin, size_t end_bin) {
-    for (uint8_t* base = route.data(); base < route.data() + codes; base += period) {
-      std::fill(base + first_bin * place, base + end_bin * place, kLeft);
+  Route route{std::vector<uint8_t>(codes, kRight)};
+  const auto send = [&, sides = route.sides.data()](size_t first_bin, size_t end_bin,
+                                                    uint8_t side) {
+    for (uint8_t* base = sides; base < sides + codes; base += period) {
+      std::fill(base + first_bin * place, base + end_bin * place, side);
     }
   };
 
-  if (node.category_count == 0) {
+  if (node.category_count == 0 && node.threshold > -std::numeric_limits<double>::infinity()) {
     const std::vector<double>& cuts = table.cuts()[node.feature].cuts;
-    send_left(0, static_cast<size_t>(std::upper_bound(cuts.begin(), cuts.end(), node.threshold) -
-                                     cuts.begin()));
+    const auto bin = static_cast<size_t>(
+        std::upper_bound(cuts.begin(), cuts.end(), node.threshold) - cuts.begin());
+    send(0, bin, kLeft);
+    route.needs_values = bin == 0 || cuts[bin - 1] != node.threshold;
+    if (route.needs_values) send(bin, bin + 1, kByValue);
   }
-  for (const size_t level : tree.left_categories(node)) send_left(level, level + 1);
-  if (node.missing_left) send_left(feature.value_bins, feature.bins());
+  for (const size_t level : tree.left_categories(node)) send(level, level + 1, kLeft);
+  if (node.missing_left) send(feature.value_bins, feature.bins(), kLeft);
   return route;
 }
 

@@ -11,9 +11,12 @@ namespace gradwood {
 
 constexpr uint8_t kLeft = 0xFF;
 constexpr uint8_t kRight = 0;
+constexpr uint8_t kByValue = 1;  // the threshold lies inside the bin
 
-// The side for each code of the feature's column. A listed feature's codes are its bins.
-using Route = std::vector<uint8_t>;
+struct Route {
+  std::vector<uint8_t> sides;  // for each code of the feature's column, or bin of a listed feature
+  bool needs_values = false;
+};
 
 Route route_of(const BinnedTable& table, const Tree& tree, const Node& node);
 

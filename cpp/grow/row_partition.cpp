@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <string_view>
 
 #include "simd/dispatch.h"
 
@@ -17,8 +18,10 @@ size_t shard_count(size_t rows, size_t workers) {
 }
 
 // Moves the rows that go left to the front, keeping both sides' order, and counts them.
-template <class Code>
-size_t separate_by(const Code* column, const uint8_t* route, Span<RowId> rows, RowId* spare) {
+// settle(rows, sides) decides for those that the route cannot.
+template <class Code, class Settle>
+size_t separate_by(const Code* column, const uint8_t* route, const Settle& settle, Span<RowId> rows,
+                   RowId* spare) {
   constexpr size_t kBlockRows = 1024;
   std::array<uint8_t, kBlockRows> sides;
   size_t lefts = 0;
@@ -28,6 +31,7 @@ size_t separate_by(const Code* column, const uint8_t* route, Span<RowId> rows, R
     // Plain loads are faster than the gather instructions.
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; ++i) sides[i] = route[column[block[i]]];
+    settle(block, Span<uint8_t>(sides.data(), count));
     lefts += dispatch([&](auto widest) {
       RowId* const left = &rows[lefts];
       RowId* const right = spare + (first - lefts);
@@ -49,8 +53,9 @@ size_t separate_by(const Code* column, const uint8_t* route, Span<RowId> rows, R
 
 }  // namespace
 
-RowPartition::RowPartition(const BinnedTable& table, const Workers& workers)
-    : table_(table),
+RowPartition::RowPartition(const Table& values, const BinnedTable& table, const Workers& workers)
+    : values_(values),
+      table_(table),
       workers_(workers),
       shards_(shard_count(table.rows(), workers.count())),
       rows_(table.rows()) {
@@ -80,17 +85,26 @@ void RowPartition::reset(Span<const uint8_t> marks, uint8_t wanted) {
   });
 }
 
-size_t RowPartition::separate(FeatureId id, const Route& route, const Shard& shard,
+size_t RowPartition::separate(const Node& node, const Route& route, const Shard& shard,
                               Span<RowId> rows, RowId* spare) {
+  const FeatureId id = node.feature;
+  const auto side_of = [&](double value) { return value < node.threshold ? kLeft : kRight; };
+  const auto settle = [&](const RowId* block, Span<uint8_t> sides) {
+    if (!route.needs_values) return;
+    const std::string_view text(reinterpret_cast<const char*>(sides.data()), sides.size());
+    for (size_t i = text.find(kByValue); i < sides.size(); i = text.find(kByValue, i + 1)) {
+      sides[i] = side_of(values_.value(id, block[i]));
+    }
+  };
   const FeatureLayout& feature = table_.layout().features[id];
   if (feature.storage == Storage::kBytes) {
-    return separate_by(table_.byte_column(feature.column), route.data(), rows, spare);
+    return separate_by(table_.byte_column(feature.column), route.sides.data(), settle, rows, spare);
   }
   if (feature.storage == Storage::kWords) {
-    return separate_by(table_.word_column(feature.column), route.data(), rows, spare);
+    return separate_by(table_.word_column(feature.column), route.sides.data(), settle, rows, spare);
   }
 
-  // Spreads the entries into a column: 1 where a row goes the other way than an absent one.
+  // Spreads the entries into a column, as positions in `sides`.
   const EntryLists& lists = table_.lists();
   const RowId* entries = lists.rows.data();
   const auto first_from = [&](size_t row) {
@@ -99,12 +113,14 @@ size_t RowPartition::separate(FeatureId id, const Route& route, const Shard& sha
     return static_cast<size_t>(std::lower_bound(begin, end, row) - entries);
   };
   const Range mine{first_from(shard.ids.begin), first_from(shard.ids.end)};
-  const uint8_t absent_side = route[feature.absent_bin];
+  const uint8_t absent = route.sides[feature.absent_bin];
+  const std::array<uint8_t, 4> sides{absent == kByValue ? side_of(values_.absent(id)) : absent,
+                                     kRight, kByValue, kLeft};
   for (size_t entry = mine.begin; entry < mine.end; ++entry) {
-    listed_[entries[entry]] = route[lists.bins[entry]] == absent_side ? 0 : 1;
+    listed_[entries[entry]] =
+        static_cast<uint8_t>(1 + std::min<int>(route.sides[lists.bins[entry]], 2));
   }
-  const std::array<uint8_t, 2> sides{absent_side, absent_side == kLeft ? kRight : kLeft};
-  const size_t count = separate_by(listed_.data(), sides.data(), rows, spare);
+  const size_t count = separate_by(listed_.data(), sides.data(), settle, rows, spare);
   for (size_t entry = mine.begin; entry < mine.end; ++entry) listed_[entries[entry]] = 0;
   return count;
 }
@@ -125,7 +141,7 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
       const auto [begin, end] = shard.nodes[parents[i]];
       const Span<RowId> rows(rows_.data() + begin, end - begin);
       const auto middle = static_cast<RowId>(
-          begin + separate(node.feature, routes[i], shard, rows, spares_[worker].data()));
+          begin + separate(node, routes[i], shard, rows, spares_[worker].data()));
 
       shard.nodes[node.left] = {begin, middle};
       shard.nodes[node.right()] = {middle, end};
@@ -150,6 +166,23 @@ void RowPartition::label_rows(const Tree& tree, Span<const NodeId> leaf_labels,
       const auto [begin, end] = shards_[index].nodes[id];
       const NodeId label = leaf_labels.empty() ? id : leaf_labels[id];
       for (size_t i = begin; i < end; ++i) labels[rows[i]] = label;
+    }
+  });
+}
+
+void RowPartition::mark_rows(Span<const NodeId> nodes, bool clears, uint8_t* marks) const {
+  size_t total = 0;
+  for (const NodeId node : nodes) total += size(node);
+  workers_.for_each(shards_.size(), total, [&, rows = rows_.data()](size_t index, size_t) {
+    const Shard& shard = shards_[index];
+    if (clears && total * kCacheLine > table_.rows()) {
+      std::fill_n(marks + shard.ids.begin, shard.ids.size(), 0);
+      return;
+    }
+    for (size_t position = 0; position < nodes.size(); ++position) {
+      const auto [begin, end] = shard.nodes[nodes[position]];
+      const auto mark = static_cast<uint8_t>(clears ? 0 : position + 1);
+      for (size_t i = begin; i < end; ++i) marks[rows[i]] = mark;
     }
   });
 }

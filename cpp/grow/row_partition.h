@@ -17,7 +17,8 @@ namespace gradwood {
 
 class RowPartition {
  public:
-  RowPartition(const BinnedTable& table, const Workers& workers);
+  // `table` has the bins of `values`, which are read only for a threshold that is not a cut.
+  RowPartition(const Table& values, const BinnedTable& table, const Workers& workers);
 
   // Puts in the root the rows whose mark is `wanted`, or all rows if there are no marks.
   void reset(Span<const uint8_t> marks = {}, uint8_t wanted = 1);
@@ -30,6 +31,9 @@ class RowPartition {
 
   // For each row in the partition, sets labels[row] to its leaf, or to that leaf's label if any.
   void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const;
+
+  // Marks each node's rows with its position plus 1, or clears those marks again.
+  void mark_rows(Span<const NodeId> nodes, bool clears, uint8_t* marks) const;
 
   size_t size(NodeId node) const;
 
@@ -46,9 +50,10 @@ class RowPartition {
     std::vector<Bounds> nodes;  // positions in rows_
   };
 
-  size_t separate(FeatureId id, const Route& route, const Shard& shard, Span<RowId> rows,
+  size_t separate(const Node& node, const Route& route, const Shard& shard, Span<RowId> rows,
                   RowId* spare);
 
+  const Table& values_;
   const BinnedTable& table_;
   const Workers& workers_;
   std::vector<Shard> shards_;

@@ -6,31 +6,14 @@
 namespace gradwood {
 namespace {
 
-Split split_off_gaps(const Sums& gaps) {
-  Split split;
-
-  split.missing_left = true;
-  split.left = gaps;
-  return split;
-}
-
-Sums gaps_of(const FeatureLayout& feature, RunningSums bins) {
-  return feature.has_gaps ? bins.only(feature.value_bins) : Sums{};
-}
-
 Split split_after(size_t bin, bool gaps_left, const FeatureLayout& feature, const FeatureCuts& cuts,
                   const Sums& total, RunningSums bins) {
-  const Sums gaps = gaps_of(feature, bins);
-  if (bins[bin].hess + gaps.hess == total.hess) return split_off_gaps(gaps);
-
-  // Where this node has no rows in the next bins, every cut among them does the same to its rows.
-  size_t last = bin;
-  while (bins.hess[last + 1] == bins.hess[bin]) ++last;
-  Split split;
-  split.threshold = cuts.cuts[(bin + last) / 2];
-  split.left = gaps_left ? bins[bin] + gaps : bins[bin];
-  split.missing_left = gaps.empty() ? 2 * split.left.hess >= total.hess : gaps_left;
-  return split;
+  return split_values(bins[bin], gaps_of(feature, bins), gaps_left, total, [&] {
+    // Where this node has no rows in the next bins, every cut among them does the same to its rows.
+    size_t last = bin;
+    while (bins.hess[last + 1] == bins.hess[bin]) ++last;
+    return cuts.cuts[(bin + last) / 2];
+  });
 }
 
 }  // namespace

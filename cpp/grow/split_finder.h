@@ -28,6 +28,23 @@ struct Split {
   }
 };
 
+// The split between the values `below` and the rest. If there is no rest, it splits off the gaps
+// and needs no threshold(). A node without gaps sends later ones to its heavier side.
+template <class Threshold>
+Split split_values(const Sums& below, const Sums& gaps, bool gaps_left, const Sums& total,
+                   const Threshold& threshold) {
+  Split split;
+  if (below.hess + gaps.hess == total.hess) {
+    split.left = gaps;
+    split.missing_left = true;
+  } else {
+    split.threshold = threshold();
+    split.left = gaps_left ? below + gaps : below;
+    split.missing_left = gaps.empty() ? 2 * below.hess >= total.hess : gaps_left;
+  }
+  return split;
+}
+
 // A leaf that may be split.
 struct Site {
   NodeId node = 0;

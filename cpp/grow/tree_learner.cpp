@@ -2,35 +2,58 @@
 
 #include <utility>
 
+#include "grow/exact_finder.h"
 #include "grow/grow.h"
 #include "grow/leaf_values.h"
+#include "grow/proposal.h"
 #include "grow/prune.h"
 
 namespace gradwood {
 
-TreeLearner::TreeLearner(const BinnedTable& table, const TreeParams& params, const Workers& workers)
+TreeLearner::TreeLearner(const TrainingTable& table, const TreeParams& params,
+                         const Workers& workers)
     : table_(table),
       params_(params),
       workers_(workers),
-      rows_(table, workers),
-      finder_(table, gradients_, rows_, workers),
-      leaves_(table.rows()) {}
+      gradients_(params),
+      leaves_(table.values().rows()) {
+  if (params.method != Method::kGlobalProposal) search_in(table.bins());
+}
+
+void TreeLearner::search_in(const BinnedTable& bins) {
+  rows_.emplace(table_.values(), bins, workers_);
+  if (params_.method == Method::kExact || params_.method == Method::kLocalProposal) {
+    finder_ = std::make_unique<ExactFinder>(table_, gradients_, *rows_, params_, workers_);
+  } else {
+    finder_ = std::make_unique<HistogramFinder>(bins, gradients_, *rows_, workers_);
+  }
+}
+
+// A global proposal is the histogram method on bins that are cut anew for each tree.
+void TreeLearner::propose(const Marks& sampled) {
+  const ColumnBlocks& blocks = table_.blocks();
+  Cuts cuts =
+      propose_cuts(table_.values(), blocks, gradients_, sampled, params_.sketch_eps, workers_);
+  if (proposed_ && cuts == proposed_->cuts()) return;
+  search_in(proposed_.emplace(table_.values(), std::move(cuts), blocks.surveys(), workers_));
+}
 
 Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
-  gradients_.load(gradients, sampled, params_.min_samples_leaf > 1, workers_);
+  gradients_.load(gradients, sampled, workers_);
+  if (params_.method == Method::kGlobalProposal) propose(sampled);
   const Units units = gradients_.units();
   const Regulariser regulariser(params_, units);
-  FeatureSampler features(table_.cuts().size(), params_, key);
-  rows_.reset(sampled);
-  finder_.start(regulariser, features.of_tree());
+  FeatureSampler features(table_.values().features(), params_, key);
+  rows_->reset(sampled);
+  finder_->start(regulariser, features.of_tree());
 
-  const GrownTree grown = grow(finder_, gradients_.total(), params_, regulariser, features, key);
+  const GrownTree grown = grow(*finder_, gradients_.total(), params_, regulariser, features, key);
   auto [tree, homes] = prune(grown, regulariser);
-  rows_.label_rows(grown.tree, homes, leaves_.data());
+  rows_->label_rows(grown.tree, homes, leaves_.data());
   if (!sampled.empty()) {
-    rows_.reset(sampled, 0);
-    rows_.descend(tree);
-    rows_.label_rows(tree, {}, leaves_.data());
+    rows_->reset(sampled, 0);
+    rows_->descend(tree);
+    rows_->label_rows(tree, {}, leaves_.data());
   }
   fit_leaves(tree, gradients, leaves_.data(), sampled, params_, workers_);
   for (Node& node : tree.nodes) node.gain = node.gain * units.grad / units.hess * units.grad;

@@ -1,8 +1,12 @@
 // Fits one tree after another to gradients on one table, reusing its memory.
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include "core/buffer.h"
 #include "core/random.h"
+#include "data/training_table.h"
 #include "grow/histogram_finder.h"
 #include "grow/sampling.h"
 
@@ -10,7 +14,7 @@ namespace gradwood {
 
 class TreeLearner {
  public:
-  TreeLearner(const BinnedTable& table, const TreeParams& params, const Workers& workers);
+  TreeLearner(const TrainingTable& table, const TreeParams& params, const Workers& workers);
 
   // Returns a tree without shrinkage. Only the `sampled` rows shape it.
   Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key);
@@ -19,12 +23,16 @@ class TreeLearner {
   const NodeId* leaves() const { return leaves_.data(); }
 
  private:
-  const BinnedTable& table_;
+  void search_in(const BinnedTable& bins);
+  void propose(const Marks& sampled);
+
+  const TrainingTable& table_;
   const TreeParams params_;
   const Workers& workers_;
   FixedGradients gradients_;
-  RowPartition rows_;
-  HistogramFinder finder_;
+  std::optional<BinnedTable> proposed_;
+  std::optional<RowPartition> rows_;
+  std::unique_ptr<HistogramFinder> finder_;
   Buffer<NodeId> leaves_;
 };
 

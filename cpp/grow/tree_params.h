@@ -8,7 +8,15 @@ namespace gradwood {
 
 constexpr size_t kUnlimited = SIZE_MAX;
 
+struct ScanProbe;
+
+enum class Method : uint8_t { kHistogram, kExact, kGlobalProposal, kLocalProposal };
+
 struct TreeParams {
+  Method method = Method::kHistogram;
+  double sketch_eps = 0;
+  ScanProbe* probe = nullptr;
+
   size_t max_depth = kUnlimited;
   size_t max_leaves = kUnlimited;
   bool best_first = false;

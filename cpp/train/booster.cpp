@@ -36,25 +36,23 @@ Booster::Watched::Watched(const Table& table, const BinnedTable& training,
                           const Targets& all_targets, Planes<double> start, const Workers& workers)
     : bins(table, training, workers),
       targets(all_targets),
-      rows(bins, workers),
+      rows(table, bins, workers),
       leaves(table.rows()),
       margins(std::move(start)),
       responses(margins.outputs(), margins.rows()) {}
 
-Booster::Booster(const Table& table, const BinnedTable& bins, const Targets& targets,
-                 const Objective& objective, Forest start, const TreeParams& params, uint64_t seed,
-                 Workers workers)
+Booster::Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
+                 Forest start, const TreeParams& params, uint64_t seed, Workers workers)
     : workers_(std::move(workers)),
-      bins_(bins),
+      bins_(table.bins()),
       targets_(targets),
       objective_(objective),
       subsample_(params.subsample),
       key_(seed),
       forest_(std::move(start)),
-      gradients_(objective_.outputs(), bins.rows()),
-      learner_(bins, params, workers_) {
-  if (bins.rows() != table.rows()) fail("the bins are not those of the table");
-  check(table, targets);
+      gradients_(objective_.outputs(), bins_.rows()),
+      learner_(table, params, workers_) {
+  check(table.values(), targets);
   if (forest_.base.empty()) forest_.base = fit_intercept(objective_, targets, workers_);
   if (forest_.outputs() != objective_.outputs()) {
     fail("the objective has ", objective_.outputs(), " outputs, but training was to start from ",
@@ -63,7 +61,7 @@ Booster::Booster(const Table& table, const BinnedTable& bins, const Targets& tar
   for (const double base : forest_.base) {
     if (!std::isfinite(base)) diverged(0, "the starting prediction");
   }
-  margins_ = margins_so_far(table, targets);
+  margins_ = margins_so_far(table.values(), targets);
 }
 
 void Booster::check(const Table& table, const Targets& targets) const {

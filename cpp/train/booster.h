@@ -12,14 +12,13 @@
 
 namespace gradwood {
 
-// The bins, targets and objective must outlive the booster. After an exception, only forest() may
+// The tables, targets and objective must outlive the booster. After an exception, only forest() may
 // be used; it has the rounds that were finished.
 class Booster {
  public:
-  // `bins` are those of `table`. A `start` without a base gets the constant of least loss.
-  Booster(const Table& table, const BinnedTable& bins, const Targets& targets,
-          const Objective& objective, Forest start, const TreeParams& params, uint64_t seed,
-          Workers workers);
+  // A `start` without a base gets the constant of least loss.
+  Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
+          Forest start, const TreeParams& params, uint64_t seed, Workers workers);
 
   // Adds a validation set.
   void watch(const Table& table, const Targets& targets);

@@ -52,11 +52,23 @@ class Targets:
         /,
     ) -> None: ...
 
-class BinnedTable:
+class TrainingTable:
     def __init__(
-        self, table: Table, targets: Targets, levels: _Array, max_bin: int, threads: int, /
+        self, table: Table, targets: Targets, levels: _Array, max_bin: int | None, threads: int, /
     ) -> None: ...
     def cuts(self, feature: int, /) -> list[float]: ...
+
+class QuantileSketch:
+    def __init__(self, weights: dict[float, int], epsilon: float, /) -> None: ...
+    def merged(self, other: QuantileSketch, /) -> QuantileSketch: ...
+    def pruned(self, epsilon: float, /) -> QuantileSketch: ...
+    def entries(self) -> list[tuple[float, int, int, int]]: ...
+
+class ScanProbe:
+    bounds: bool
+    prefetches: bool
+    @property
+    def counts(self) -> tuple[int, int, int]: ...
 
 class Forest:
     def __init__(self, base: Sequence[float], /) -> None: ...
@@ -125,8 +137,7 @@ class Objective:
 class Booster:
     def __init__(
         self,
-        table: Table,
-        bins: BinnedTable,
+        table: TrainingTable,
         targets: Targets,
         objective: Objective,
         start: Forest,

@@ -76,8 +76,15 @@ class Dataset:
                 self._rows
             )
             reject_rows(self._groups.gaps(), "group", "missing", "give every row an id", self._rows)
+        self._forget()
+
+    def _forget(self) -> None:
         self._own_schema: Schema | None = None
-        self._binned: tuple[tuple[Schema, int], _core.BinnedTable] | None = None
+        self._prepared: dict[bool, tuple[object, _core.TrainingTable]] = {}
+        self._last_holdout: tuple[Array, Dataset, Dataset] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_prepared": {}, "_last_holdout": None}
 
     def __len__(self) -> int:
         """The number of rows, without those of weight 0."""
@@ -100,14 +107,24 @@ class Dataset:
         table = schema.encode(self._source)
         return table if self._rows is None else table.select(self._rows)
 
-    def _bins(
-        self, schema: Schema, table: _core.Table, targets: _core.Targets, max_bin: int, threads: int
-    ) -> _core.BinnedTable:
-        binned = self._binned
-        if binned is None or binned[0] != (schema, max_bin):
-            bins = _core.BinnedTable(table, targets, schema.level_counts(), max_bin, threads)
-            self._binned = binned = ((schema, max_bin), bins)
-        return binned[1]
+    def _prepare(
+        self, schema: Schema, targets: _core.Targets, max_bin: int | None, threads: int
+    ) -> _core.TrainingTable:
+        """Binned, or without `max_bin`, sorted. The last of each is kept for the next training."""
+        key, table = self._prepared.get(max_bin is None, (None, None))
+        if table is None or key != (schema, max_bin):
+            counts = schema.level_counts()
+            table = _core.TrainingTable(self._table(schema), targets, counts, max_bin, threads)
+            self._prepared[max_bin is None] = ((schema, max_bin), table)
+        return table
+
+    def _divide(self, is_held: Array) -> tuple[Dataset, Dataset]:
+        """The other rows and the held ones: the same objects as last time, if they are the same."""
+        last = self._last_holdout
+        if last is None or not np.array_equal(last[0], is_held):
+            kept, held = (self._subset(np.flatnonzero(side)) for side in (~is_held, is_held))
+            self._last_holdout = last = (is_held, kept, held)
+        return last[1:]
 
     def _subset(self, positions: Array) -> Dataset:
         part = copy.copy(self)
@@ -116,7 +133,7 @@ class Dataset:
         part._weights = None if self._weights is None else self._weights[positions]
         part._offsets = None if self._offsets is None else self._offsets[positions]
         part._groups = None if self._groups is None else self._groups.take(positions)
-        part._own_schema = part._binned = None
+        part._forget()
         return part
 
 

@@ -32,7 +32,7 @@ def hold_out(
             "there are too few rows or groups to hold any out; give a validation set, or set "
             "early_stopping_rounds=None and validation_fraction=None"
         )
-    return data._subset(np.flatnonzero(~is_held)), data._subset(np.flatnonzero(is_held))
+    return data._divide(is_held)
 
 
 def _draw(strata: Array, fraction: float, seed: int) -> Array:

@@ -93,11 +93,23 @@ class Parameters:
     colsample_bytree: float | Auto = _declare(_SHARE, 1.0, "The share of the features for a tree.")
     colsample_bylevel: float | Auto = _declare(_SHARE, 1.0, "The share of a tree's for a level.")
     colsample_bynode: float | Auto = _declare(_SHARE, 1.0, "The share of a level's for a node.")
-    tree_method: Literal["auto", "hist"] = _declare(OneOf("hist"), "hist", "How splits are found.")
+    tree_method: Literal["auto", "hist", "exact", "approx"] = _declare(
+        OneOf("hist", "exact", "approx"),
+        "hist",
+        "Which thresholds are tried: those between fixed bins, all, or hessian-weighted quantiles.",
+    )
+    proposal: Literal["auto", "global", "local"] = _declare(
+        OneOf("global", "local"),
+        "global",
+        "For 'approx': quantiles of each tree's rows, or of each node's.",
+    )
+    sketch_eps: float | Auto = _declare(
+        Real(0, 1, "()"), 0.004, "For 'approx': the share of the hessian between two quantiles."
+    )
     max_bin: int | Auto = _declare(
         Whole(2, 65536),
         256,
-        "The most bins for an ordered feature, with the one for gaps. Above 256 it is slower.",
+        "For 'hist': the most bins for a feature, with the one for gaps. Above 256 it is slower.",
     )
     early_stopping_rounds: int | Auto | None = _declare(
         Whole(1) | _OFF,
@@ -132,6 +144,8 @@ class Parameters:
 
 
 DECLARED = {declared.name: declared.metadata for declared in fields(Parameters)}
+
+METHOD_OF = {"max_bin": "hist", "proposal": "approx", "sketch_eps": "approx"}
 
 _ELSEWHERE = {
     "gamma": "; use leaf_penalty, which is half of XGBoost's gamma",
@@ -174,7 +188,7 @@ def for_the_record(params: dict[str, Any]) -> dict[str, Any]:
             return [recorded(item) for item in value]
         return name_of(value) if callable(value) else value
 
-    return {k: recorded(v) for k, v in params.items() if k not in ("n_jobs", "verbose")}
+    return {k: recorded(v) for k, v in params.items() if k not in ("n_jobs", "verbose", "_probe")}
 
 
 def name_of(function: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.column import Array
-from gradwood._training.parameters import DECLARED
+from gradwood._training.parameters import DECLARED, METHOD_OF
 from gradwood._training.rules import BadParameter
 
 # Fewer rows than this give a holdout whose score is mostly noise.
@@ -33,6 +33,14 @@ def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     if given.get("preset") != "plain":
         params |= {"preset": "auto"} | _choose_limits(situation) | _choose_rounds(given, situation)
     params |= given
+    for name, method in METHOD_OF.items():
+        if params["tree_method"] != method:
+            if name in given:
+                raise BadParameter(
+                    f"{name} applies only to tree_method={method!r}, not to "
+                    f"{params['tree_method']!r}; leave it unset or change the method"
+                )
+            del params[name]
     params["random_state"] = params["random_state"] or 0
     if has_valid:
         params["validation_fraction"] = None

@@ -40,11 +40,10 @@ class Run:
             self._schema, start = _extend(init_model, data)
 
         threads = thread_count(params["n_jobs"])
-        table = data._table(self._schema)
         targets = _targets(data, labels, weight_scale(data._weights, params["preset"]))
-        bins = data._bins(self._schema, table, targets, params["max_bin"], threads)
+        table = data._prepare(self._schema, targets, params.get("max_bin"), threads)
         self.booster = _core.Booster(
-            table, bins, targets, objective, start, params, params["random_state"], threads
+            table, targets, objective, start, params, params["random_state"], threads
         )
         watched = [self._watch(name, valid) for name, valid in sets.items()]
 
