@@ -19,6 +19,7 @@ def _gradwood(settings: Settings, threads: int, X: Any) -> Any:
     make = gw.BoostedRegressor if settings.kind == "regression" else gw.BoostedClassifier
     return make(
         preset="plain",
+        tree_method=settings.method,
         n_estimators=settings.rounds,
         max_depth=settings.depth,
         max_leaves=settings.leaves,
@@ -38,7 +39,8 @@ def _xgboost(settings: Settings, threads: int, X: Any) -> Any:
         max_depth=settings.depth or 0,
         max_leaves=settings.leaves or 0,
         grow_policy="lossguide" if settings.leaves else "depthwise",
-        enable_categorical=True,
+        tree_method=settings.method,
+        enable_categorical=settings.method != "exact",
         n_jobs=threads,
     )
 

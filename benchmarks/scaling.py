@@ -17,6 +17,7 @@ def seconds(data: Split, settings: Settings, threads: int) -> float:
     gw.train(
         gw.Dataset(data.X, data.y),
         preset="plain",
+        tree_method=settings.method,
         objective=OBJECTIVES[settings.kind],
         n_estimators=settings.rounds,
         max_depth=settings.depth,
@@ -35,7 +36,7 @@ def main() -> None:
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2, 4, 8, 16])
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    print(f"{'threads':8}" + "".join(f"{threads:>10}" for threads in options.threads))
+    print(f"{'threads':13}" + "".join(f"{threads:>10}" for threads in options.threads))
     for name in options.workloads:
         make, settings = WORKLOADS[name]
         data = make(1.0)
@@ -43,7 +44,7 @@ def main() -> None:
             [seconds(data, settings, n) for n in options.threads] for _ in range(options.repeats)
         ]
         medians = map(statistics.median, zip(*runs, strict=True))
-        print(f"{name:8}" + "".join(f"{median:8.2f} s" for median in medians), flush=True)
+        print(f"{name:13}" + "".join(f"{median:8.2f} s" for median in medians), flush=True)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ LONG_FIT = 30  # seconds, above which a fit is not repeated
 def run_workload(name: str, options: argparse.Namespace) -> dict[str, Result]:
     """Alternates the libraries, and takes each one's medians."""
     make, settings = WORKLOADS[name]
-    runs: dict[str, list[Result]] = {library: [] for library in options.libraries}
+    able = LIBRARIES if settings.method == "hist" else ("gradwood", "xgboost")
+    runs: dict[str, list[Result]] = {key: [] for key in options.libraries if key in able}
     with tempfile.TemporaryDirectory() as folder:
         problem = Path(folder, "problem.pickle")
         problem.write_bytes(pickle.dumps((make(0.05 if options.quick else 1.0), settings)))
@@ -33,7 +34,7 @@ def run_workload(name: str, options: argparse.Namespace) -> dict[str, Result]:
                 elif library == "gradwood":
                     raise SystemExit(f"{name}: {result}")
                 else:
-                    print(f"{name:8} {library:19} refused: {result[:70]}")
+                    print(f"{name:12} {library:19} refused: {result[:70]}")
                     del runs[library]
     return {
         library: Result(*(statistics.median(vars(r)[key] for r in done) for key in vars(done[0])))
@@ -44,7 +45,7 @@ def run_workload(name: str, options: argparse.Namespace) -> dict[str, Result]:
 def report(name: str, results: dict[str, Result]) -> None:
     for library, r in results.items():
         print(
-            f"{name:8} {library:19} {r.seconds:8.3f} s   loss {r.loss:<9.5g} {r.megabytes:6.0f} MB"
+            f"{name:12} {library:19} {r.seconds:8.3f} s   loss {r.loss:<9.5g} {r.megabytes:6.0f} MB"
         )
     if "xgboost" in results and "gradwood" in results:
         ours, xgboost = results["gradwood"], results["xgboost"]
@@ -55,7 +56,7 @@ def report(name: str, results: dict[str, Result]) -> None:
         ]
         fastest = min(peers, key=lambda library: results[library].seconds)
         print(
-            f"{name:8} {results[fastest].seconds / ours.seconds:.1f}× the fastest peer "
+            f"{name:12} {results[fastest].seconds / ours.seconds:.1f}× the fastest peer "
             f"({fastest}), {xgboost.seconds / ours.seconds:.1f}× XGBoost, "
             f"at {ours.loss / xgboost.loss - 1:+.1%} of its loss"
         )

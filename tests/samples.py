@@ -2,8 +2,17 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import gradwood as gw
+
+METHODS = {
+    "hist": {},
+    "exact": {"tree_method": "exact"},
+    "global": {"tree_method": "approx", "proposal": "global"},
+    "local": {"tree_method": "approx", "proposal": "local"},
+}
+every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 
 
 def fit(X, y, *, weight=None, offset=None, categorical="auto", missing=np.nan, **params):

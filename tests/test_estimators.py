@@ -48,3 +48,12 @@ def test_editors_and_help_see_the_parameters():
     assert repr(gw.BoostedRegressor(max_depth=3)) == "BoostedRegressor(max_depth=3)"
     with pytest.raises(ValueError, match="did you mean 'max_depth'"):
         gw.BoostedRegressor().set_params(max_dept=2)
+
+
+def test_what_the_preset_chose_does_not_bind_a_loaded_estimator(tmp_path):
+    gw.BoostedRegressor(max_depth=3).fit(*numbers(), eval_set=[numbers(seed=1)]).save(
+        tmp_path / "m"
+    )
+    loaded = gw.BoostedRegressor.load(tmp_path / "m")
+    assert repr(loaded) == "BoostedRegressor(max_depth=3)"
+    assert "holdout" in loaded.fit(*numbers()).model_.history

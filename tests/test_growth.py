@@ -2,53 +2,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from samples import fit, numbers, stump, trees
+from problems import random_problem
+from samples import METHODS, every_method, fit, numbers, stump, trees
 from slow_booster import SlowBooster, derivatives
-
-
-def random_problem(seed):
-    """Few enough distinct values that every one has its own bin."""
-    rng = np.random.default_rng(seed)
-
-    def pick(*options):
-        return options[rng.integers(len(options))]
-
-    X = np.column_stack([rng.integers(0, k, 150) for k in (2, 3, 5, 12, 30)]).astype(float)
-    signal = X[:, 0] * X[:, 1] + np.sin(X[:, 2] * 2) + X[:, 4] / 15 + rng.normal(size=len(X))
-    X[rng.random(X.shape) < pick(0, 0.15)] = np.nan
-    objective = pick("squared_error", "logistic", "softmax")
-    cuts = np.quantile(signal, [0.5] if objective == "logistic" else [0.3, 0.6])
-    y = signal if objective == "squared_error" else np.digitize(signal, cuts)
-    params = {
-        "objective": objective,
-        "n_estimators": 2,
-        "learning_rate": 0.5,
-        "max_depth": pick(1, 3, 4),
-        "max_leaves": pick(None, None, 3, 9),
-        "grow_policy": pick("depthwise", "lossguide"),
-        "leaf_penalty": pick(0.0, 0.7, 2.0),
-        "pruning": pick("post", "pre"),
-    }
-    # Ordering categories finds their best partition only where the leaves are unconstrained.
-    if seed % 3 == 0:
-        params |= {"categorical": (2,), "reg_lambda": 0.0, "min_child_weight": 0.0}
-    else:
-        params |= {
-            "reg_lambda": pick(0.0, 1.0, 10.0),
-            "reg_alpha": pick(0.0, 0.0, 1.5),
-            "max_delta_step": pick(None, None, 0.6),
-            "min_child_weight": pick(0.0, 1.1, 4.1),
-            "min_samples_leaf": pick(1, 1, 8),
-        }
-    is_weighted = objective != "squared_error" or pick(True, False)  # weights break ties
-    return X, y, rng.uniform(0.5, 2, len(X)) if is_weighted else None, params
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_matches_the_slow_booster(seed):
     X, y, weight, params = random_problem(seed)
-    margins = fit(X, y, weight=weight, **params).predict(X, "margin")
-    assert_allclose(margins, SlowBooster(**params).margins(X, y, weight), atol=1e-7)
+    expected = SlowBooster(**params).margins(X, y, weight)
+    for method in METHODS.values():
+        finest = {"sketch_eps": 1e-6} if "proposal" in method else {}
+        margins = fit(X, y, weight=weight, **params, **method, **finest).predict(X, "margin")
+        assert_allclose(margins, expected, atol=1e-7, err_msg=str(method))
 
 
 def test_best_first_growth_of_many_leaves_matches_the_slow_booster():
@@ -77,10 +43,11 @@ def test_every_column_of_any_width_is_searched(columns):
         assert_allclose(stump(X, y).predict(X), y, atol=1e-12)
 
 
-def test_post_pruning_keeps_a_weak_split_above_a_strong_one():
+@every_method
+def test_post_pruning_keeps_a_weak_split_above_a_strong_one(method):
     X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 25 + [[0, 0]])
     y = (X[:, 0] ^ X[:, 1]) * 1.5
-    sizes = [len(trees(fit(X, y, leaf_penalty=1, pruning=p))[0]) for p in ("post", "pre")]
+    sizes = [len(trees(fit(X, y, leaf_penalty=1, pruning=p, **method))[0]) for p in ("post", "pre")]
     assert sizes == [7, 1]
 
 
@@ -107,7 +74,8 @@ def test_no_leaf_is_below_min_samples_leaf(objective):
     assert min(np.unique(t, return_counts=True)[1].min() for t in model.predict(X, "leaf").T) == 20
 
 
-def test_rows_left_out_of_a_sample_still_get_their_margins():
+@every_method
+def test_rows_left_out_of_a_sample_still_get_their_margins(method):
     X, y = numbers(2000)
     seen = []
 
@@ -115,16 +83,17 @@ def test_rows_left_out_of_a_sample_still_get_their_margins():
         seen.append(margin)
         return derivatives("squared_error", y, margin)
 
-    model = fit(X, y, objective=objective, subsample=0.5)
+    model = fit(X, y, objective=objective, subsample=0.5, **method)
     assert_array_equal(seen[-1], model.predict(X, rounds=9))
     covers = [tree[0]["cover"] for tree in trees(model)]
     assert all(900 < cover < 1100 for cover in covers)
     assert len(set(covers)) > 5
 
 
-def test_a_sample_of_no_rows_adds_nothing():
+@every_method
+def test_a_sample_of_no_rows_adds_nothing(method):
     X, y = numbers(20)
-    assert_allclose(fit(X, y, subsample=1e-9, reg_lambda=0).predict(X), y.mean())
+    assert_allclose(fit(X, y, subsample=1e-9, reg_lambda=0, **method).predict(X), y.mean())
 
 
 @pytest.mark.parametrize(
@@ -135,18 +104,20 @@ def test_a_sample_of_no_rows_adds_nothing():
         ("colsample_bynode", {3}, {2}),
     ],
 )
-def test_columns_are_sampled_at_their_scope(name, in_tree, in_level):
-    model = fit(*numbers(2000, 10), max_depth=2, n_estimators=20, **{name: 0.1})
+@every_method
+def test_columns_are_sampled_at_their_scope(name, in_tree, in_level, method):
+    model = fit(*numbers(2000, 10), max_depth=2, n_estimators=20, **{name: 0.1}, **method)
     used = [[node["feature"] for node in tree if node["left"]] for tree in trees(model)]
     assert {max(len(set(features)) for features in used)} == in_tree
     assert {max(len(set(features[1:])) for features in used)} == in_level
     assert len({features[0] for features in used}) > 5
 
 
-def test_a_very_deep_tree_fits_every_row():
+@every_method
+def test_a_very_deep_tree_fits_every_row(method):
     X = np.arange(200.0)[:, None]
     y = 1.5 * (-1.0) ** np.arange(200)
-    assert_allclose(stump(X, y, max_depth=None).predict(X), y)
+    assert_allclose(stump(X, y, max_depth=None, **method).predict(X), y)
 
 
 def test_histograms_over_the_memory_budget_are_rebuilt():

@@ -181,7 +181,7 @@ def test_a_broken_objective_is_named(objective, message):
 
 def test_divergence_is_an_error():
     with pytest.raises(ValueError, match="lower learning_rate"):
-        fit(*numbers(), learning_rate=1e200)
+        fit(*numbers(), learning_rate=1e200, objective=lambda y, margin: (margin - y, 1))
 
 
 def test_the_caller_s_arrays_are_left_alone():
@@ -191,3 +191,9 @@ def test_the_caller_s_arrays_are_left_alone():
     assert y.flags.writeable
     assert_array_equal(weight, 0.5)
     assert trees(model) == trees(fit(*numbers(), preset="auto"))
+
+
+def test_one_huge_weight_among_fractions_leaves_the_rest_learnable():
+    X, y = numbers(2000)
+    weight = np.append(1e6, np.random.default_rng(0).uniform(0.5, 1.5, 1999))
+    assert gw.BoostedRegressor().fit(X, y, weight).score(*numbers(seed=1)) > 0.85

@@ -101,3 +101,10 @@ def test_a_failed_save_keeps_the_old_file(model, tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space.*m\.gw"):
         model.save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_saving_again_keeps_the_file_private(tmp_path):
+    path = tmp_path / "m.gw"
+    path.touch(0o600)
+    fit([[0], [1]], [0, 1]).save(path)
+    assert path.stat().st_mode & 0o777 == 0o600

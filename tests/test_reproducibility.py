@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import gradwood as gw
-from samples import fit, numbers, trees
+from samples import METHODS, fit, numbers, trees
 
 
 def digest(n_jobs):
@@ -32,6 +32,9 @@ def digest(n_jobs):
         (X, y, {"grow_policy": "lossguide", "max_leaves": 90, "max_bin": 999}),
         (rare, y, {}),
     ]
+    for name in ("exact", "global", "local"):
+        cases += [(table, labels, more | METHODS[name]) for table, labels, more in cases[:3]]
+        cases.append((rare, y, {"grow_policy": "lossguide", "max_leaves": 30} | METHODS[name]))
     total = hashlib.sha256()
     for table, labels, options in cases:
         model = fit(table, labels, n_estimators=4, n_jobs=n_jobs, **options)

@@ -225,3 +225,48 @@ def test_duplicate_sparse_entries_are_summed_without_changing_the_matrix():
     X = sparse.csr_array(([1.0, 2, 2], [0, 0, 0], [0, 2, 3]), shape=(2, 1))
     assert trees(stump(X, [0, 2.5])) == trees(stump([[3], [2]], [0, 2.5]))
     assert X.nnz == 3
+
+
+def test_float32_and_float64_name_the_same_category():
+    X, y = np.tile([[0.1], [0.2], [0.3]], (9, 1)), np.tile([1.5, 9, 1.5], 9)
+    for trained, given in [(X, X.astype("f4")), (X.astype("f4"), X)]:
+        assert np.allclose(stump(trained, y, categorical=[0]).predict(given), y)
+
+
+def test_whole_floats_among_text_are_the_integers():
+    model = stump(pd.DataFrame({"a": ["x", 1, 2]}), [0.5, 9, 0.5], categorical=["a"])
+    assert np.allclose(model.predict(pd.DataFrame({"a": ["x", 1.0]})), [0.5, 9])
+
+
+def test_an_integer_label_is_not_taken_for_a_position():
+    frame = pd.DataFrame({1: [1, 2], 0: [3, 4]})
+    with pytest.raises(ValueError, match="write '0' for the label"):
+        fit(frame, [0, 1], categorical=[0])
+
+
+@pytest.mark.parametrize(("stray", "mark", "shown"), [("?", ".", "?"), ("7", ",", "0,5")])
+def test_numbers_that_were_read_as_text_get_a_warning(stray, mark, shown):
+    frame = pd.DataFrame({"age": [f"{i}{mark}5" for i in range(50)] + [stray]})
+    with pytest.warns(UserWarning, match=f"'age' looks like numbers .* such as '[{shown}]+'"):
+        fit(frame, np.arange(51.0))
+    fit(frame, np.arange(51.0), categorical=["age"])
+
+
+@pytest.mark.parametrize("cell", ["caf\udce9", b"caf\xe9"])
+def test_text_that_cannot_be_saved_is_refused_before_training(cell):
+    with pytest.raises(ValueError, match=r"caf.*right encoding"):
+        fit(np.array([[cell], [cell]], dtype=object), [0, 1], callbacks=[pytest.fail])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pa.table({"a": pa.array(["x", None, "y", "y"], pa.string_view())}),
+        pl.DataFrame({"a": pl.Series([1, None, 2**70, 2**70], dtype=pl.Int128)}),
+        pd.DataFrame({"a": pd.period_range("2020-01", periods=4, freq="M")}),
+        pd.DataFrame({"a": pd.array([1, 2, 3, 4], pd.ArrowDtype(pa.duration("ns")))}),
+    ],
+)
+def test_rarer_column_types(frame):
+    y = [0.5, 0.5, 3, 3]
+    assert np.allclose(stump(frame, y).predict(frame), y)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -172,3 +174,49 @@ def test_a_bad_parameter_is_named(params, message):
         gw.train(gw.Dataset(X, y), **params)
     with pytest.raises((ValueError, TypeError), match=message):
         gw.BoostedRegressor(**params).fit(X, y)
+
+
+def test_a_checkpoint_past_the_best_round_resumes_to_the_same_model(tmp_path):
+    options = {"valid": VALID, "early_stopping_rounds": 20, **OVERFITS}
+    whole = fit(*numbers(), **options)
+    cut = [Checkpoint(tmp_path / "c.gw", 1), lambda progress: progress.round == whole.n_rounds + 5]
+    fit(*numbers(), callbacks=cut, **options)
+    assert trees(fit(*numbers(), init_model=tmp_path / "c.gw", **options)) == trees(whole)
+
+
+def test_auto_stops_early_only_where_the_score_means_something():
+    data = gw.Dataset(*numbers())
+    assert gw.train(data, objective=lambda y, margin: (margin - y, 1)).history == {}
+    assert gw.train(data, init_model=fit(*numbers())).history == {}
+    assert "holdout" in gw.train(data, init_model=gw.train(data)).history
+
+
+def test_a_holdout_of_groups_leaves_every_class_to_train_on():
+    group = np.arange(400) // 40
+    for rare in range(10):
+        y = np.where(group == rare, "rare", "usual")
+        model = gw.train(
+            gw.Dataset(group[:, None], y, group=group), preset="plain", validation_fraction=0.2
+        )
+        assert model.predict([[rare]], "label") == "rare"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"callbacks": [EarlyStopping]}, "function or an instance"),
+        ({"learning_rate": 3}, "overshoots"),
+        ({"valid": (VALID[0], [1])}, "in validation set 'valid': y has 1"),
+        ({"eval_metric": lambda y, response: 0}, r"called as .*\(y, response, weight\)"),
+        ({"categorical": [0], "init_model": fit(*numbers())}, "takes it as ordered"),
+    ],
+)
+def test_slips_are_named(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fit(*numbers(), **options)
+
+
+def test_a_used_dataset_pickles():
+    data = gw.Dataset(*mixed())
+    expected = trees(gw.train(data))
+    assert trees(gw.train(pickle.loads(pickle.dumps(data)))) == expected

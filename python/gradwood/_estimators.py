@@ -101,13 +101,13 @@ class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """A fitted estimator from a model file, with the parameters that the model records."""
+        """A fitted estimator from a model file, with the parameters that its training was given."""
         model = load(path)
         if (model.classes is not None) != (cls._goal == "classes"):
             raise ValueError(f"{str(path)!r} does not predict {cls._goal}; use the other estimator")
         schema = model._schema
         estimator = cls(
-            **model.params,
+            **model._given_params(),
             categorical=[schema.names[i] if schema.named else i for i in schema.levels] or "auto",
             missing=schema.missing,
         )

@@ -115,6 +115,8 @@ class Model:
         draft = target.with_name(f".gradwood-{os.urandom(8).hex()}.tmp")
         try:
             with draft.open("xb") as file:
+                if target.is_file():
+                    draft.chmod(target.stat().st_mode)
                 file.write(self._engine.to_bytes())
                 file.flush()
                 os.fsync(file.fileno())
@@ -144,6 +146,10 @@ class Model:
         values = self._engine.classes
         return Classes(Levels(values), self._notes()["class_dtype"]) if values else None
 
+    def _given_params(self) -> dict[str, Any]:
+        chosen = self._notes().get("chosen", ())
+        return {name: value for name, value in self.params.items() if name not in chosen}
+
     def _notes(self) -> Any:
         return json.loads(self._engine.notes)
 
@@ -167,9 +173,15 @@ def assemble(
     *,
     needs_offsets: bool,
     params: dict[str, Any],
+    chosen: list[str],
     history: History,
 ) -> Model:
-    notes = {"params": params, "history": history, "class_dtype": classes and classes.dtype}
+    notes = {
+        "params": params,
+        "chosen": chosen,
+        "history": history,
+        "class_dtype": classes and classes.dtype,
+    }
     values = [] if classes is None else classes.levels.values.tolist()
     model = Model(
         _core.Model(

@@ -95,14 +95,19 @@ def from_distinct(codes: Array, cells: list[Any], name: str, *, as_category: boo
         )
     kind = next(iter(examples), Kind.NUMBER) if len(examples) <= 1 else None
     if kind is None or kind is Kind.CATEGORY:
-        texts = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells]
-        return Column(Kind.CATEGORY, codes, np.array(texts, dtype=object))
+        return Column(Kind.CATEGORY, codes, np.array(list(map(_to_text, cells)), dtype=object))
     coded = Column(Kind.CATEGORY, codes, _to_numbers(cells, kind))
     return coded if as_category else Column(kind, coded.as_numbers())
 
 
 def nested_cells(name: str) -> TypeError:
     return TypeError(f"{name} holds lists or records, but each cell must be one value; flatten it")
+
+
+def _to_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else str(cell)
 
 
 def _is_gap(cell: Any) -> bool:

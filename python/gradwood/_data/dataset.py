@@ -158,5 +158,10 @@ def _declared_positions(categorical: Categorical, source: Source) -> set[int] | 
                 f"categorical lists {entry!r}, which is neither the name nor the position of "
                 f"one of the {source.width} columns"
             )
+        if is_position and places.get(str(entry), position) != position:
+            raise ValueError(
+                f"categorical lists {entry}, which is one column's position and another's label; "
+                f"write {str(entry)!r} for the label"
+            )
         positions.add(position)
     return positions

@@ -20,12 +20,14 @@ def read_pandas(series: Any, name: str, *, as_category: bool) -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return from_array(series.to_numpy(), name)
     if dtype.kind in "Mm" and not dtype.name.startswith(("date32", "date64")):
-        unit = f"{dtype.kind}8[{getattr(dtype, 'unit', 'us')}]"
+        unit = f"{dtype.kind}8[{getattr(getattr(dtype, 'pyarrow_dtype', dtype), 'unit', 'us')}]"
         return from_array(series.to_numpy(unit, na_value=np.array("NaT", unit)[()]), name)
     if dtype.kind in "biuf" and not as_category:
         if series.hasnans:
             return from_array(series.to_numpy(np.float64, na_value=np.nan), name)
         return from_array(np.asarray(series), name)
+    if dtype.name.startswith("period"):
+        return from_array(series.dt.to_timestamp().to_numpy(), name)
     if dtype.name == "category":
         codes, cells = series.array.codes, dtype.categories.tolist()
         return from_distinct(codes, cells, name, as_category=True)
@@ -44,7 +46,7 @@ def read_narwhals(series: Any, name: str, *, as_category: bool) -> Column:
     if dtype.is_nested():
         raise nested_cells(name)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        first = series.drop_nulls().head(1).to_list()
+        first = [""] if dtype == nw.String else series.drop_nulls().head(1).to_list()
         if first and isinstance(first[0], str):
             texts = series.cast(nw.String)
             cells = texts.drop_nulls().unique().to_list()
@@ -54,7 +56,8 @@ def read_narwhals(series: Any, name: str, *, as_category: bool) -> Column:
         return from_objects(series.to_list(), name, as_category=True)
     # With gaps, integers become floats, in which large category values would run together.
     is_plain = dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration)
-    if is_plain or (dtype.is_integer() and not (as_category and series.null_count() > 0)):
+    is_integer = dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)
+    if is_plain or (is_integer and not (as_category and series.null_count() > 0)):
         return from_array(series.to_numpy(), name)
     if dtype == nw.Boolean:
         return from_array(

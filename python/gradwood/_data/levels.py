@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,7 @@ class Levels:
         is_used[codes] = True
         used = levels[is_used[:-1]]
         if column.is_text():
+            check_is_unicode(used)
             return cls(sorted(set(used.tolist())))
         return cls(_simplest(np.unique(used[used != missing])).tolist())
 
@@ -51,12 +53,36 @@ class Levels:
         if self.is_text():
             return np.array([self._codes.get(text, -1) for text in values.tolist()], dtype=np.intp)
         values = _simplest(values)
-        places = np.searchsorted(self.values, values).clip(max=len(self) - 1)
-        return np.where(self.values[places] == values, places, -1)
+        codes = _search(self.values, values)
+        if self.values.dtype.kind == "f":  # 0.1 is one category, whichever side was float32
+            codes = np.where(codes < 0, _search(self.values, _as_float32(values)), codes)
+            codes = np.where(codes < 0, _search(_as_float32(self.values), values), codes)
+        return codes
 
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {text: code for code, text in enumerate(self.values.tolist())}
+
+
+def check_is_unicode(texts: Iterable[str]) -> None:
+    """Raises now for what could not be saved after training."""
+    try:
+        "".join(texts).encode()
+    except UnicodeEncodeError as error:
+        near = error.object[max(error.start - 10, 0) : error.end + 10]
+        raise ValueError(
+            f"the text {near!a} is not valid Unicode; read its file with the right encoding"
+        ) from None
+
+
+def _search(ascending: Array, values: Array) -> Array:
+    places = np.searchsorted(ascending, values).clip(max=len(ascending) - 1)
+    return np.where(ascending[places] == values, places, -1)
+
+
+def _as_float32(numbers: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return numbers.astype(np.float32)
 
 
 def _simplest(numbers: Array) -> Array:

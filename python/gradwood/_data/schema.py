@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,10 +13,11 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind
 from gradwood._data.column import Array, Column
-from gradwood._data.levels import Levels
+from gradwood._data.levels import Levels, check_is_unicode
 from gradwood._data.source import Source, check_unique
 
 MAX_LEVELS = 16_000_000
+_NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d+)*\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +41,12 @@ class Schema:
             if is_declared or (column.kind is Kind.CATEGORY and declared is not None):
                 kinds[position] = Kind.CATEGORY
                 levels[position] = Levels.used_in(column.take(rows), missing)
+                if levels[position].is_text() and not is_declared:
+                    _warn_of_numbers(levels[position].values, source.describe(position))
             elif column.kind is not Kind.CATEGORY:
                 kinds[position] = column.kind
         names = source.names or [f"x{position}" for position in range(source.width)]
+        check_is_unicode(names)
         return cls(names, source.names is not None, kinds, levels, missing)
 
     @classmethod
@@ -65,9 +71,15 @@ class Schema:
             counts[feature] = max(len(levels), 1)
         return counts
 
-    def extended(self, source: Source, rows: Array | None) -> Schema:
+    def extended(self, source: Source, rows: Array | None, declared: Collection[int]) -> Schema:
         """With the categories that first appear in the given rows."""
         positions = self._locate(source)
+        for feature, position in enumerate(positions):
+            if position in declared and feature not in self.levels:
+                raise ValueError(
+                    f"categorical lists {source.describe(position)}, but init_model takes it as "
+                    "ordered; leave it out, or train anew"
+                )
         levels = {}
         for feature, known in self.levels.items():
             seen = Levels.used_in(
@@ -152,3 +164,17 @@ class Schema:
                 "there; convert it"
             )
         return column
+
+
+def _warn_of_numbers(texts: Array, name: str) -> None:
+    """One stray cell, or decimal commas, make a file's reader return numbers as text."""
+    sample = texts[:: 1 + len(texts) // 200]
+    if len(texts) < 20 or sum(bool(_NUMBER.fullmatch(text)) for text in sample) < 0.9 * len(sample):
+        return
+    strays = [text for text in texts if not _NUMBER.fullmatch(text)]
+    if causes := strays or [text for text in sample if not text.isdigit()]:
+        warnings.warn(
+            f"{name} looks like numbers but holds text, such as {causes[0]!r}, so each value is a "
+            "category; convert it to numbers, or list it in `categorical` if that is meant",
+            stacklevel=2,
+        )

@@ -16,12 +16,16 @@ from gradwood._data.frames import is_pandas, read_narwhals, read_pandas, to_narw
 
 @dataclass(frozen=True)
 class Source:
+    table: Any
     rows: int
     width: int
     fetch: Callable[[int], Any]  # a column as its library has it
     read: Callable[..., Column]
     names: list[str] | None = None
     csr: Any = None  # the matrix, if it is sparse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_table, (self.table,)
 
     def describe(self, position: int) -> str:
         return f"column {position if self.names is None else repr(self.names[position])}"
@@ -34,29 +38,34 @@ def open_table(X: Any) -> Source:
     if is_pandas(X, "DataFrame"):
         labels = list(X.columns)
         return Source(
-            len(X), len(labels), lambda i: X[labels[i]], read_pandas, [str(x) for x in labels]
+            X, len(X), len(labels), lambda i: X[labels[i]], read_pandas, [str(x) for x in labels]
         )
     if _is_sparse(X):
         csr = _to_canonical_csr(X)
         return Source(
-            csr.shape[0], csr.shape[1], lambda i: csr[:, [i]].toarray()[:, 0], from_array, csr=csr
+            X,
+            csr.shape[0],
+            csr.shape[1],
+            lambda i: csr[:, [i]].toarray()[:, 0],
+            from_array,
+            csr=csr,
         )
     frame = to_narwhals(X)
     if frame is not None and len(frame.shape) == 2:
         names = list(frame.columns)
         return Source(
-            len(frame), len(names), lambda i: frame.get_column(names[i]), read_narwhals, names
+            X, len(frame), len(names), lambda i: frame.get_column(names[i]), read_narwhals, names
         )
-    if isinstance(X, str | Mapping) or X is None:
+    if isinstance(X, str | Mapping) or X is None or hasattr(X, "_source"):
         raise TypeError(
             f"X is a {type(X).__name__}, but must be an array, a sparse matrix or a data frame"
         )
     array = _to_array(X, "X")
     if array.dtype.names is not None and array.ndim == 1:
         fields = list(array.dtype.names)
-        return Source(len(array), len(fields), lambda i: array[fields[i]], from_array, fields)
+        return Source(X, len(array), len(fields), lambda i: array[fields[i]], from_array, fields)
     _check_is_matrix(array.shape)
-    return Source(len(array), array.shape[1], lambda i: array[:, i], from_array)
+    return Source(X, len(array), array.shape[1], lambda i: array[:, i], from_array)
 
 
 def read_vector(values: Any, name: str, rows: int, *, as_category: bool = False) -> Column:

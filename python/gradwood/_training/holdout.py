@@ -16,7 +16,11 @@ def hold_out(
     """The rows to train on and the rest. Groups stay whole, or else each stratum gives a share."""
     if data._groups is not None:
         groups = Levels.used_in(data._groups)
-        is_held = _draw(np.zeros(len(groups), np.intp), fraction, seed)[groups.encode(data._groups)]
+        group_of = groups.encode(data._groups)
+        is_held = _draw(np.zeros(len(groups), np.intp), fraction, seed)[group_of]
+        if strata is not None:
+            is_unlearnt = ~np.isin(strata, strata[~is_held])
+            is_held &= ~np.isin(group_of, group_of[is_unlearnt])
     else:
         is_held = _draw(
             np.zeros(len(data), np.intp) if strata is None else strata.astype(np.intp),

@@ -20,6 +20,9 @@ _FEWEST_ROWS_TO_HOLD_OUT = 200
 class Situation:
     rows: int
     rarest_share: Callable[[], float]  # of the lightest class
+    typical_weight: float  # the median, once rescaled
+    can_stop: bool  # whether there is a fitting metric
+    can_hold_out: bool  # whether rows set aside would be new to the model
     has_valid: bool
     has_stopper: bool  # an early-stopping callback
 
@@ -60,12 +63,21 @@ def weight_scale(weights: Array | None, preset: str) -> float:
     return float(1 / weights.mean())
 
 
+def typical_weight(weights: Array | None) -> float:
+    return 1.0 if weights is None else float(np.median(weights)) * weight_scale(weights, "auto")
+
+
 def _choose_limits(situation: Situation) -> dict[str, Any]:
+    chosen = {"min_child_weight": 0.1 if situation.rows < _FEWEST_ROWS_TO_HOLD_OUT else 1.0}
     share = situation.rarest_share()
     if share < 0.01:
         # Hessians start at about this share, which would forbid splits and make steps huge.
-        return {"min_child_weight": 20 * share, "max_delta_step": 5.0}
-    return {"min_child_weight": 0.1} if situation.rows < _FEWEST_ROWS_TO_HOLD_OUT else {}
+        chosen = {"min_child_weight": 20 * share, "max_delta_step": 5.0}
+    if situation.typical_weight < 0.1:
+        # A few rows hold most of the weight, and the others must still be worth a leaf.
+        chosen["min_child_weight"] *= situation.typical_weight
+        chosen["reg_lambda"] = situation.typical_weight
+    return chosen
 
 
 def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
@@ -73,13 +85,15 @@ def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any
     chosen: dict[str, Any] = {}
     fraction = given.get("validation_fraction", "auto")
     is_offered = has_valid or fraction not in ("auto", None)
-    can_hold_out = fraction == "auto" and rows >= _FEWEST_ROWS_TO_HOLD_OUT
+    can_hold_out = (
+        fraction == "auto" and situation.can_hold_out and rows >= _FEWEST_ROWS_TO_HOLD_OUT
+    )
     if has_stopper or "early_stopping_rounds" in given:
         stops = has_stopper or given["early_stopping_rounds"] is not None
     else:
         # A number of rounds is an order, unless rows to validate on were set aside too.
         is_wanted = "n_estimators" not in given or fraction not in ("auto", None)
-        stops = is_wanted and (is_offered or can_hold_out)
+        stops = is_wanted and situation.can_stop and (is_offered or can_hold_out)
         chosen["early_stopping_rounds"] = 50 if stops else None
     if stops:
         chosen |= {"n_estimators": 2000, "validation_fraction": 0.2 if rows < 10_000 else 0.1}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -26,11 +28,14 @@ class Run:
         sets: dict[str, Dataset],
         task: Task,
         params: dict[str, Any],
+        given: Collection[str],
         init_model: Model | None,
     ) -> None:
         labels = task.encode(data)
         objective = task.engine_objective(labels)
         self._task = task
+        self._chosen = [name for name in params if name not in given]
+        self.has_own_loss = callable(task.objective)
         self._link = objective.link
         self._needs_offsets = data._offsets is not None
         if init_model is None:
@@ -64,18 +69,25 @@ class Run:
             self._task.classes,
             needs_offsets=self._needs_offsets,
             params=self._params,
+            chosen=[name for name in self._params if name in self._chosen],
             history=self.scoreboard.history,
         )
 
     def _watch(self, name: str, valid: Dataset) -> Watched:
-        try:
+        with naming_set(name):
             if (valid._offsets is not None) != self._needs_offsets:
                 raise ValueError("give an offset to both it and the training data, or to neither")
             labels = self._task.encode(valid)
             self.booster.watch(valid._table(self._schema), _targets(valid, labels, 1.0))
-        except ValueError as error:
-            raise ValueError(f"in validation set {name!r}: {error}") from None
         return Watched(name, labels, valid._weights)
+
+
+@contextmanager
+def naming_set(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in validation set {name!r}: {error}") from None
 
 
 def _targets(data: Dataset, labels: Array, scale: float) -> _core.Targets:
@@ -99,7 +111,7 @@ def _check_resumable(
 
 def _extend(model: Model, data: Dataset) -> tuple[Schema, _core.Forest]:
     """The model's schema and forest, with any new categories of the data."""
-    schema = model._schema.extended(data._source, data._rows)
+    schema = model._schema.extended(data._source, data._rows, data._declared or ())
     forest = model._engine.forest
     for feature, old in model._schema.levels.items():
         new = schema.levels[feature]

@@ -75,9 +75,12 @@ class Scoreboard:
         weights = (
             np.ones(len(watched.labels)) if watched.weights is None else watched.weights.copy()
         )
-        result = metric(
-            watched.labels, by_output[0] if len(by_output) == 1 else by_output.T, weights
-        )
+        responses = by_output[0] if len(by_output) == 1 else by_output.T
+        try:
+            result = metric(watched.labels, responses, weights)
+        except TypeError as error:
+            error.add_note(f"eval_metric {name} is called as {name}(y, response, weight)")
+            raise
         score = np.asarray(result)
         if score.shape != () or score.dtype.kind not in "iuf" or np.isnan(score):
             raise ValueError(f"eval_metric {name} gave {result!r}, but must return one number")

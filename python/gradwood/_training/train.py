@@ -11,8 +11,8 @@ from gradwood._model import FilePath, Model, load
 from gradwood._training import presets
 from gradwood._training.holdout import hold_out
 from gradwood._training.parameters import explicit
-from gradwood._training.rules import Real
-from gradwood._training.run import Run
+from gradwood._training.rules import BadParameter, Real
+from gradwood._training.run import Run, naming_set
 from gradwood._training.task import Goal, Task
 from gradwood.callbacks import Callback, EarlyStopping, Progress, ProgressBar
 
@@ -64,7 +64,13 @@ def train_for(
     else:
         task = Task.resume(objective, start, goal)
     situation = presets.Situation(
-        len(data), lambda: task.rarest_share(data), bool(sets), has_stopper
+        rows=len(data),
+        rarest_share=lambda: task.rarest_share(data),
+        typical_weight=presets.typical_weight(data._weights),
+        can_stop=isinstance(task.objective, str) or "eval_metric" in given,
+        can_hold_out=start is None or "holdout" in start.history,
+        has_valid=bool(sets),
+        has_stopper=has_stopper,
     )
     params = presets.resolve(given, situation)
 
@@ -81,7 +87,7 @@ def train_for(
         callbacks.append(EarlyStopping(params["early_stopping_rounds"]))
     if not any(isinstance(callback, ProgressBar) for callback in callbacks):
         callbacks += _default_bar(params["verbose"])
-    return _loop(Run(data, sets, task, params, start), params, callbacks)
+    return _loop(Run(data, sets, task, params, given, start), params, callbacks)
 
 
 def _loop(run: Run, params: dict[str, Any], callbacks: list[Callback]) -> Model:
@@ -93,12 +99,12 @@ def _loop(run: Run, params: dict[str, Any], callbacks: list[Callback]) -> Model:
     keeps_best = any(isinstance(callback, EarlyStopping) for callback in callbacks)
 
     def result() -> Model:
-        best = max(board.best_round or 0, first) if keeps_best else 0
+        best = board.best_round if keeps_best else None
         return run.model(best or run.booster.forest.rounds)
 
     try:
         for index in range(first, progress.last_round):
-            run.booster.boost(_rate_at(params["learning_rate"], index))
+            run.booster.boost(_rate_at(params["learning_rate"], index, run.has_own_loss))
             board.record()
             progress.round, progress.best_round = index + 1, board.best_round
             verdicts = [callback(progress) for callback in callbacks]
@@ -113,10 +119,15 @@ def _loop(run: Run, params: dict[str, Any], callbacks: list[Callback]) -> Model:
     return result()
 
 
-def _rate_at(learning_rate: Any, index: int) -> float:
+def _rate_at(learning_rate: Any, index: int, has_own_loss: bool) -> float:
     if callable(learning_rate):
         learning_rate = learning_rate(index)
         Real(0).check(f"learning_rate({index})", learning_rate)
+    if learning_rate >= 2 and not has_own_loss:
+        raise BadParameter(
+            f"learning_rate is {learning_rate}, but from 2 up each tree overshoots by more than "
+            "it corrects; use at most 1"
+        )
     return float(learning_rate)
 
 
@@ -135,9 +146,12 @@ def _name_sets(valid: Valid) -> dict[str, Dataset]:
     else:
         named = {} if valid is None else {"valid": valid}
     for name, entry in named.items():
-        if not isinstance(entry, Dataset) and not is_pair(entry):
-            raise TypeError(f"validation set {name!r} must be a Dataset or a pair (X, y)")
-    return {name: x if isinstance(x, Dataset) else Dataset(*x) for name, x in named.items()}
+        if not isinstance(entry, Dataset):
+            if not is_pair(entry):
+                raise TypeError(f"validation set {name!r} must be a Dataset or a pair (X, y)")
+            with naming_set(name):
+                named[name] = Dataset(*entry)
+    return named
 
 
 def _list_callbacks(callbacks: Any) -> list[Callback]:
@@ -147,8 +161,10 @@ def _list_callbacks(callbacks: Any) -> list[Callback]:
         else [callbacks] * (callbacks is not None)
     )
     for callback in listed:
-        if not callable(callback):
-            raise TypeError(f"callbacks has {callback!r}, but each must be a function")
+        if not callable(callback) or isinstance(callback, type):
+            raise TypeError(
+                f"callbacks has {callback!r}, but each must be a function or an instance"
+            )
     return listed
 
 
