@@ -13,7 +13,7 @@ from one_fit import Result, measure
 from workloads import WORKLOADS
 
 LOSS_MARGIN = 1.03  # a peer's time counts if its loss is within this factor of XGBoost's
-LONG_FIT = 30  # seconds, above which a fit is not repeated
+LONG_FIT = 15  # seconds, above which a fit is not repeated
 
 
 def run_workload(name: str, options: argparse.Namespace) -> dict[str, Result]:

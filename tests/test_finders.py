@@ -91,7 +91,11 @@ def test_a_sparse_matrix_gives_the_trees_of_its_dense_copy(method, missing):
     y += 3 * np.nan_to_num(X).sum(axis=1)
     stored = sparse.csr_array(X)
     stored.data[::50] = 0
-    models = [fit(table, y, missing=missing, **method) for table in (stored, stored.toarray())]
+    stored.data[stored.indices == 1] = stored.data[stored.indices == 1].round()
+    models = [
+        fit(table, y, missing=missing, categorical=[1], **method)
+        for table in (stored, stored.toarray())
+    ]
     assert trees(models[0]) == trees(models[1])
 
 

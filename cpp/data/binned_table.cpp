@@ -50,6 +50,16 @@ BinnedTable::BinnedTable(const Table& table, Cuts cuts, Span<const FeatureSurvey
   transpose_bytes(workers);
 }
 
+BinnedTable::BinnedTable(const Table& table, const ColumnBlocks& blocks, const Workers& workers)
+    : rows_(table.rows()),
+      column_stride_(stride_for(rows_)),
+      cuts_(std::make_shared<Cuts>(blocks.cuts())),
+      blocks_(&blocks) {
+  check_shape(table, cuts_->size());
+  fill_columns(table, blocks.surveys(), workers);
+  transpose_bytes(workers);
+}
+
 BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers)
     : rows_(table.rows()), column_stride_(stride_for(rows_)), cuts_(training.cuts_) {
   check_shape(table, cuts_->size());
@@ -71,7 +81,7 @@ void BinnedTable::fill_columns(const Table& table, Span<const FeatureSurvey> sur
   workers.for_blocks(rows_, kTileRows, 3 * table.values_per_row(), [&](Range rows, size_t) {
     table.is_sparse() ? fill_sparse(table, searches, rows) : fill_dense(table, searches, rows);
   });
-  if (lists_.group_bins.size() > 0) transpose_lists(workers);
+  if (lists_.rows.size() > 0) transpose_lists(workers);
 }
 
 void BinnedTable::fill_dense(const Table& table, Span<const BinSearch> searches, Range rows) {
@@ -154,13 +164,14 @@ void BinnedTable::size_lists(const Table& table, Span<const FeatureSurvey> surve
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
   lists_.feature_starts.assign(1, 0);
-  for (size_t id = 0; id < surveys.size(); ++id) {
-    const size_t entries = is_listed(layout_.features[id]) ? surveys[id].stored : 0;
+  for (FeatureId id = 0; id < surveys.size(); ++id) {
+    const size_t entries =
+        is_listed(layout_.features[id]) && !is_sorted(id) ? surveys[id].stored : 0;
     lists_.feature_starts.push_back(lists_.feature_starts.back() + entries);
   }
   lists_.group_bins = Buffer<uint32_t>(starts.back());
-  lists_.rows = Buffer<RowId>(starts.back());
-  lists_.bins = Buffer<uint8_t>(starts.back());
+  lists_.rows = Buffer<RowId>(lists_.feature_starts.back());
+  lists_.bins = Buffer<uint8_t>(lists_.feature_starts.back());
 }
 
 void BinnedTable::transpose_lists(const Workers& workers) {
@@ -183,6 +194,7 @@ void BinnedTable::transpose_lists(const Workers& workers) {
       for (const uint32_t* bin = std::lower_bound(begin, end, first_bin); bin < end; ++bin) {
         const FeatureId id = owners[*bin / kBinAlignment];
         if (id > last) break;
+        if (is_sorted(id)) continue;
         lists_.rows[next[id]] = row;
         lists_.bins[next[id]++] =
             static_cast<uint8_t>(group.bins.begin + *bin - layout_.features[id].first_bin);

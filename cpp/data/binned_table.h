@@ -2,6 +2,7 @@
 // left or right. layout.h explains the three kinds of storage.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "core/span.h"
 #include "core/workers.h"
 #include "data/bin_search.h"
+#include "data/column_blocks.h"
 #include "data/cuts.h"
 #include "data/layout.h"
 #include "data/survey.h"
@@ -22,7 +24,7 @@ struct EntryLists {
   // By row: each entry's bin within the listed group, ascending.
   std::vector<size_t> row_starts;
   Buffer<uint32_t> group_bins;
-  // By feature: each entry's row, ascending, and its bin.
+  // By feature, unless a sorted column has them: each entry's row, ascending, and its bin.
   std::vector<size_t> feature_starts;
   Buffer<RowId> rows;
   Buffer<uint8_t> bins;
@@ -38,6 +40,9 @@ class BinnedTable {
   BinnedTable(const Table& table, Cuts cuts, Span<const FeatureSurvey> surveys,
               const Workers& workers);
 
+  // For training, with the bins of sorted columns, which must outlive this.
+  BinnedTable(const Table& table, const ColumnBlocks& blocks, const Workers& workers);
+
   // For following trees that were grown on `training`. It can give no histograms.
   BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers);
 
@@ -52,7 +57,22 @@ class BinnedTable {
   }
   const EntryLists& lists() const { return lists_; }
 
+  // Calls visit(row, bin) for a listed feature's entries in the given rows.
+  template <class Visit>
+  void visit_listed(FeatureId id, Range rows, const Visit& visit) const {
+    const RowId* const all = lists_.rows.data();
+    const RowId* const end = all + lists_.feature_starts[id + 1];
+    const RowId* entry = std::lower_bound(all + lists_.feature_starts[id], end, rows.begin);
+    for (; entry < end && *entry < rows.end; ++entry)
+      visit(*entry, lists_.bins.data()[entry - all]);
+    if (!is_sorted(id)) return;
+    (*blocks_)[id].visit([&](RowId row, size_t bin) {
+      if (row - rows.begin < rows.size()) visit(row, bin);
+    });
+  }
+
  private:
+  bool is_sorted(FeatureId id) const { return blocks_ != nullptr && !cuts()[id].is_categorical(); }
   void fill_columns(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
   void fill_dense(const Table& table, Span<const BinSearch> searches, Range rows);
   void fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows);
@@ -63,6 +83,7 @@ class BinnedTable {
   size_t rows_;
   size_t column_stride_;
   std::shared_ptr<const Cuts> cuts_;
+  const ColumnBlocks* blocks_ = nullptr;
   Layout layout_;
   std::vector<Buffer<uint8_t>> byte_rows_;
   Buffer<uint8_t> bytes_;

@@ -37,6 +37,15 @@ struct SortedColumn {
   Span<const SortedEntry> in_bin(size_t bin) const {
     return {entries.data() + bin_starts[bin], bin_starts[bin + 1] - bin_starts[bin]};
   }
+
+  // Calls each(row, bin) for the rows that it lists.
+  template <class Each>
+  void visit(const Each& each) const {
+    for (size_t bin = 0; bin < is_mixed.size(); ++bin) {
+      for (const SortedEntry entry : in_bin(bin)) each(row_of(entry), bin);
+    }
+    for (const RowId row : gaps) each(row, is_mixed.size());
+  }
 };
 
 class ColumnBlocks {

@@ -20,7 +20,7 @@ class TrainingTable {
   TrainingTable(const Table& values, Span<const uint32_t> levels, const Workers& workers)
       : values_(values),
         blocks_(std::in_place, values, levels, workers),
-        bins_(values, blocks_->cuts(), blocks_->surveys(), workers) {}
+        bins_(values, *blocks_, workers) {}
 
   const Table& values() const { return values_; }
   const ColumnBlocks& blocks() const { return blocks_.value(); }

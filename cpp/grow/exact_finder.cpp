@@ -22,9 +22,11 @@ ExactFinder::ExactFinder(const TrainingTable& table, const FixedGradients& gradi
 }
 
 size_t ExactFinder::batch_size() const {
-  // Each batch walks the columns anew, so it is worth more memory than a batch of histograms alone.
-  constexpr size_t kFactor = 8;
-  return std::min(kFactor * HistogramFinder::batch_size(), Seat::kMost / 2);
+  // Each batch walks the columns anew, so the longer they are, the more memory it is worth.
+  constexpr size_t kFewest = 3;
+  constexpr size_t kCheapBytes = size_t{4} << 20U;
+  return std::clamp(histograms_in(std::max(blocks_.entries() / 2, kCheapBytes)), kFewest,
+                    Seat::kMost / 2);
 }
 
 // Under local proposals, a cut between bins is no candidate.

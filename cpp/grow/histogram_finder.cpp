@@ -61,7 +61,7 @@ void HistogramFinder::start(const Regulariser& regulariser, Span<const uint8_t> 
 size_t HistogramFinder::batch_size() const {
   constexpr size_t kBatchBytes = size_t{16} << 20U;
   constexpr size_t kMostNodes = 256;
-  return std::min(pool_.count_in(kBatchBytes), kMostNodes);
+  return std::min(histograms_in(kBatchBytes), kMostNodes);
 }
 
 void HistogramFinder::divide(const Tree& tree, Span<const NodeId> parents) {

@@ -34,6 +34,8 @@ class HistogramFinder : public SplitFinder {
   std::vector<Split> find(const Tree& tree, Span<const Site> sites) override;
 
  protected:
+  size_t histograms_in(size_t bytes) const { return pool_.count_in(bytes); }
+
   virtual Span<const FeatureId> features_to_scan(size_t group) const {
     return table_.layout().groups[group].features;
   }

@@ -105,23 +105,15 @@ size_t RowPartition::separate(const Node& node, const Route& route, const Shard&
   }
 
   // Spreads the entries into a column, as positions in `sides`.
-  const EntryLists& lists = table_.lists();
-  const RowId* entries = lists.rows.data();
-  const auto first_from = [&](size_t row) {
-    const RowId* begin = entries + lists.feature_starts[id];
-    const RowId* end = entries + lists.feature_starts[id + 1];
-    return static_cast<size_t>(std::lower_bound(begin, end, row) - entries);
-  };
-  const Range mine{first_from(shard.ids.begin), first_from(shard.ids.end)};
   const uint8_t absent = route.sides[feature.absent_bin];
   const std::array<uint8_t, 4> sides{absent == kByValue ? side_of(values_.absent(id)) : absent,
                                      kRight, kByValue, kLeft};
-  for (size_t entry = mine.begin; entry < mine.end; ++entry) {
-    listed_[entries[entry]] =
-        static_cast<uint8_t>(1 + std::min<int>(route.sides[lists.bins[entry]], 2));
-  }
-  const size_t count = separate_by(listed_.data(), sides.data(), settle, rows, spare);
-  for (size_t entry = mine.begin; entry < mine.end; ++entry) listed_[entries[entry]] = 0;
+  uint8_t* const column = listed_.data();
+  table_.visit_listed(id, shard.ids, [&](RowId row, size_t bin) {
+    column[row] = static_cast<uint8_t>(1 + std::min<int>(route.sides[bin], 2));
+  });
+  const size_t count = separate_by(column, sides.data(), settle, rows, spare);
+  table_.visit_listed(id, shard.ids, [&](RowId row, size_t) { column[row] = 0; });
   return count;
 }
 
