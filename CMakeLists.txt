@@ -17,8 +17,9 @@ if(MSVC)
   add_compile_options(/W3 /utf-8 /fp:precise)
 else()
   # A fused multiply-add rounds differently, so models would depend on the instruction set.
-  # Without traps, the compiler may vectorise a loop that has a condition in it.
-  add_compile_options(-ffp-contract=off -fno-trapping-math -Wall -Wextra -Wconversion -Wshadow)
+  # Without traps and errno, the compiler may vectorise conditions and square roots.
+  add_compile_options(-ffp-contract=off -fno-trapping-math -fno-math-errno)
+  add_compile_options(-Wall -Wextra -Wconversion -Wshadow)
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS cpp/*/*.cpp)

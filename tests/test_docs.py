@@ -2,6 +2,8 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -9,10 +11,15 @@ def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+def run_page(name):
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", read(name), re.DOTALL)), names)
+    return names
+
+
 def test_the_guide_s_code_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", read("docs/guide.md"), re.DOTALL)), names)
+    names = run_page("docs/guide.md")
     assert names["regressor"].score(names["homes"], names["price"]) > 0.99
     assert names["cautious"].history["train"]["share_short"][-1] < 0.4
 
@@ -25,3 +32,33 @@ def test_the_quickstart_prints_a_good_score(capsys):
 def test_the_parameter_page_is_current(capsys):
     runpy.run_path(str(ROOT / "docs/write_parameters.py"))
     assert capsys.readouterr().out == read("docs/parameters.md")
+
+
+def test_the_optimizer_page_s_code_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_page("docs/optimizers.md")
+    assert abs(names["result"].w - [1, -2, 3]).max() < 0.05
+
+
+def test_the_linear_page_s_code_runs():
+    names = run_page("docs/linear.md")
+    assert abs(names["coefficients"]["area"] - 2) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "is_right"),
+    [
+        (
+            "valley",
+            lambda names: all(
+                names["height"](*names["path_of"](r)[-1]) < 0.5 for r in names["RULES"]
+            ),
+        ),
+        ("batches", lambda names: names["losses"][-1] < 1e-3),
+        ("network", lambda names: names["accuracy"] > 0.93),
+    ],
+)
+def test_the_examples_learn_and_draw(name, is_right, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert is_right(runpy.run_path(str(ROOT / f"examples/{name}.py")))
+    assert (tmp_path / f"{name}.png").exists()

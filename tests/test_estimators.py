@@ -11,7 +11,9 @@ import gradwood as gw
 from samples import mixed, numbers
 
 
-@parametrize_with_checks([gw.BoostedRegressor(), gw.BoostedClassifier()])
+@parametrize_with_checks(
+    [gw.BoostedRegressor(), gw.BoostedClassifier(), gw.LinearRegressor(), gw.LinearClassifier()]
+)
 def test_scikit_learn_s_checks(estimator, check):
     check(estimator)
 

@@ -15,6 +15,7 @@ LAYERS = [
     "explain",
     "objective",
     "metric",
+    "optim",
     "grow",
     "train",
     "bindings",

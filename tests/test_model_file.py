@@ -43,12 +43,13 @@ def test_a_model_comes_back_whole(model, tmp_path):
         assert_array_equal(copy.predict(frame, "label"), model.predict(frame, "label"))
 
 
-def test_format_1_opens():
-    model = gw.load(FORMATS / "1.gw")
-    expected = pd.read_csv(FORMATS / "1.csv", parse_dates=["day"], dtype=str)
+@pytest.mark.parametrize("name", ["1-trees", "1-linear"])
+def test_format_1_opens(name):
+    model = gw.load(FORMATS / f"{name}.gw")
+    expected = pd.read_csv(FORMATS / f"{name}.csv", parse_dates=["day"], dtype=str)
     frame = expected.assign(size=expected["size"].astype(float), open=expected["open"] == "True")
     assert_array_equal(model.predict(frame), expected[model.classes].astype(float))
-    assert model.params["max_depth"] == 3
+    assert model.params["reg_lambda"] == 0.5
     assert len(model.history["train"]["logloss"]) == model.n_rounds == 4
 
 

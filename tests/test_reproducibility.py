@@ -1,6 +1,7 @@
 """Run as a script, this prints a digest of some models and their predictions."""
 
 import hashlib
+import itertools
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from scipy import sparse
 
 import gradwood as gw
 from samples import METHODS, fit, numbers, trees
+from slow_rules import RULES
 
 
 def digest(n_jobs):
@@ -40,6 +42,19 @@ def digest(n_jobs):
         model = fit(table, labels, n_estimators=4, n_jobs=n_jobs, **options)
         total.update(model._engine.to_bytes())
         total.update(model.predict(table, offset=options.get("offset"), n_jobs=n_jobs).tobytes())
+    for table, labels in [(X, y), (X, np.digitize(y, [0, 2])), (rare, y > 1)]:
+        make = gw.LinearRegressor if labels is y else gw.LinearClassifier
+        linear = make(epochs=1, batch_size=9000, categorical=[2], reg_alpha=1e-3, n_jobs=n_jobs)
+        total.update(linear.fit(table, labels).model_._engine.to_bytes())
+    refitted = fit(X, y).refit(gw.Dataset(X, -y), epochs=1, n_jobs=n_jobs)
+    total.update(refitted._engine.to_bytes())
+    for rule, dtype, size in itertools.product(RULES, ["f4", "f8"], [1, 7, 37, 140_001]):
+        w = rng.normal(size=size).astype(dtype)
+        opt = rule(gw.optim.CosineDecay(0.1, 7))
+        state = opt.init(w)
+        for _ in range(3):
+            opt.step(w, opt.lookahead(w, state), state, n_jobs=n_jobs)
+        total.update(w.tobytes())
     return total.hexdigest()
 
 

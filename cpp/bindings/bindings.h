@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/planes.h"
 #include "core/span.h"
 #include "core/workers.h"
 
@@ -28,6 +29,26 @@ Span<const T> view(const std::optional<Array<T>>& array) {
   return array ? view(*array) : Span<const T>();
 }
 
+// An array to write to. As an argument it needs noconvert(), lest a copy be written to.
+template <class T>
+using Target = py::array_t<T, py::array::c_style>;
+
+template <class T>
+Span<T> in_place(Target<T>& array) {
+  return {array.mutable_data(), static_cast<size_t>(array.size())};
+}
+
+// A copy with one row for each output.
+inline Array<double> to_array(const Planes<double>& planes) {
+  Array<double> array({planes.outputs(), planes.rows()});
+  for (size_t output = 0; output < planes.outputs(); ++output) {
+    std::copy_n(planes[output], planes.rows(), array.mutable_data() + output * planes.rows());
+  }
+  return array;
+}
+
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
 // An engine value with the Python objects whose memory it reads.
 template <class T>
 struct Borrowing {
@@ -41,5 +62,7 @@ Workers interruptible_workers(size_t threads);
 void bind_data(py::module_& module);
 void bind_model(py::module_& module);
 void bind_training(py::module_& module);
+void bind_optim(py::module_& module);
+void bind_descent(py::module_& module);
 
 }  // namespace gradwood

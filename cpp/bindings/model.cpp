@@ -11,7 +11,9 @@
 #include "explain/importance.h"
 #include "model/model_file.h"
 #include "model/recode.h"
+#include "predict/linear.h"
 #include "predict/predictor.h"
+#include "predict/table_encoder.h"
 
 namespace gradwood {
 namespace {
@@ -20,22 +22,37 @@ namespace {
 struct ReadyModel {
   explicit ReadyModel(Model unchecked)
       : model((validate(unchecked), std::move(unchecked))),
-        predictor(model.forest, model.schema.features.size()) {}
+        predictor(model.forest, model.schema.features.size()) {
+    if (!model.coefficients.empty()) terms.emplace(model.schema);
+  }
 
   const Model model;
   const Predictor predictor;
+  std::optional<Terms> terms;  // of a linear model
 };
 
 using FeatureFields = std::tuple<std::string, Kind, Levels>;
 
-std::unique_ptr<ReadyModel> assemble(Forest forest, Link link, std::vector<FeatureFields> features,
-                                     bool named, double missing, Levels classes, bool needs_offsets,
+std::vector<Feature> to_features(std::vector<FeatureFields> given) {
+  std::vector<Feature> features;
+  features.reserve(given.size());
+  for (auto& [name, kind, levels] : given)
+    features.push_back({std::move(name), kind, std::move(levels)});
+  return features;
+}
+
+std::unique_ptr<ReadyModel> assemble(Forest forest, const Array<double>& coefficients, Link link,
+                                     std::vector<FeatureFields> features, bool named,
+                                     double missing, Levels classes, bool needs_offsets,
                                      std::string notes) {
-  Schema schema{{}, named, missing, std::move(classes)};
-  for (auto& [name, kind, levels] : features)
-    schema.features.push_back({std::move(name), kind, std::move(levels)});
-  return std::make_unique<ReadyModel>(
-      Model{std::move(schema), std::move(forest), link, needs_offsets, std::move(notes)});
+  Schema schema{to_features(std::move(features)), named, missing, std::move(classes)};
+  const Span<const double> values = view(coefficients);
+  return std::make_unique<ReadyModel>(Model{std::move(schema),
+                                            std::move(forest),
+                                            {values.begin(), values.end()},
+                                            link,
+                                            needs_offsets,
+                                            std::move(notes)});
 }
 
 std::vector<FeatureFields> features_of(const ReadyModel& ready) {
@@ -55,9 +72,17 @@ Array<double> predict(const ReadyModel& ready, const Borrowing<Table>& table,
   double* out = result.mutable_data();
   {
     const py::gil_scoped_release released;
-    ready.predictor.predict(table.value, given, forest.trees_in(rounds),
-                            as_margins ? Link::kIdentity : ready.model.link,
-                            interruptible_workers(threads), out);
+    const Link link = as_margins ? Link::kIdentity : ready.model.link;
+    const Workers workers = interruptible_workers(threads);
+    if (ready.terms) {
+      predict_linear({forest.base, ready.model.coefficients, given},
+                     TableEncoder(table.value, *ready.terms), link, workers,
+                     [&](Range rows, const Planes<double>& block) {
+                       block.copy_by_row(rows.size(), out + rows.begin * block.outputs());
+                     });
+    } else {
+      ready.predictor.predict(table.value, given, forest.trees_in(rounds), link, workers, out);
+    }
   }
   return result;
 }
@@ -130,6 +155,11 @@ void bind_model(py::module_& module) {
       .finalize();
   module.def("margin_of", margin_of);
   bind_forest(module);
+  py::class_<Terms>(module, "Terms").def(py::init([](std::vector<FeatureFields> features) {
+    Schema schema;
+    schema.features = to_features(std::move(features));
+    return Terms(schema);
+  }));
 
   using Ready = const ReadyModel&;
   py::class_<ReadyModel>(module, "Model")
@@ -141,6 +171,12 @@ void bind_model(py::module_& module) {
       .def("to_bytes", [](Ready ready) { return py::bytes(serialise(ready.model)); })
       .def_property_readonly("forest",
                              [](Ready ready) -> const Forest& { return ready.model.forest; })
+      .def_property_readonly("is_linear", [](Ready ready) { return ready.terms.has_value(); })
+      .def("coefficients",
+           [](Ready ready) {
+             const std::vector<double>& values = ready.model.coefficients;
+             return Array<double>(static_cast<py::ssize_t>(values.size()), values.data());
+           })
       .def_property_readonly("link", [](Ready ready) { return ready.model.link; })
       .def_property_readonly("features", features_of)
       .def_property_readonly("named", [](Ready ready) { return ready.model.schema.named; })

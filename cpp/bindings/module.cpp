@@ -34,4 +34,6 @@ PYBIND11_MODULE(_core, module) {
   bind_data(module);
   bind_model(module);
   bind_training(module);
+  bind_optim(module);
+  bind_descent(module);
 }

@@ -11,15 +11,6 @@
 namespace gradwood {
 namespace {
 
-// A copy with one row for each output.
-Array<double> to_array(const Planes<double>& planes) {
-  Array<double> array({planes.outputs(), planes.rows()});
-  for (size_t output = 0; output < planes.outputs(); ++output) {
-    std::copy_n(planes[output], planes.rows(), array.mutable_data() + output * planes.rows());
-  }
-  return array;
-}
-
 std::shared_ptr<Objective> custom_objective(py::function function, size_t classes) {
   using Arrays = std::pair<Array<double>, Array<double>>;
   auto call = [function = std::move(function),
@@ -100,7 +91,6 @@ void bind_training(py::module_& module) {
         return py::make_tuple(probe.offered.load(), probe.walked.load(), probe.evaluated.load());
       });
 
-  using WithoutGil = py::call_guard<py::gil_scoped_release>;
   py::class_<Booster>(module, "Booster")
       .def(py::init(&make_booster), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>(), py::keep_alive<1, 6>())

@@ -21,6 +21,13 @@ class Planes {
   T* operator[](size_t output) { return values_.data() + output * stride_; }
   const T* operator[](size_t output) const { return values_.data() + output * stride_; }
 
+  // Copies the first rows, each with all its outputs side by side.
+  void copy_by_row(size_t count, T* out) const {
+    for (size_t output = 0; output < outputs_; ++output) {
+      for (size_t i = 0; i < count; ++i) out[i * outputs_ + output] = (*this)[output][i];
+    }
+  }
+
  private:
   // An odd number of cache lines, so that one row of many outputs falls in different cache sets.
   static size_t padded(size_t rows) {

@@ -3,6 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
+
+#include "core/index.h"
+#include "core/span.h"
 
 namespace gradwood {
 
@@ -12,7 +16,8 @@ enum class Purpose : uint8_t {
   kTreeColumns,
   kLevelColumns,
   kNodeColumns,
-  kHoldout
+  kHoldout,
+  kShuffle
 };
 
 class RandomKey {
@@ -43,5 +48,15 @@ class RandomKey {
 
   uint64_t state_;
 };
+
+// The rows in a random order that depends only on the seed and the epoch.
+inline void shuffle_rows(uint64_t seed, uint64_t epoch, Span<RowId> order) {
+  const RandomKey key = RandomKey(seed).with(Purpose::kShuffle).with(epoch);
+  for (RowId row = 0; row < order.size(); ++row) {
+    const size_t other = (key.with(row).bits() >> 32U) * (row + 1) >> 32U;
+    order[row] = row;
+    std::swap(order[row], order[other]);
+  }
+}
 
 }  // namespace gradwood

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "core/bits.h"
+#include "core/buffer.h"
 #include "core/error.h"
+#include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
@@ -44,6 +46,11 @@ void with_type(Dtype dtype, const Visitor& visit) {
   // clang-format on
 }
 
+void mark_gaps(double missing, Span<double> values) {
+  if (std::isnan(missing)) return;
+  for (double& value : values) value = value == missing ? kMissing : value;
+}
+
 template <class RowAt>
 void read_rows(const Column column, size_t count, const RowAt row_at, double* __restrict out) {
   with_type(column.dtype, [&](auto value) {
@@ -54,8 +61,56 @@ void read_rows(const Column column, size_t count, const RowAt row_at, double* __
       out[i] = static_cast<double>(value);
     }
   });
-  if (std::isnan(column.missing)) return;
-  for (size_t i = 0; i < count; ++i) out[i] = out[i] == column.missing ? kMissing : out[i];
+  mark_gaps(column.missing, {out, count});
+}
+
+ptrdiff_t size_of(Dtype dtype) {
+  ptrdiff_t size = 0;
+  with_type(dtype, [&](auto value) { size = sizeof value; });
+  return size;
+}
+
+// Values that lie side by side.
+struct Run {
+  const std::byte* data;
+  size_t size;
+};
+
+// The hardware follows a long run by itself once it has begun.
+void prefetch_run(const void* data, size_t bytes) {
+  constexpr size_t kMostBytes = 8 * kCacheLine;
+  const auto* first = static_cast<const std::byte*>(data);
+  const std::byte* last = first + std::min(bytes, kMostBytes);
+  for (; first < last; first += kCacheLine) prefetch(first);
+  prefetch(last);
+}
+
+// Reads run_at(0), run_at(1) and so on, of the column's type, into one stretch of `out`.
+template <class RunAt>
+void read_runs(const Column& column, size_t count, const RunAt& run_at, double* const out) {
+  constexpr size_t kAhead = 12;
+  with_type(column.dtype, [&](auto type) {
+    dispatch([&](auto) {
+      double* __restrict next = out;
+      for (size_t index = 0; index < count + kAhead; ++index) {
+        if (index < count) prefetch_run(run_at(index).data, run_at(index).size * sizeof type);
+        if (index < kAhead) continue;
+        const Run run = run_at(index - kAhead);
+        for (size_t i = 0; i < run.size; ++i) {
+          decltype(type) value;
+          std::memcpy(&value, run.data + i * sizeof value, sizeof value);
+          next[i] = static_cast<double>(value);
+        }
+        next += run.size;
+      }
+      mark_gaps(column.missing, {out, static_cast<size_t>(next - out)});
+    });
+  });
+}
+
+bool lie_side_by_side(const Column& a, const Column& b) {
+  return b.data == a.data + size_of(a.dtype) && a.dtype == b.dtype && a.stride == b.stride &&
+         bit_cast<uint64_t>(a.missing) == bit_cast<uint64_t>(b.missing);
 }
 
 void check_row_count(size_t rows) {
@@ -69,6 +124,8 @@ void check_structure(const SparseRows& sparse) {
       static_cast<size_t>(starts[starts.size() - 1]) > sparse.features.size()) {
     fail("the sparse matrix is damaged: its indptr must rise from 0 to the number of entries");
   }
+  if (sparse.features.size() > 1 && sparse.values.stride != size_of(sparse.values.dtype))
+    fail("a sparse matrix's values must be contiguous");
   const auto features = static_cast<int64_t>(sparse.absent.size());
   for (size_t row = 0; row + 1 < starts.size(); ++row) {
     int32_t previous = -1;
@@ -95,6 +152,8 @@ void Column::read(Span<const RowId> rows, double* out) const {
 
 Table::Table(size_t rows, std::vector<Column> columns) : rows_(rows), columns_(std::move(columns)) {
   check_row_count(rows_);
+  is_row_major_ = !columns_.empty() && std::equal(columns_.begin(), columns_.end() - 1,
+                                                  columns_.begin() + 1, lie_side_by_side);
 }
 
 Table::Table(const SparseRows& sparse) : rows_(sparse.row_starts.size() - 1), sparse_(sparse) {
@@ -129,10 +188,42 @@ void Table::read(FeatureId feature, Span<const RowId> rows, double* out) const {
   std::array<RowId, 256> source{};
   for (size_t first = 0; first < rows.size(); first += source.size()) {
     const size_t count = std::min(source.size(), rows.size() - first);
-    for (size_t i = 0; i < count; ++i) {
-      source[i] = selected_.empty() ? rows[first + i] : selected_[rows[first + i]];
-    }
+    for (size_t i = 0; i < count; ++i) source[i] = static_cast<RowId>(source_of(rows[first + i]));
     columns_[feature].read(Span<const RowId>(source.data(), count), out + first);
+  }
+}
+
+void Table::read_by_row(Span<const RowId> rows, double* out) const {
+  const size_t width = columns_.size();
+  if (is_row_major_) {
+    const Column first = columns_[0];
+    const auto run_at = [&](size_t i) {
+      return Run{first.data + static_cast<ptrdiff_t>(source_of(rows[i])) * first.stride, width};
+    };
+    read_runs(first, rows.size(), run_at, out);
+    return;
+  }
+  std::vector<double> column(rows.size());
+  for (FeatureId feature = 0; feature < width; ++feature) {
+    read(feature, rows, column.data());
+    for (size_t i = 0; i < rows.size(); ++i) out[i * width + feature] = column[i];
+  }
+}
+
+void Table::read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
+                        double* values) const {
+  const Column column = sparse_->values;
+  const int32_t* all = sparse_->features.data();
+  const auto run_at = [&](size_t i) {
+    const Range range = entries(rows[i]);
+    prefetch_run(all + range.begin, range.size() * sizeof *all);
+    return Run{column.data + static_cast<ptrdiff_t>(range.begin) * column.stride, range.size()};
+  };
+  read_runs(column, rows.size(), run_at, values);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Range range = entries(rows[i]);
+    std::copy_n(reinterpret_cast<const FeatureId*>(all) + range.begin, range.size(),
+                features + starts[i]);
   }
 }
 
@@ -152,7 +243,7 @@ double Table::value(FeatureId feature, size_t row) const {
 }
 
 Range Table::entries(size_t row) const {
-  const size_t source = selected_.empty() ? row : selected_[row];
+  const size_t source = source_of(row);
   return {static_cast<size_t>(sparse_->row_starts[source]),
           static_cast<size_t>(sparse_->row_starts[source + 1])};
 }

@@ -56,17 +56,24 @@ class Table {
   // For dense tables.
   void read(FeatureId feature, Range rows, double* out) const;
   void read(FeatureId feature, Span<const RowId> rows, double* out) const;
+  void read_by_row(Span<const RowId> rows, double* out) const;
 
   // For sparse tables. stored() returns the row's features and puts their values in `values`.
   double absent(FeatureId feature) const { return sparse_->absent[feature]; }
   Span<const int32_t> stored_features(size_t row) const;
   Span<const int32_t> stored(size_t row, std::vector<double>& values) const;
 
+  // Copies the rows' entries, each row's to its place in `starts`.
+  void read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
+                   double* values) const;
+
  private:
+  size_t source_of(size_t row) const { return selected_.empty() ? row : selected_[row]; }
   Range entries(size_t row) const;
 
   size_t rows_;
   std::vector<Column> columns_;
+  bool is_row_major_ = false;
   std::optional<SparseRows> sparse_;
   Span<const RowId> selected_;  // empty for all rows
 };

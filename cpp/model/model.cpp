@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "model/terms.h"
 
 namespace gradwood {
 namespace {
@@ -62,6 +63,14 @@ void validate_tree(const Tree& tree, const Schema& schema) {
   }
 }
 
+void validate_linear(const Model& model) {
+  require(model.forest.trees.empty(), "it has both trees and coefficients");
+  require(model.coefficients.size() == Terms(model.schema).count * model.forest.outputs(),
+          "its coefficients do not match its features");
+  for (const double value : model.coefficients)
+    require(std::isfinite(value), "a coefficient is not finite");
+}
+
 }  // namespace
 
 void validate(const Model& model) {
@@ -73,6 +82,7 @@ void validate(const Model& model) {
   require(classes == 0 || classes == std::max<size_t>(forest.outputs(), 2),
           "its classes do not match its outputs");
   for (const double base : forest.base) require(std::isfinite(base), "its base is not finite");
+  if (!model.coefficients.empty()) validate_linear(model);
   uint32_t round = 0;
   for (const Tree& tree : forest.trees) {
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");

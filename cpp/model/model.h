@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "model/forest.h"
 #include "model/link.h"
@@ -11,7 +12,8 @@ namespace gradwood {
 
 struct Model {
   Schema schema;
-  Forest forest;
+  Forest forest;                     // of a linear model, only the base
+  std::vector<double> coefficients;  // of a linear model, output by output; see terms.h
   Link link = Link::kIdentity;
   bool needs_offsets = false;
   std::string notes;  // the parameters and history as JSON, which the engine does not read

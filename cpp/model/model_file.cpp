@@ -131,6 +131,8 @@ void transfer(File& file, ModelRef& model) {
     transfer_levels(file, feature.levels);
   });
   file.list("outputs", model.forest.base, [&](auto& base) { file.field("base", base); });
+  file.list("coefficients", model.coefficients,
+            [&](auto& value) { file.field("coefficient", value); });
   file.list("trees", model.forest.trees, [&](auto& tree) { transfer_tree(file, tree); });
 }
 

@@ -31,6 +31,17 @@ constexpr std::array kObjectives{
 
 }  // namespace
 
+void check_targets(const Objective& objective, const Targets& targets, size_t rows) {
+  if (targets.rows() != rows || (!targets.weights.empty() && targets.weights.size() != rows)) {
+    fail("there must be one label and one weight for each of the ", rows, " rows");
+  }
+  if (!targets.offsets.empty() && targets.offsets.size() != rows * objective.outputs()) {
+    fail("offset has ", targets.offsets.size() / rows, " values a row, but the objective has ",
+         objective.outputs(), " outputs; give one for each");
+  }
+  objective.check(targets);
+}
+
 std::unique_ptr<Objective> make_objective(const std::string& name,
                                           const ObjectiveSettings& settings) {
   for (const Entry& objective : kObjectives) {

@@ -34,7 +34,15 @@ class Objective {
 
   virtual void differentiate(const Targets& targets, const Planes<double>& margins,
                              const Workers& workers, Gradients& gradients) const = 0;
+
+  // Replaces some rows' margins by their unweighted gradients, for first-order training.
+  virtual void to_gradients(Span<const double> /*labels*/, Planes<double>& /*margins*/) const {
+    fail("this objective cannot be trained in batches of rows");
+  }
 };
+
+// Throws unless the targets are of so many rows, and suit the objective.
+void check_targets(const Objective& objective, const Targets& targets, size_t rows);
 
 struct ObjectiveSettings {
   size_t classes = 0;

@@ -47,6 +47,13 @@ class Pointwise final : public Objective {
     });
   }
 
+  void to_gradients(Span<const double> labels, Planes<double>& margins) const override {
+    dispatch([labels, loss = loss_, value = margins[0]](auto) {
+      for (size_t i = 0; i < labels.size(); ++i)
+        value[i] = loss.derivatives(labels[i], value[i]).grad;
+    });
+  }
+
  private:
   Loss loss_;
 };

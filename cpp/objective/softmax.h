@@ -57,6 +57,11 @@ class Softmax final : public Objective {
                    });
   }
 
+  void to_gradients(Span<const double> labels, Planes<double>& margins) const override {
+    respond(Link::kSoftmax, margins, {0, labels.size()}, margins, 0);
+    for (size_t i = 0; i < labels.size(); ++i) margins[static_cast<size_t>(labels[i])][i] -= 1;
+  }
+
  private:
   size_t classes_;
 };

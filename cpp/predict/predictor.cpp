@@ -84,10 +84,7 @@ void Predictor::predict(const Table& table, Span<const double> offsets, size_t t
       for (size_t i = 0; i < count; ++i) margins[tree.output][i] += tree.nodes[leaves[i]].value;
     }
     respond(link, margins, {0, count}, margins, 0);
-    for (size_t output = 0; output < outputs; ++output) {
-      for (size_t i = 0; i < count; ++i)
-        out[(rows.begin + i) * outputs + output] = margins[output][i];
-    }
+    margins.copy_by_row(count, out + rows.begin * outputs);
   });
 }
 

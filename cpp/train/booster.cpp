@@ -52,7 +52,7 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       forest_(std::move(start)),
       gradients_(objective_.outputs(), bins_.rows()),
       learner_(table, params, workers_) {
-  check(table.values(), targets);
+  check_targets(objective_, targets, bins_.rows());
   if (forest_.base.empty()) forest_.base = fit_intercept(objective_, targets, workers_);
   if (forest_.outputs() != objective_.outputs()) {
     fail("the objective has ", objective_.outputs(), " outputs, but training was to start from ",
@@ -62,18 +62,6 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
     if (!std::isfinite(base)) diverged(0, "the starting prediction");
   }
   margins_ = margins_so_far(table.values(), targets);
-}
-
-void Booster::check(const Table& table, const Targets& targets) const {
-  const size_t rows = table.rows();
-  if (targets.rows() != rows || (!targets.weights.empty() && targets.weights.size() != rows)) {
-    fail("there must be one label and one weight for each of the ", rows, " rows");
-  }
-  if (!targets.offsets.empty() && targets.offsets.size() != rows * objective_.outputs()) {
-    fail("offset has ", targets.offsets.size() / rows, " values a row, but the objective has ",
-         objective_.outputs(), " outputs; give one for each");
-  }
-  objective_.check(targets);
 }
 
 Planes<double> Booster::margins_so_far(const Table& table, const Targets& targets) const {
@@ -89,7 +77,7 @@ Planes<double> Booster::margins_so_far(const Table& table, const Targets& target
 }
 
 void Booster::watch(const Table& table, const Targets& targets) {
-  check(table, targets);
+  check_targets(objective_, targets, table.rows());
   watched_.emplace_back(table, bins_, targets, margins_so_far(table, targets), workers_);
 }
 

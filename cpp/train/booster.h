@@ -45,7 +45,6 @@ class Booster {
     bool has_responses = false;
   };
 
-  void check(const Table& table, const Targets& targets) const;
   Planes<double> margins_so_far(const Table& table, const Targets& targets) const;
   void add_to_margins(const Tree& tree, const NodeId* leaves, Planes<double>& margins) const;
 

@@ -1,25 +1,33 @@
-"""Gradient-boosted trees for tables as they come."""
+"""Gradient-boosted trees and first-order optimizers, for tables as they come."""
 
 from typing import TYPE_CHECKING, Any
 
-from gradwood import _core, callbacks
+from gradwood import _core, callbacks, optim
 from gradwood._build_info import build_info
 from gradwood._data.dataset import Dataset
 from gradwood._model import Model, load
 from gradwood._training.train import train
 
 if TYPE_CHECKING:
-    from gradwood._estimators import BoostedClassifier, BoostedRegressor
+    from gradwood._estimators import (
+        BoostedClassifier,
+        BoostedRegressor,
+        LinearClassifier,
+        LinearRegressor,
+    )
 
 __version__ = _core.version
 __all__ = [
     "BoostedClassifier",
     "BoostedRegressor",
     "Dataset",
+    "LinearClassifier",
+    "LinearRegressor",
     "Model",
     "build_info",
     "callbacks",
     "load",
+    "optim",
     "train",
 ]
 

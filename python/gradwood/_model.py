@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import numbers
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -20,12 +21,17 @@ from gradwood._data.schema import Schema
 from gradwood._data.source import open_table
 from gradwood._threads import thread_count
 
+if TYPE_CHECKING:
+    from gradwood._data.dataset import Dataset
+    from gradwood._training.validation import Valid
+    from gradwood.callbacks import Callback
+
 History: TypeAlias = dict[str, dict[str, list[float]]]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Model:
-    """A forest with the schema of its table. It never changes, and any thread may use it.
+    """A forest or a linear model, with its table's schema. It never changes; any thread may use it.
 
     Models come from `train`, from `load` and from an estimator's `model_`.
     """
@@ -50,8 +56,10 @@ class Model:
 
     @property
     def n_rounds(self) -> int:
-        """The rounds that it keeps: after early stopping, those up to the best."""
-        return self._engine.forest.rounds
+        """The rounds or epochs that it keeps: after early stopping, those up to the best."""
+        return (
+            int(self._notes()["epochs"]) if self._engine.is_linear else self._engine.forest.rounds
+        )
 
     @property
     def feature_names(self) -> list[str]:
@@ -91,6 +99,7 @@ class Model:
         rounds, threads = self._checked_rounds(rounds), thread_count(n_jobs)
         table = self._schema.encode(open_table(X))
         if output == "leaf":
+            self._require_trees("output='leaf'")
             return self._engine.find_leaves(table, rounds, threads).view(np.int32)
         if offset is None and self._engine.needs_offsets:
             raise ValueError("this model was trained with offsets; pass offset=, or zeros for none")
@@ -104,10 +113,35 @@ class Model:
 
     def importance(self, kind: Literal["gain", "cover", "count"] = "gain") -> dict[str, float]:
         """For each feature in turn, the total gain, cover (hessian) or count of its splits."""
+        self._require_trees("importance")
         totals = self._engine.importance()
         if kind not in totals:
             raise ValueError(f"kind is {kind!r}, but must be 'gain', 'cover' or 'count'")
         return dict(zip(self._schema.names, totals[kind], strict=True))
+
+    def refit(
+        self,
+        data: Dataset,
+        *,
+        valid: Valid = None,
+        callbacks: Iterable[Callback] | None = None,
+        **params: Any,
+    ) -> Model:
+        """A forest with the same splits, and all its leaf values fitted together to `data`.
+
+        It returns this very model if no epoch scores better in validation.
+
+        Args:
+            data: The training rows, to polish a small model, or new rows, to follow drift.
+            valid: As for `train`. Without it, a `validation_fraction` of 0.2 is held out.
+            callbacks: As for `train`; they run after each epoch of each trial.
+            **params: As for `LinearRegressor`, but for `objective` and `reg_alpha`. `reg_lambda`
+                is the penalty on changes of leaf values, beside the summed loss. Unless it and an
+                `optimizer` object are given, a few of each are tried.
+        """
+        from gradwood._training.refit import refit
+
+        return refit(self, data, valid, callbacks, params)
 
     def save(self, path: FilePath) -> None:
         """Writes the model file. A failure leaves any earlier file at that path whole."""
@@ -135,7 +169,8 @@ class Model:
 
     def __repr__(self) -> str:
         objective, features = self.params["objective"], len(self._schema.names)
-        return f"<Model: {objective}, {self.n_trees:,} trees, {features:,} features>"
+        body = "linear" if self._engine.is_linear else f"{self.n_trees:,} trees"
+        return f"<Model: {objective}, {body}, {features:,} features>"
 
     @cached_property
     def _schema(self) -> Schema:
@@ -146,8 +181,12 @@ class Model:
         values = self._engine.classes
         return Classes(Levels(values), self._notes()["class_dtype"]) if values else None
 
+    def _require_trees(self, use: str) -> None:
+        if self._engine.is_linear:
+            raise ValueError(f"{use} needs a model of trees, but this one is linear")
+
     def _given_params(self) -> dict[str, Any]:
-        chosen = self._notes().get("chosen", ())
+        chosen = self._notes()["chosen"]
         return {name: value for name, value in self.params.items() if name not in chosen}
 
     def _notes(self) -> Any:
@@ -155,7 +194,8 @@ class Model:
 
     def _checked_rounds(self, rounds: object) -> int:
         if rounds is None:
-            return self.n_rounds
+            return self._engine.forest.rounds
+        self._require_trees("rounds")
         if not isinstance(rounds, numbers.Integral) or not 0 <= int(rounds) <= self.n_rounds:
             raise ValueError(f"rounds is {rounds!r}, but must be from 0 to {self.n_rounds}")
         return int(rounds)
@@ -172,20 +212,15 @@ def assemble(
     classes: Classes | None,
     *,
     needs_offsets: bool,
-    params: dict[str, Any],
-    chosen: list[str],
-    history: History,
+    notes: dict[str, Any],
+    coefficients: Array | None = None,
 ) -> Model:
-    notes = {
-        "params": params,
-        "chosen": chosen,
-        "history": history,
-        "class_dtype": classes and classes.dtype,
-    }
+    notes = notes | {"class_dtype": classes and classes.dtype}
     values = [] if classes is None else classes.levels.values.tolist()
     model = Model(
         _core.Model(
             forest,
+            np.zeros(0) if coefficients is None else coefficients,
             link,
             schema.features(),
             schema.named,

@@ -1,5 +1,5 @@
-"""Callbacks run after each round. Any function that takes a `Progress` is one, and stops the
-training by returning true. Those here keep nothing from one training to the next."""
+"""Callbacks run after each round or epoch. Any function that takes a `Progress` is one, and
+stops the training by returning true. Those here keep nothing from one training to the next."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from gradwood._model import FilePath, History, Model
+from gradwood._model import FilePath, History
 from gradwood._training.rules import Whole
 
 __all__ = ["Callback", "Checkpoint", "EarlyStopping", "Progress", "ProgressBar"]
@@ -30,7 +30,7 @@ class Progress:
     last_round: int
     best_round: int | None
     history: History
-    _make_model: Callable[[int], Model] = field(repr=False)
+    _make_model: Callable[[int], Any] = field(repr=False)
     _at_end: list[Callable[[], object]] = field(default_factory=list, repr=False)
 
     @property
@@ -42,8 +42,8 @@ class Progress:
         }
 
     @property
-    def model(self) -> Model:
-        """The model of the finished rounds."""
+    def model(self) -> Any:
+        """The `Model` of the finished rounds, or under `minimize`, its result so far."""
         return self._make_model(self.round)
 
 

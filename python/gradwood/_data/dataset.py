@@ -107,6 +107,15 @@ class Dataset:
         table = schema.encode(self._source)
         return table if self._rows is None else table.select(self._rows)
 
+    def _targets(
+        self, labels: Array, scale: float = 1.0, offsets: Array | None = None
+    ) -> _core.Targets:
+        """With the weights times `scale`, and these offsets in place of its own."""
+        weights = None if self._weights is None else self._weights * scale
+        return _core.Targets(
+            labels, weights, self._offsets if offsets is None else offsets, self._rows
+        )
+
     def _prepare(
         self, schema: Schema, targets: _core.Targets, max_bin: int | None, threads: int
     ) -> _core.TrainingTable:
@@ -135,6 +144,11 @@ class Dataset:
         part._groups = None if self._groups is None else self._groups.take(positions)
         part._forget()
         return part
+
+
+def check_is_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise TypeError(f"data is a {type(data).__name__}; wrap it as gradwood.Dataset(X, y)")
 
 
 def _declared_positions(categorical: Categorical, source: Source) -> set[int] | None:

@@ -110,7 +110,7 @@ class Schema:
 
     def _encode_sparse(self, source: Source) -> _core.Table:
         csr = source.csr
-        values = source.read(csr.data, "X").values
+        values = np.ascontiguousarray(source.read(csr.data, "X").values)
         missing = self._missing_in(values)
         absent = np.full(source.width, np.nan if missing == 0 else 0.0)
         if self.levels:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._training.rules import (
+    OFF,
     BadParameter,
     Function,
     OneOf,
@@ -19,11 +20,12 @@ from gradwood._training.rules import (
     Whole,
     suggestion,
 )
+from gradwood._training.scoreboard import Metric, name_of
+from gradwood.optim._rules import OPTIMIZER, Optimizer
+from gradwood.optim._schedules import RATE, Schedule
 
 Auto: TypeAlias = Literal["auto"]
-Metric: TypeAlias = str | Callable[..., float]
 
-_OFF = OneOf(None)
 _SHARE = Real(0, 1, "(]")
 
 
@@ -32,7 +34,43 @@ def _declare(rule: Rule, plain: Any, meaning: str, default: Any = "auto") -> Any
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Parameters:
+class SharedParameters:
+    """Those of every kind of training."""
+
+    eval_metric: Metric | Sequence[Metric] = _declare(
+        OneOrSeveral(OneOf(*_core.metric_names()) | Function()),
+        "auto",
+        "How validation sets are scored. A function (y, response, weight) -> float is better when "
+        "lower. Unset, it follows the objective.",
+    )
+    early_stopping_rounds: int | Auto | None = _declare(
+        Whole(1) | OFF,
+        None,
+        "Stop after so many rounds or epochs without a better score on the last validation set's "
+        "first metric, and keep the best.",
+    )
+    validation_fraction: float | Auto | None = _declare(
+        Real(0, 1, "()") | OFF,
+        None,
+        "The share of rows to hold out if no validation set is given.",
+    )
+    random_state: int | Auto | None = _declare(
+        Whole(0, 2**64 - 1) | OFF, 0, "The seed of all sampling. None is 0 too.", default=0
+    )
+    n_jobs: int | Auto | None = _declare(
+        Whole(1) | Whole(-1024, -1) | OFF,
+        None,
+        "The number of threads, which never changes the model. Unset or -1 is every CPU.",
+    )
+    verbose: bool | Auto | None = _declare(
+        OneOf(True, False, None),
+        "auto",
+        "Whether to show a progress bar. Unset, long work in a terminal or notebook has one.",
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Parameters(SharedParameters):
     """The value "auto" leaves a parameter to the preset, and None turns it off."""
 
     preset: Literal["auto", "plain"] = _declare(
@@ -45,41 +83,35 @@ class Parameters:
         "auto",
         "The loss, or a function (y, margin) -> (gradient, hessian). Unset, it follows the labels.",
     )
-    eval_metric: Metric | Sequence[Metric] = _declare(
-        OneOrSeveral(OneOf(*_core.metric_names()) | Function()),
-        "auto",
-        "How validation sets are scored. A function (y, response, weight) -> float is better when "
-        "lower. Unset, it follows the objective.",
-    )
     n_estimators: int | Auto = _declare(Whole(1), 100, "The most rounds to add.")
     learning_rate: float | Callable[[int], float] | Auto = _declare(
-        Real(0, ends="(]") | Function(),
+        RATE,
         0.1,
-        "What each tree is multiplied by, or a function of the round, counted from 0.",
+        "What each tree is multiplied by, or a schedule: a function of the round, counted from 0.",
     )
     max_depth: int | Auto | None = _declare(
-        Whole(1) | _OFF,
+        Whole(1) | OFF,
         6,
         "The most splits from the root to a leaf. Unset, off for 'lossguide' with max_leaves.",
     )
-    max_leaves: int | Auto | None = _declare(Whole(2) | _OFF, None, "The most leaves in a tree.")
+    max_leaves: int | Auto | None = _declare(Whole(2) | OFF, None, "The most leaves in a tree.")
     grow_policy: Literal["auto", "depthwise", "lossguide"] = _declare(
         OneOf("depthwise", "lossguide"),
         "depthwise",
         "Which splits come first under max_leaves: the shallowest, or those of highest gain.",
     )
     min_child_weight: float | Auto | None = _declare(
-        Real(0) | _OFF, 1.0, "The least sum of weighted hessians in a leaf."
+        Real(0) | OFF, 1.0, "The least sum of weighted hessians in a leaf."
     )
     min_samples_leaf: int | Auto = _declare(Whole(1), 1, "The fewest training rows in a leaf.")
     reg_lambda: float | Auto | None = _declare(
-        Real(0) | _OFF, 1.0, "λ, the L2 penalty on leaf values."
+        Real(0) | OFF, 1.0, "λ, the L2 penalty on leaf values."
     )
     reg_alpha: float | Auto | None = _declare(
-        Real(0) | _OFF, 0.0, "α, the L1 penalty on leaf values."
+        Real(0) | OFF, 0.0, "α, the L1 penalty on leaf values."
     )
     leaf_penalty: float | Auto | None = _declare(
-        Real(0) | _OFF, 0.0, "γ, the loss that a split must remove. It is half of XGBoost's gamma."
+        Real(0) | OFF, 0.0, "γ, the loss that a split must remove. It is half of XGBoost's gamma."
     )
     pruning: Literal["auto", "post", "pre"] = _declare(
         OneOf("post", "pre"),
@@ -87,7 +119,7 @@ class Parameters:
         "'post' keeps a split below leaf_penalty if a strong one lies under it; 'pre' stops there.",
     )
     max_delta_step: float | Auto | None = _declare(
-        Real(0) | _OFF, None, "The largest leaf value before the learning rate; 0 is off too."
+        Real(0) | OFF, None, "The largest leaf value before the learning rate; 0 is off too."
     )
     subsample: float | Auto = _declare(_SHARE, 1.0, "Each row's chance to be used in a round.")
     colsample_bytree: float | Auto = _declare(_SHARE, 1.0, "The share of the features for a tree.")
@@ -111,39 +143,56 @@ class Parameters:
         256,
         "For 'hist': the most bins for a feature, with the one for gaps. Above 256 it is slower.",
     )
-    early_stopping_rounds: int | Auto | None = _declare(
-        Whole(1) | _OFF,
-        None,
-        "Stop after so many rounds without a better score on the last validation set's first "
-        "metric, and keep the best round.",
-    )
-    validation_fraction: float | Auto | None = _declare(
-        Real(0, 1, "()") | _OFF,
-        None,
-        "The share of rows to hold out if no validation set is given.",
-    )
     base_score: float | Auto = _declare(
         Real(),
         "auto",
         "The prediction before the first tree, as a value or a probability. Unset, it is the "
         "constant of least loss.",
     )
-    random_state: int | Auto | None = _declare(
-        Whole(0, 2**64 - 1) | _OFF, 0, "The seed of all sampling. None is 0 too.", default=0
-    )
-    n_jobs: int | Auto | None = _declare(
-        Whole(1) | Whole(-1024, -1) | _OFF,
-        None,
-        "The number of threads, which never changes the model. Unset or -1 is every CPU.",
-    )
-    verbose: bool | Auto | None = _declare(
-        OneOf(True, False, None),
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DescentParameters(SharedParameters):
+    """The value "auto" has a parameter chosen from the data, and None turns it off."""
+
+    optimizer: Optimizer | str = _declare(
+        OPTIMIZER,
         "auto",
-        "Whether to show a progress bar. Unset, long work in a terminal or notebook has one.",
+        "The update rule. A name gets a schedule that suits the data; an object is used as it is.",
+    )
+    batch_size: int | Auto | None = _declare(
+        Whole(1) | OFF, "auto", "The rows in a step. None is all."
+    )
+    epochs: int | Auto = _declare(Whole(1), "auto", "The most passes over the rows.")
+    reg_lambda: float | Auto | None = _declare(
+        Real(0) | OFF,
+        "auto",
+        "λ, the L2 penalty on standardised coefficients, beside the mean loss. Unset, 1 / rows.",
     )
 
 
-DECLARED = {declared.name: declared.metadata for declared in fields(Parameters)}
+@dataclass(kw_only=True, eq=False, repr=False)
+class LinearParameters(DescentParameters):
+    """The value "auto" has a parameter chosen from the data, and None turns it off."""
+
+    objective: str = _declare(
+        OneOf(*_core.objective_names()), "auto", "The loss. Unset, it follows the labels."
+    )
+    reg_alpha: float | Auto | None = _declare(
+        Real(0) | OFF, 0.0, "α, the L1 penalty, which brings weak coefficients to exactly 0."
+    )
+
+
+def declared_in(kind: type[SharedParameters]) -> dict[str, Mapping[str, Any]]:
+    """Each parameter's rule, plain value and meaning, with the shared ones last."""
+    shared = [declared.name for declared in fields(SharedParameters)]
+    ordered = sorted(fields(kind), key=lambda declared: declared.name in shared)
+    return {declared.name: declared.metadata for declared in ordered if declared.metadata}
+
+
+def plain_values(kind: type[SharedParameters]) -> dict[str, Any]:
+    return {name: declared["plain"] for name, declared in declared_in(kind).items()}
+
 
 METHOD_OF = {"max_bin": "hist", "proposal": "approx", "sketch_eps": "approx"}
 
@@ -160,36 +209,43 @@ _ELSEWHERE = {
     "num_leaves": "; use max_leaves with grow_policy='lossguide'",
     "enable_categorical": "; categories need no flag",
 }
+_BESIDE_DESCENT = {
+    "learning_rate": "; give it to the optimizer, as in optimizer=gradwood.optim.Adam(0.01)",
+    "alpha": "; use reg_lambda for an L2 penalty, or reg_alpha for L1",
+    "C": "; use reg_lambda, which is 1 / (C × rows)",
+    "max_iter": "; use epochs",
+    "patience": "; use early_stopping_rounds",
+}
 
 
-def check_names(names: Iterable[str], known: Collection[str] = DECLARED) -> None:
+def check_names(names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            hint = _ELSEWHERE.get(name) or suggestion(name, known)
-            raise BadParameter(f"there is no parameter {name!r}{hint}")
+            hint = (_ELSEWHERE if "n_estimators" in known else _BESIDE_DESCENT).get(name)
+            raise BadParameter(f"there is no parameter {name!r}{hint or suggestion(name, known)}")
 
 
-def explicit(params: dict[str, Any]) -> dict[str, Any]:
+def explicit(params: dict[str, Any], kind: type[SharedParameters]) -> dict[str, Any]:
     """The parameters that are set, checked and as Python's own types."""
-    check_names(params)
+    declared = declared_in(kind)
+    check_names(params, declared)
     given = {}
     for name, value in params.items():
         if not (isinstance(value, str) and value == "auto"):
-            DECLARED[name]["rule"].check(name, value)
+            declared[name]["rule"].check(name, value)
             given[name] = value.item() if isinstance(value, np.generic) else value
     return given
 
 
-def for_the_record(params: dict[str, Any]) -> dict[str, Any]:
-    """What a model keeps: those that shape it, with each function as its name."""
+def for_the_record(params: dict[str, Any], given: Collection[str]) -> dict[str, Any]:
+    """A model's notes: the parameters that shape it, with objects as text, and which were unset."""
 
     def recorded(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [recorded(item) for item in value]
+        if isinstance(value, Optimizer | Schedule):
+            return repr(value)
         return name_of(value) if callable(value) else value
 
-    return {k: recorded(v) for k, v in params.items() if k not in ("n_jobs", "verbose", "_probe")}
-
-
-def name_of(function: Any) -> str:
-    return str(getattr(function, "__name__", type(function).__name__))
+    kept = {k: recorded(v) for k, v in params.items() if k not in ("n_jobs", "verbose", "_probe")}
+    return {"params": kept, "chosen": [name for name in kept if name not in given]}

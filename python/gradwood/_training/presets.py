@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.column import Array
-from gradwood._training.parameters import DECLARED, METHOD_OF
+from gradwood._training.parameters import METHOD_OF, Parameters, plain_values
 from gradwood._training.rules import BadParameter
 
 # Fewer rows than this give a holdout whose score is mostly noise.
@@ -30,7 +30,7 @@ class Situation:
 def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     """All the parameters."""
     has_valid, has_stopper = situation.has_valid, situation.has_stopper
-    params = {name: declared["plain"] for name, declared in DECLARED.items()}
+    params = plain_values(Parameters)
     if given.get("grow_policy") == "lossguide" and given.get("max_leaves") is not None:
         params["max_depth"] = None
     if given.get("preset") != "plain":
@@ -44,6 +44,12 @@ def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
                     f"{params['tree_method']!r}; leave it unset or change the method"
                 )
             del params[name]
+    return settle_validation(params, has_valid=has_valid, has_stopper=has_stopper)
+
+
+def settle_validation(
+    params: dict[str, Any], *, has_valid: bool, has_stopper: bool
+) -> dict[str, Any]:
     params["random_state"] = params["random_state"] or 0
     if has_valid:
         params["validation_fraction"] = None
@@ -54,6 +60,10 @@ def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
             "(valid= or eval_set=) or a validation_fraction"
         )
     return params
+
+
+def holdout_share(rows: int) -> float:
+    return 0.2 if rows < 10_000 else 0.1
 
 
 def weight_scale(weights: Array | None, preset: str) -> float:
@@ -96,5 +106,5 @@ def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any
         stops = is_wanted and situation.can_stop and (is_offered or can_hold_out)
         chosen["early_stopping_rounds"] = 50 if stops else None
     if stops:
-        chosen |= {"n_estimators": 2000, "validation_fraction": 0.2 if rows < 10_000 else 0.1}
+        chosen |= {"n_estimators": 2000, "validation_fraction": holdout_share(rows)}
     return chosen

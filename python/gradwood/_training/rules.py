@@ -6,7 +6,7 @@ import difflib
 import math
 import numbers
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -97,6 +97,9 @@ class OneOf(Rule):
         return f"{', '.join(most)} or {last}" if most else last
 
 
+OFF = OneOf(None)
+
+
 class Function(Rule):
     def accepts(self, value: Any) -> bool:
         return callable(value)
@@ -118,6 +121,31 @@ class OneOrSeveral(Rule):
 
     def __str__(self) -> str:
         return f"{self.each}, or a list of those"
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Settings whose every field has `metadata=checked(rule)`."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            declared.metadata["rule"].check(declared.name, getattr(self, declared.name))
+
+
+def checked(rule: Rule) -> dict[str, Rule]:
+    return {"rule": rule}
+
+
+@dataclass(frozen=True)
+class Instance(Rule):
+    kind: type
+    description: str
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, self.kind)
+
+    def __str__(self) -> str:
+        return self.description
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from gradwood import _core
 from gradwood._data.column import Array
 from gradwood._model import History
-from gradwood._training.parameters import Metric, name_of
+
+Metric: TypeAlias = str | Callable[..., float]
+Engine: TypeAlias = _core.Booster | _core.Descent
 
 
 @dataclass(frozen=True)
 class Watched:
-    """A set that the booster follows, as a user's metric sees it."""
+    """A set that the engine follows, as a user's metric sees it."""
 
     name: str
     labels: Array
@@ -26,21 +31,29 @@ class Scoreboard:
     """The last set's first metric decides which round is best."""
 
     def __init__(
-        self, booster: _core.Booster, link: _core.Link, sets: list[Watched], metrics: list[Metric]
+        self, scorers: Mapping[str, Mapping[str, Callable[[], float]]], *, higher_is_better: bool
     ) -> None:
-        self._booster = booster
-        self._sets = sets
-        self._metrics: dict[str, Metric] = {}
-        for metric in metrics:
-            name = metric if isinstance(metric, str) else name_of(metric)
-            self._metrics[f"{name}_{len(self._metrics)}" if name in self._metrics else name] = (
-                metric
-            )
-        rises = [isinstance(m, str) and _core.higher_is_better(m, link) for m in metrics]
-        self._sign = -1 if rises[0] else 1
-        self._best = math.inf
+        self._scorers = scorers
+        self._sign = -1 if higher_is_better else 1
+        self.best_loss = math.inf  # the deciding score, signed so that lower is better
         self.best_round: int | None = None
-        self.history: History = {s.name: {name: [] for name in self._metrics} for s in sets}
+        self.history: History = {key: {name: [] for name in each} for key, each in scorers.items()}
+
+    @classmethod
+    def of(cls, engine: Engine, link: _core.Link, sets: list[Watched], metrics: Any) -> Scoreboard:
+        named: dict[str, Metric] = {}
+        for metric in metrics if isinstance(metrics, list | tuple) else [metrics]:
+            name = metric if isinstance(metric, str) else name_of(metric)
+            named[f"{name}_{len(named)}" if name in named else name] = metric
+        rises = [isinstance(m, str) and _core.higher_is_better(m, link) for m in named.values()]
+        scorers = {
+            watched.name: {
+                name: partial(_score, engine, index, watched, metric)
+                for name, metric in named.items()
+            }
+            for index, watched in enumerate(sets)
+        }
+        return cls(scorers, higher_is_better=rises[0])
 
     def resume(self, earlier: History, rounds: int) -> None:
         """Keeps the earlier scores that were of these same rows, and has NaN for the others."""
@@ -50,38 +63,51 @@ class Scoreboard:
                 old = earlier.get(set_name, {}).get(name, [])[:rounds]
                 is_same = len(old) == rounds and old[-1:] == scores
                 scores[:] = old if is_same else [math.nan] * (rounds - 1) + scores
-        self._best = math.inf
+        self.best_loss = math.inf
         self._judge(first=0)
 
+    def enter_start(self) -> None:
+        """Lets the state before the first round compete, as round 0."""
+        deciding = next(iter(list(self._scorers.values())[-1].values()))
+        self.best_loss, self.best_round = self._sign * deciding(), 0
+
     def record(self) -> None:
-        for index, watched in enumerate(self._sets):
-            for name, metric in self._metrics.items():
-                self.history[watched.name][name].append(self._score(index, name, metric))
+        for set_name, scorers in self._scorers.items():
+            for name, scorer in scorers.items():
+                self.history[set_name][name].append(scorer())
         self._judge(first=-1)
 
     def _judge(self, first: int) -> None:
-        if not self._sets:
+        if not self.history:
             return
-        scores = next(iter(self.history[self._sets[-1].name].values()))
+        scores = next(iter(list(self.history.values())[-1].values()))
         for index in range(first % len(scores), len(scores)):
-            if self._sign * scores[index] < self._best:
-                self._best, self.best_round = self._sign * scores[index], index + 1
+            if self._sign * scores[index] < self.best_loss:
+                self.best_loss, self.best_round = self._sign * scores[index], index + 1
 
-    def _score(self, index: int, name: str, metric: Metric) -> float:
-        if isinstance(metric, str):
-            return self._booster.score(index, metric)
-        watched = self._sets[index]
-        by_output = self._booster.responses(index)
-        weights = (
-            np.ones(len(watched.labels)) if watched.weights is None else watched.weights.copy()
+
+def name_of(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def as_score(result: Any, source: str) -> float:
+    score = np.asarray(result)
+    if score.shape != () or score.dtype.kind not in "iuf" or np.isnan(score):
+        raise ValueError(f"{source} gave {result!r}, but must return one number")
+    return float(score)
+
+
+def _score(engine: Engine, index: int, watched: Watched, metric: Metric) -> float:
+    if isinstance(metric, str):
+        return engine.score(index, metric)
+    by_output = engine.responses(index)
+    weights = np.ones(len(watched.labels)) if watched.weights is None else watched.weights.copy()
+    name = name_of(metric)
+    try:
+        result = metric(
+            watched.labels, by_output[0] if len(by_output) == 1 else by_output.T, weights
         )
-        responses = by_output[0] if len(by_output) == 1 else by_output.T
-        try:
-            result = metric(watched.labels, responses, weights)
-        except TypeError as error:
-            error.add_note(f"eval_metric {name} is called as {name}(y, response, weight)")
-            raise
-        score = np.asarray(result)
-        if score.shape != () or score.dtype.kind not in "iuf" or np.isnan(score):
-            raise ValueError(f"eval_metric {name} gave {result!r}, but must return one number")
-        return float(score)
+    except TypeError as error:
+        error.add_note(f"eval_metric {name} is called as {name}(y, response, weight)")
+        raise
+    return as_score(result, f"eval_metric {name}")

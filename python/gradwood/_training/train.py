@@ -1,23 +1,19 @@
-"""The loop over rounds."""
+"""Training boosted trees, from the arguments to the model."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any
 
-from gradwood._data.dataset import Dataset
+from gradwood._data.dataset import Dataset, check_is_dataset
 from gradwood._model import FilePath, Model, load
 from gradwood._training import presets
-from gradwood._training.holdout import hold_out
-from gradwood._training.parameters import explicit
-from gradwood._training.rules import BadParameter, Real
-from gradwood._training.run import Run, naming_set
+from gradwood._training.boosting import Boosting
+from gradwood._training.loop import list_callbacks, run_rounds
+from gradwood._training.parameters import Parameters, explicit
 from gradwood._training.task import Goal, Task
-from gradwood.callbacks import Callback, EarlyStopping, Progress, ProgressBar
-
-OneSet: TypeAlias = Dataset | tuple[Any, Any]
-Valid: TypeAlias = OneSet | Sequence[OneSet] | Mapping[str, OneSet] | None
+from gradwood._training.validation import Valid, complete_sets, name_sets
+from gradwood.callbacks import Callback
 
 
 def train(
@@ -51,12 +47,10 @@ def train_for(
     init_model: Any,
     given: dict[str, Any],
 ) -> Model:
-    if not isinstance(data, Dataset):
-        raise TypeError(f"data is a {type(data).__name__}; wrap it as gradwood.Dataset(X, y)")
-    given = explicit(given)
-    sets = _name_sets(valid)
-    callbacks = _list_callbacks(callbacks)
-    has_stopper = any(isinstance(callback, EarlyStopping) for callback in callbacks)
+    check_is_dataset(data)
+    given = explicit(given, Parameters)
+    sets = name_sets(valid)
+    own = list_callbacks(callbacks)
     start = _open_model(init_model)
     objective = given.get("objective", "auto")
     if start is None:
@@ -70,102 +64,16 @@ def train_for(
         can_stop=isinstance(task.objective, str) or "eval_metric" in given,
         can_hold_out=start is None or "holdout" in start.history,
         has_valid=bool(sets),
-        has_stopper=has_stopper,
+        has_stopper=own.stops_early,
     )
     params = presets.resolve(given, situation)
 
-    if params["validation_fraction"] is not None:
-        labels = task.encode(data)
-        strata = None if task.classes is None else labels
-        data, sets["holdout"] = hold_out(
-            data, params["validation_fraction"], params["random_state"], strata
-        )
-    elif "eval_metric" in given and not sets:
-        sets["train"] = data
-
-    if params["early_stopping_rounds"] is not None:
-        callbacks.append(EarlyStopping(params["early_stopping_rounds"]))
-    if not any(isinstance(callback, ProgressBar) for callback in callbacks):
-        callbacks += _default_bar(params["verbose"])
-    return _loop(Run(data, sets, task, params, given, start), params, callbacks)
-
-
-def _loop(run: Run, params: dict[str, Any], callbacks: list[Callback]) -> Model:
-    first = run.booster.forest.rounds
-    board = run.scoreboard
-    progress = Progress(
-        first, first + params["n_estimators"], board.best_round, board.history, run.model
-    )
-    keeps_best = any(isinstance(callback, EarlyStopping) for callback in callbacks)
-
-    def result() -> Model:
-        best = board.best_round if keeps_best else None
-        return run.model(best or run.booster.forest.rounds)
-
-    try:
-        for index in range(first, progress.last_round):
-            run.booster.boost(_rate_at(params["learning_rate"], index, run.has_own_loss))
-            board.record()
-            progress.round, progress.best_round = index + 1, board.best_round
-            verdicts = [callback(progress) for callback in callbacks]
-            if any(verdicts):
-                break
-    except KeyboardInterrupt as interrupt:
-        interrupt.__dict__["model"] = result()
-        raise
-    finally:
-        for finish in progress._at_end:
-            finish()
-    return result()
-
-
-def _rate_at(learning_rate: Any, index: int, has_own_loss: bool) -> float:
-    if callable(learning_rate):
-        learning_rate = learning_rate(index)
-        Real(0).check(f"learning_rate({index})", learning_rate)
-    if learning_rate >= 2 and not has_own_loss:
-        raise BadParameter(
-            f"learning_rate is {learning_rate}, but from 2 up each tree overshoots by more than "
-            "it corrects; use at most 1"
-        )
-    return float(learning_rate)
-
-
-def _name_sets(valid: Valid) -> dict[str, Dataset]:
-    def is_pair(entry: Any) -> bool:
-        return (
-            isinstance(entry, tuple | list)
-            and len(entry) == 2
-            and not isinstance(entry[1], Dataset | tuple)
-        )
-
-    if isinstance(valid, Mapping):
-        named: dict[str, Any] = {str(name): entry for name, entry in valid.items()}
-    elif isinstance(valid, list | tuple) and not (isinstance(valid, tuple) and is_pair(valid)):
-        named = {"valid" if len(valid) == 1 else f"valid_{i}": x for i, x in enumerate(valid)}
-    else:
-        named = {} if valid is None else {"valid": valid}
-    for name, entry in named.items():
-        if not isinstance(entry, Dataset):
-            if not is_pair(entry):
-                raise TypeError(f"validation set {name!r} must be a Dataset or a pair (X, y)")
-            with naming_set(name):
-                named[name] = Dataset(*entry)
-    return named
-
-
-def _list_callbacks(callbacks: Any) -> list[Callback]:
-    listed = (
-        list(callbacks)
-        if isinstance(callbacks, Iterable)
-        else [callbacks] * (callbacks is not None)
-    )
-    for callback in listed:
-        if not callable(callback) or isinstance(callback, type):
-            raise TypeError(
-                f"callbacks has {callback!r}, but each must be a function or an instance"
-            )
-    return listed
+    data, sets = complete_sets(data, sets, task, params)
+    listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
+    first = 0 if start is None else start.n_rounds
+    rounds = range(first, first + params["n_estimators"])
+    boosting = Boosting(data, sets, task, params, given, start)
+    return run_rounds(boosting, rounds, listed, keeps_best=listed.stops_early)
 
 
 def _open_model(init_model: Any) -> Model | None:
@@ -175,10 +83,3 @@ def _open_model(init_model: Any) -> Model | None:
     if not isinstance(model, str) and not hasattr(model, "__fspath__"):
         raise TypeError(f"init_model is a {type(model).__name__}, but must be a Model or its file")
     return load(model)
-
-
-def _default_bar(verbose: Any) -> list[Callback]:
-    if verbose != "auto":
-        return [ProgressBar()] if verbose else []
-    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    return [ProgressBar(delay=2.0)] if is_watched else []

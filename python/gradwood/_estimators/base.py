@@ -1,13 +1,14 @@
-"""Boosted trees as scikit-learn estimators."""
+"""What every estimator shares."""
 
 from __future__ import annotations
 
 import functools
 import textwrap
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -17,15 +18,15 @@ from sklearn.utils.validation import check_is_fitted
 from gradwood._data.column import Array
 from gradwood._data.dataset import Categorical, Dataset
 from gradwood._model import FilePath, Model, load
-from gradwood._training.parameters import DECLARED, Parameters, check_names
+from gradwood._training.parameters import SharedParameters, check_names, declared_in
 from gradwood._training.task import Goal
-from gradwood._training.train import Valid, train_for
 from gradwood.callbacks import Callback
 
+_UNSET = 'The value "auto" leaves a parameter to be chosen, and None turns it off.'
 _Class = TypeVar("_Class", bound=type[Any])
 
 
-def _public(cls: _Class) -> _Class:
+def public(cls: _Class) -> _Class:
     """Adds the parameters to the help, and advice to the error for an unknown one."""
     initialise = cls.__init__
 
@@ -38,11 +39,11 @@ def _public(cls: _Class) -> _Class:
         textwrap.fill(
             f"{name}: {declared['meaning']}", 96, initial_indent=" " * 4, subsequent_indent=" " * 8
         )
-        for name, declared in DECLARED.items()
+        for name, declared in declared_in(cls).items()
     )
     cls.__doc__ = "\n".join(
         [
-            f"{cls.__doc__}\n\n{Parameters.__doc__}\n\nArgs:",
+            f"{cls.__doc__}\n\n{_UNSET}\n\nArgs:",
             *meanings,
             "    categorical, missing: As for `Dataset`.\n    callbacks: As for `train`.",
         ]
@@ -53,47 +54,13 @@ def _public(cls: _Class) -> _Class:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
+class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
     categorical: Categorical = "auto"
     missing: float = np.nan
     callbacks: Iterable[Callback] | None = None
 
     _goal: ClassVar[Goal]
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        offset: Any = None,
-        group: Any = None,
-        eval_set: Valid = None,
-        init_model: Model | FilePath | None = None,
-    ) -> Self:
-        """Trains `model_`, which after Ctrl-C has the finished rounds.
-
-        `Dataset` explains the data's arguments. `eval_set` is a list of `(X, y)` or `Dataset` to
-        score after each round, and `init_model` a model to add rounds to.
-        """
-        data = Dataset(X, y, sample_weight, group, offset, self.categorical, self.missing)
-        if len(getattr(y, "shape", ())) == 2:
-            message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
-        params = {name: getattr(self, name) for name in DECLARED}
-        try:
-            self._adopt(train_for(self._goal, data, eval_set, self.callbacks, init_model, params))
-        except KeyboardInterrupt as interrupt:
-            if hasattr(interrupt, "model"):
-                self._adopt(interrupt.model)
-            raise
-        return self
-
-    @property
-    def feature_importances_(self) -> Array:
-        """Each feature's share of the gain of all splits."""
-        gains = np.array(list(self._fitted().importance().values()))
-        return gains / gains.sum() if gains.any() else gains
+    _family: ClassVar[Literal["Boosted", "Linear"]]
 
     def save(self, path: FilePath) -> None:
         """Writes `model_` as a model file."""
@@ -105,6 +72,8 @@ class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
         model = load(path)
         if (model.classes is not None) != (cls._goal == "classes"):
             raise ValueError(f"{str(path)!r} does not predict {cls._goal}; use the other estimator")
+        if (family := "Linear" if model._engine.is_linear else "Boosted") != cls._family:
+            raise ValueError(f"{str(path)!r} is for {family}Regressor or {family}Classifier")
         schema = model._schema
         estimator = cls(
             **model._given_params(),
@@ -123,6 +92,25 @@ class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
+
+    def _dataset(self, X: Any, y: Any, weight: Any, group: Any, offset: Any) -> Dataset:
+        data = Dataset(X, y, weight, group, offset, self.categorical, self.missing)
+        if len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return data
+
+    def _training_params(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in declared_in(type(self))}
+
+    @contextmanager
+    def _keeping_interrupted(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt as interrupt:
+            if hasattr(interrupt, "model"):
+                self._adopt(interrupt.model)
+            raise
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
@@ -143,10 +131,7 @@ class _Boosted(Parameters, BaseEstimator):  # type: ignore[misc]
         return self._fitted().predict(X, output, offset=offset, n_jobs=n_jobs)
 
 
-@_public
-class BoostedRegressor(RegressorMixin, _Boosted):  # type: ignore[misc]
-    """Gradient-boosted trees that predict a number."""
-
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     _goal = "numbers"
 
     def predict(self, X: Any, *, offset: Any = None) -> Array:
@@ -154,10 +139,7 @@ class BoostedRegressor(RegressorMixin, _Boosted):  # type: ignore[misc]
         return self._predict(X, "response", offset)
 
 
-@_public
-class BoostedClassifier(ClassifierMixin, _Boosted):  # type: ignore[misc]
-    """Gradient-boosted trees that predict a class."""
-
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     _goal = "classes"
 
     def predict(self, X: Any, *, offset: Any = None) -> Array:

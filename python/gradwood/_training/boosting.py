@@ -1,15 +1,13 @@
-"""One training, from the datasets to the engine's booster and back to a model."""
+"""One training of boosted trees, from the datasets to the engine's booster and back to a model."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.schema import Schema
 from gradwood._model import Model, assemble
@@ -17,11 +15,13 @@ from gradwood._threads import thread_count
 from gradwood._training.parameters import for_the_record
 from gradwood._training.presets import weight_scale
 from gradwood._training.rules import BadParameter
-from gradwood._training.scoreboard import Scoreboard, Watched
+from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task, starting_forest
+from gradwood._training.validation import watch_sets
+from gradwood.optim._schedules import rate_at
 
 
-class Run:
+class Boosting:
     def __init__(
         self,
         data: Dataset,
@@ -34,9 +34,8 @@ class Run:
         labels = task.encode(data)
         objective = task.engine_objective(labels)
         self._task = task
-        self._chosen = [name for name in params if name not in given]
-        self.has_own_loss = callable(task.objective)
         self._link = objective.link
+        self._rate = params["learning_rate"]
         self._needs_offsets = data._offsets is not None
         if init_model is None:
             self._schema, start = data._schema(), starting_forest(params["base_score"], objective)
@@ -45,59 +44,46 @@ class Run:
             self._schema, start = _extend(init_model, data)
 
         threads = thread_count(params["n_jobs"])
-        targets = _targets(data, labels, weight_scale(data._weights, params["preset"]))
+        targets = data._targets(labels, weight_scale(data._weights, params["preset"]))
         table = data._prepare(self._schema, targets, params.get("max_bin"), threads)
-        self.booster = _core.Booster(
+        self._booster = booster = _core.Booster(
             table, targets, objective, start, params, params["random_state"], threads
         )
-        watched = [self._watch(name, valid) for name, valid in sets.items()]
+        watched = watch_sets(
+            sets, data, self._schema, task, lambda X, valid, y: booster.watch(X, valid._targets(y))
+        )
 
         metrics = objective.metric if params["eval_metric"] == "auto" else params["eval_metric"]
-        self._params = for_the_record(
-            params | {"objective": task.objective, "eval_metric": metrics}
-        )
-        metrics = list(metrics) if isinstance(metrics, list | tuple) else [metrics]
-        self.scoreboard = Scoreboard(self.booster, self._link, watched, metrics)
+        used = params | {"objective": task.objective, "eval_metric": metrics}
+        self._notes = for_the_record(used, given)
+        self.scoreboard = Scoreboard.of(booster, self._link, watched, metrics)
         if init_model is not None and init_model.n_rounds > 0:
             self.scoreboard.resume(init_model.history, init_model.n_rounds)
 
+    def advance(self, index: int) -> None:
+        rate = rate_at(self._rate, index)
+        if rate >= 2 and not callable(self._task.objective):
+            raise BadParameter(
+                f"learning_rate is {rate:g}, but from 2 up each tree overshoots by more than it "
+                "corrects; use at most 1"
+            )
+        self._booster.boost(rate)
+
     def model(self, rounds: int) -> Model:
         return assemble(
-            self.booster.forest.head(rounds),
+            self._booster.forest.head(rounds),
             self._link,
             self._schema,
             self._task.classes,
             needs_offsets=self._needs_offsets,
-            params=self._params,
-            chosen=[name for name in self._params if name in self._chosen],
-            history=self.scoreboard.history,
+            notes=self._notes | {"history": self.scoreboard.history},
         )
-
-    def _watch(self, name: str, valid: Dataset) -> Watched:
-        with naming_set(name):
-            if (valid._offsets is not None) != self._needs_offsets:
-                raise ValueError("give an offset to both it and the training data, or to neither")
-            labels = self._task.encode(valid)
-            self.booster.watch(valid._table(self._schema), _targets(valid, labels, 1.0))
-        return Watched(name, labels, valid._weights)
-
-
-@contextmanager
-def naming_set(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"in validation set {name!r}: {error}") from None
-
-
-def _targets(data: Dataset, labels: Array, scale: float) -> _core.Targets:
-    weights = None if data._weights is None else data._weights * scale
-    return _core.Targets(labels, weights, data._offsets, data._rows)
 
 
 def _check_resumable(
     model: Model, data: Dataset, objective: _core.Objective, params: dict[str, Any]
 ) -> None:
+    model._require_trees("init_model")
     if model._engine.link is not objective.link:
         raise BadParameter(
             f"init_model was trained with objective {model.params['objective']!r}, whose margins "

@@ -1,0 +1,71 @@
+#include <pybind11/native_enum.h>
+
+#include "bindings/bindings.h"
+#include "core/random.h"
+#include "optim/schedule.h"
+#include "optim/step.h"
+
+namespace gradwood {
+namespace {
+
+// Ctrl-C waits for the step, which would else be left half taken.
+template <class T>
+void step(const Rule& rule, double rate, uint64_t count, Target<T> weights, const Array<T>& grads,
+          Target<T> velocity, Target<T> squares, size_t threads) {
+  const Span<T> changed = in_place(weights);
+  const RuleState<T> state{in_place(velocity), in_place(squares)};
+  const Span<const T> given = view(grads);
+  const py::gil_scoped_release released;
+  take_step(rule, rate, count, changed, given, state, Workers(threads));
+}
+
+template <class T>
+void bind_step(py::class_<Rule>& rule) {
+  using namespace py::literals;
+  rule.def("step", step<T>, "rate"_a, "count"_a, "weights"_a.noconvert(), "grads"_a,
+           "velocity"_a.noconvert(), "squares"_a.noconvert(), "threads"_a);
+}
+
+Array<double> rates(const Schedule& schedule, uint64_t first, py::ssize_t count) {
+  Array<double> all(count);
+  std::generate_n(all.mutable_data(), count, [&] { return schedule.at(first++); });
+  return all;
+}
+
+Target<RowId> shuffled(py::ssize_t rows, uint64_t seed, uint64_t epoch) {
+  Target<RowId> order(rows);
+  shuffle_rows(seed, epoch, in_place(order));
+  return order;
+}
+
+}  // namespace
+
+void bind_optim(py::module_& module) {
+  py::native_enum<RuleKind>(module, "RuleKind", "enum.Enum")
+      .value("SGD", RuleKind::kSgd)
+      .value("MOMENTUM", RuleKind::kMomentum)
+      .value("NESTEROV", RuleKind::kNesterov)
+      .value("ADAGRAD", RuleKind::kAdagrad)
+      .value("RMSPROP", RuleKind::kRmsProp)
+      .value("ADAM", RuleKind::kAdam)
+      .finalize();
+  py::class_<Rule> rule(module, "Rule");
+  rule.def(py::init<RuleKind, double, double, double, bool>());
+  rule.def_property_readonly("lookahead", &Rule::lookahead);
+  bind_step<double>(rule);
+  bind_step<float>(rule);
+
+  py::native_enum<Decay>(module, "Decay", "enum.Enum")
+      .value("NONE", Decay::kNone)
+      .value("STEP", Decay::kStep)
+      .value("INVERSE_TIME", Decay::kInverseTime)
+      .value("COSINE", Decay::kCosine)
+      .finalize();
+  py::class_<Schedule>(module, "Schedule")
+      .def(py::init<Decay, double, uint64_t, uint64_t, double>())
+      .def("at", &Schedule::at)
+      .def("rates", rates);
+  module.def("shuffled", shuffled);
+}
+
+}  // namespace gradwood

@@ -1,0 +1,37 @@
+// A linear function of encoded rows. Prediction and every step of training share this.
+#pragma once
+
+#include <functional>
+
+#include "core/planes.h"
+#include "core/workers.h"
+#include "model/link.h"
+#include "predict/encoder.h"
+
+namespace gradwood {
+
+struct LinearFunction {
+  Span<const double> base;          // one for each output
+  Span<const double> coefficients;  // output by output
+  Span<const double> offsets;       // row by row, one for each output; empty for none
+};
+
+// One worker's scratch space for a block of rows.
+struct alignas(kCacheLine) LinearBlock {
+  LinearBlock(const Encoder& encoder, size_t outputs)
+      : tile(encoder.height() * encoder.shape.width), margins(outputs, encoder.height()) {}
+
+  // Loads at most height() rows, and sets their margins.
+  void evaluate(const LinearFunction& function, const Encoder& encoder, Span<const RowId> rows,
+                Entries& entries);
+
+  Buffer<double> tile;
+  Planes<double> margins;
+};
+
+// Calls take(rows, responses) for each block of all the rows. The identity link gives margins.
+void predict_linear(const LinearFunction& function, const Encoder& encoder, Link link,
+                    const Workers& workers,
+                    const std::function<void(Range, const Planes<double>&)>& take);
+
+}  // namespace gradwood

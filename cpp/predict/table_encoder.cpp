@@ -1,0 +1,110 @@
+#include "predict/table_encoder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/bits.h"
+#include "simd/dispatch.h"
+
+namespace gradwood {
+namespace {
+
+bool all_finite(Span<const double> values) {
+  return dispatch([=](auto) {
+    // Only an exponent of all ones carries into the sign.
+    uint64_t carries = 0;
+    for (const double value : values)
+      carries |= (bit_cast<uint64_t>(value) & INT64_MAX) + (uint64_t{1} << kMantissaBits);
+    return carries >> 63U == 0;
+  });
+}
+
+void clear(Entries& entries) {
+  entries.terms.clear();
+  entries.values.clear();
+  entries.starts.assign(1, 0);
+}
+
+}  // namespace
+
+TableEncoder::TableEncoder(const Table& table, const Terms& terms)
+    : Encoder({table.rows(), terms.count, table.is_sparse() ? 0 : table.features(),
+               table.values_per_row()}),
+      table_(table),
+      terms_(terms),
+      category_of_(terms.features()) {
+  if (table.features() != terms.features())
+    fail("the table has ", table.features(), " features, but the model has ", terms.features());
+  for (const Terms::Category& category : terms.categories)
+    category_of_[category.feature] = &category;
+  for (FeatureId id = 0; table.is_sparse() && id < table.features(); ++id) {
+    if (category_of_[id] != nullptr || table.absent(id) != 0) never_absent_.push_back(id);
+  }
+}
+
+void TableEncoder::load(Span<const RowId> rows, double* tile, Entries& entries) const {
+  table_.is_sparse() ? load_sparse(rows, entries) : load_dense(rows, tile, entries);
+}
+
+void TableEncoder::append(FeatureId feature, double value, Entries& entries) const {
+  if (std::isinf(value)) {
+    fail("column '", terms_.names[feature], "' holds ", value,
+         ", which a linear model cannot take; replace it with NaN or a finite value");
+  }
+  const Terms::Category* category = category_of_[feature];
+  const bool is_number = category == nullptr && !std::isnan(value);
+  TermId term = is_number ? feature : terms_.gap(feature);
+  if (category != nullptr && value >= 0 && value < static_cast<double>(category->levels))
+    term = category->first_level + static_cast<TermId>(value);
+  entries.terms.push_back(term);
+  entries.values.push_back(is_number ? value : 1);
+}
+
+void TableEncoder::load_dense(Span<const RowId> rows, double* tile, Entries& entries) const {
+  const size_t width = shape.width;
+  table_.read_by_row(rows, tile);
+  const bool has_gaps = !all_finite({tile, rows.size() * width});
+  clear(entries);
+  if (!has_gaps && terms_.categories.empty()) {
+    entries.starts.resize(rows.size() + 1);
+    return;
+  }
+  for (double* row = tile; row < tile + rows.size() * width; row += width) {
+    for (const Terms::Category& category : terms_.categories)
+      append(category.feature, std::exchange(row[category.feature], 0), entries);
+    for (FeatureId id = 0; has_gaps && id < width; ++id) {
+      if (!std::isfinite(row[id])) append(id, std::exchange(row[id], 0), entries);
+    }
+    entries.starts.push_back(entries.terms.size());
+  }
+}
+
+void TableEncoder::load_sparse(Span<const RowId> rows, Entries& entries) const {
+  entries.starts.assign(rows.size() + 1, 0);
+  for (size_t i = 0; i < rows.size(); ++i)
+    entries.starts[i + 1] = entries.starts[i] + table_.stored_features(rows[i]).size();
+  entries.terms.resize(entries.starts.back());
+  entries.values.resize(entries.starts.back());
+  table_.read_stored(rows, entries.starts.data(), entries.terms.data(), entries.values.data());
+  if (never_absent_.empty() && all_finite(entries.values)) return;
+
+  const Entries stored = entries;
+  clear(entries);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    auto next = never_absent_.begin();
+    const auto append_absent_before = [&](size_t feature) {
+      for (; next != never_absent_.end() && *next <= feature; ++next) {
+        if (*next < feature) append(*next, table_.absent(*next), entries);
+      }
+    };
+    for (size_t entry = stored.starts[i]; entry < stored.starts[i + 1]; ++entry) {
+      append_absent_before(stored.terms[entry]);
+      append(stored.terms[entry], stored.values[entry], entries);
+    }
+    append_absent_before(terms_.features());
+    entries.starts.push_back(entries.terms.size());
+  }
+}
+
+}  // namespace gradwood

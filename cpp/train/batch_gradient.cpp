@@ -1,0 +1,113 @@
+#include "train/batch_gradient.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "simd/dispatch.h"
+
+namespace gradwood {
+namespace {
+
+constexpr size_t kBlocksAtOnce = 64;
+
+// sums = tileᵀ · grads, four rows to a pass over the sums.
+void project(const double* tile, size_t width, Span<const double> grads, double* __restrict sums) {
+  std::fill_n(sums, width, 0);
+  size_t i = 0;
+  for (; i + 4 <= grads.size(); i += 4) {
+    const auto term = [&, row = tile + i * width](size_t k, size_t j) {
+      return grads[i + k] * row[k * width + j];
+    };
+    for (size_t j = 0; j < width; ++j)
+      sums[j] += (term(0, j) + term(1, j)) + (term(2, j) + term(3, j));
+  }
+  for (; i < grads.size(); ++i) {
+    for (size_t j = 0; j < width; ++j) sums[j] += grads[i] * tile[i * width + j];
+  }
+}
+
+}  // namespace
+
+BatchGradient::BatchGradient(const Encoder& encoder, const Targets& targets,
+                             const Objective& objective, const Workers& workers)
+    : encoder_(encoder),
+      targets_(targets),
+      objective_(objective),
+      workers_(workers),
+      blocks_(workers.each([&] { return LinearBlock(encoder, objective.outputs()); })),
+      of_base_(objective.outputs()) {
+  const size_t terms = objective.outputs() * encoder.shape.terms;
+  if (terms > INT32_MAX) fail("a linear model cannot have ", terms, " coefficients");
+  sums_.resize(terms);
+  listings_.resize(terms);
+  touched_.resize(terms + 1);
+}
+
+void BatchGradient::add_up(const LinearFunction& function, Span<const RowId> rows) {
+  for (const TermId term : touched()) listings_[term] = 0;
+  touched_count_ = 0;
+  std::fill(of_base_.begin(), of_base_.end(), 0);
+
+  const size_t outputs = of_base_.size();
+  const size_t height = encoder_.height();
+  const size_t cost = 20 + encoder_.shape.values_per_row * (1 + outputs) / 2;
+  for (size_t first = 0; first < rows.size(); first += kBlocksAtOnce * height) {
+    const size_t count = std::min(kBlocksAtOnce * height, rows.size() - first);
+    const size_t blocks = ceil_div(count, height);
+    while (parts_.size() < blocks) parts_.emplace_back(encoder_, outputs);
+    workers_.for_blocks(count, height, cost, [&](Range block, size_t worker) {
+      differentiate(function, rows.slice(first + block.begin, block.size()), blocks_[worker],
+                    parts_[block.begin / height]);
+    });
+    for (size_t output = 0; output < outputs; ++output) {
+      for (size_t block = 0; block < blocks; ++block) add(parts_[block], output);
+    }
+  }
+}
+
+void BatchGradient::differentiate(const LinearFunction& function, Span<const RowId> rows,
+                                  LinearBlock& block, Part& part) const {
+  for (const RowId row : rows) prefetch_for_later(&targets_.labels[row]);
+  block.evaluate(function, encoder_, rows, part.entries);
+  part.labels.resize(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) part.labels[i] = targets_.labels[rows[i]];
+  objective_.to_gradients(part.labels, block.margins);
+  const size_t width = encoder_.shape.width;
+  for (size_t output = 0; output < of_base_.size(); ++output) {
+    const Span<double> grads(part.of_rows[output], rows.size());
+    for (size_t i = 0; i < rows.size(); ++i)
+      grads[i] = block.margins[output][i] * targets_.weight(rows[i]);
+    dispatch([&](auto) { project(block.tile.data(), width, grads, part.of_tile[output]); });
+    part.of_tile[output][width] = std::accumulate(grads.begin(), grads.end(), 0.0);
+  }
+}
+
+void BatchGradient::add(const Part& part, size_t output) {
+  const auto first = static_cast<TermId>(output * encoder_.shape.terms);
+  const size_t width = encoder_.shape.width;
+  double* const sums = sums_.data();
+  const double* const of_tile = part.of_tile[output];
+  for (size_t j = 0; j < width; ++j) sums[first + j] += of_tile[j];
+  of_base_[output] += of_tile[width];
+  if (part.entries.terms.empty()) return;
+
+  const TermId* const terms = part.entries.terms.data();
+  const double* const values = part.entries.values.data();
+  uint8_t* const listings = listings_.data();
+  TermId* const touched = touched_.data();
+  size_t count = touched_count_;
+  for (size_t i = 0; i < part.labels.size(); ++i) {
+    const double grad = part.of_rows[output][i];
+    const Range list = part.entries.of(i, output);
+    for (size_t entry = list.begin; entry < list.end; ++entry) {
+      const TermId term = first + terms[entry];
+      sums[term] += grad * values[entry];
+      touched[count] = term;
+      count += listings[term] == 0 ? 1U : 0U;
+      listings[term] |= kListed;
+    }
+  }
+  touched_count_ = count;
+}
+
+}  // namespace gradwood

@@ -1,0 +1,33 @@
+// A forest as a linear function: each node of an output's trees is a term, and a row has an entry
+// of 1 for each leaf that it ends in.
+#pragma once
+
+#include <vector>
+
+#include "model/forest.h"
+#include "predict/encoder.h"
+
+namespace gradwood {
+
+class LeafEncoder final : public Encoder {
+ public:
+  // `leaves` is from Predictor::find_leaves() for all the trees. Both must outlive this.
+  LeafEncoder(const Forest& forest, size_t rows, Span<const NodeId> leaves);
+
+  void load(Span<const RowId> rows, double* tile, Entries& entries) const override;
+
+  // The forest with a function of these terms added to it.
+  Forest plus(Span<const double> base, Span<const double> coefficients) const;
+
+ private:
+  struct Place {
+    size_t tree;
+    TermId first_term;
+  };
+
+  const Forest& forest_;
+  Span<const NodeId> leaves_;
+  std::vector<std::vector<Place>> places_;  // of each output's trees
+};
+
+}  // namespace gradwood

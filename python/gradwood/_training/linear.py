@@ -1,0 +1,174 @@
+"""Training a linear model, at once or batch by batch."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.dataset import Dataset
+from gradwood._data.schema import Schema
+from gradwood._data.terms import term_count, term_places
+from gradwood._model import Model, assemble
+from gradwood._threads import thread_count
+from gradwood._training import presets
+from gradwood._training.descent import Descent, Position, Problem
+from gradwood._training.linear_plan import plan, plan_for_stream
+from gradwood._training.loop import Callbacks, list_callbacks, run_rounds
+from gradwood._training.parameters import LinearParameters, explicit, for_the_record, plain_values
+from gradwood._training.rules import BadParameter
+from gradwood._training.scoreboard import Scoreboard
+from gradwood._training.standardise import Moments
+from gradwood._training.task import Goal, Task
+from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A model with what `partial_fit` goes on from. A model file has only the model."""
+
+    model: Model
+    position: Position
+    moments: Moments | None = None
+    highest_start: float = 0.0  # of the losses before training on each batch
+
+    @classmethod
+    def of(cls, model: Model) -> Learnt:
+        base = model._engine.forest.base
+        position = Position.at(base, model._engine.coefficients().reshape(len(base), -1))
+        position.epochs = model.n_rounds
+        return cls(model, position)
+
+
+def fit_linear(
+    goal: Goal, data: Dataset, valid: Valid, callbacks: Any, given: dict[str, Any]
+) -> Learnt:
+    given = explicit(given, LinearParameters)
+    params = plain_values(LinearParameters) | given
+    sets = name_sets(valid)
+    listed = list_callbacks(callbacks, params["early_stopping_rounds"], params["verbose"])
+    if listed.stops_early and "validation_fraction" not in given:
+        params["validation_fraction"] = presets.holdout_share(len(data))
+    presets.settle_validation(params, has_valid=bool(sets), has_stopper=listed.stops_early)
+    task = Task.choose(params["objective"], data._labels, goal)
+    data, sets = complete_sets(data, sets, task, params)
+    return _Training(data, sets, task, params, given, None, is_stream=False).run(listed)
+
+
+def continue_linear(
+    task: Task, data: Dataset, past: Learnt | None, given: dict[str, Any]
+) -> Learnt:
+    for name in ("early_stopping_rounds", "validation_fraction"):
+        if given.get(name) is not None:
+            raise BadParameter(f"partial_fit makes one pass and holds nothing out; unset {name}")
+    params = plain_values(LinearParameters) | given
+    presets.settle_validation(params, has_valid=False, has_stopper=False)
+    if past is not None and past.model._engine.needs_offsets != (data._offsets is not None):
+        raise ValueError("give an offset to every batch, or to none")
+    data, sets = complete_sets(data, {}, task, params)
+    return _Training(data, sets, task, params, given, past, is_stream=True).run(Callbacks([]))
+
+
+class _Training:
+    def __init__(
+        self,
+        data: Dataset,
+        sets: dict[str, Dataset],
+        task: Task,
+        params: dict[str, Any],
+        given: dict[str, Any],
+        past: Learnt | None,
+        *,
+        is_stream: bool,
+    ) -> None:
+        self._data, self._task, self._past, self._is_stream = data, task, past, is_stream
+        self._schema = data._schema() if past is None else _extend(past.model._schema, data)
+        terms = _core.Terms(self._schema.features())
+        problem, position = self._pose(terms, thread_count(params["n_jobs"]))
+        self._objective = objective = problem.objective
+
+        length = self._moments.squared_length(self._schema)
+        params = params | (plan_for_stream if is_stream else plan)(params, len(data), length)
+        if params["reg_lambda"] == "auto":
+            params["reg_lambda"] = 1 / self._moments.total_weight
+        if params["eval_metric"] == "auto":
+            params["eval_metric"] = objective.metric
+        self._epochs = params["epochs"]
+        named = {"optimizer": given["optimizer"]} if "optimizer" in given else {}
+        self._notes = for_the_record(params | {"objective": task.objective} | named, given)
+
+        self._descent = descent = Descent(problem, position, params, self._to_model)
+
+        def watch(table: _core.Table, valid: Dataset, labels: Any) -> None:
+            descent.engine.watch(_core.TableEncoder(table, terms), valid._targets(labels))
+
+        watched = watch_sets(sets, data, self._schema, task, watch)
+        descent.scoreboard = Scoreboard.of(
+            descent.engine, objective.link, watched, params["eval_metric"]
+        )
+        descent.engine.watch(problem.encoder, problem.targets)
+        self._training_loss = lambda: descent.engine.score(len(watched), objective.metric)
+
+    def run(self, callbacks: Callbacks) -> Learnt:
+        descent = self._descent
+        start = max(self._training_loss(), self._past.highest_start if self._past else 0)
+        model = run_rounds(
+            descent, range(self._epochs), callbacks, keeps_best=callbacks.stops_early
+        )
+        # Steps that are far too long need not overflow. A short pass may be a little worse by luck.
+        is_cut_short = self._is_stream or descent.position.epochs < self._epochs
+        end = self._training_loss()
+        if not end <= (10 if is_cut_short else 1.25) * start + 1e-9 * (
+            self._task.classes is not None
+        ):
+            metric = self._objective.metric
+            raise descent.divergence(f"the training {metric} rose from {start:.4g} to {end:.4g}")
+        kept = descent.position if self._is_stream else descent.position_after(model.n_rounds)
+        return Learnt(model, kept, self._moments, start)
+
+    def _pose(self, terms: _core.Terms, threads: int) -> tuple[Problem, Position]:
+        data, schema, past = self._data, self._schema, self._past
+        labels = self._task.encode(data)
+        objective = self._task.engine_objective(labels)
+        weights = data._weights
+        targets = data._targets(labels, 1.0 if weights is None else 1 / weights.mean())
+        if past is None:
+            base = np.array(_core.intercept(objective, targets, threads))
+            if self._is_stream and self._task.classes is not None:  # some may be yet to come
+                base = base.clip(-math.log(len(data) + 1), math.log(len(data) + 1))
+            position = Position.at(base, np.zeros((len(base), term_count(schema))))
+        else:
+            places = term_places(past.model._schema, schema)
+            position = past.position.spread(places, term_count(schema))
+
+        encoder = _core.TableEncoder(data._table(schema), terms)
+        if weights is not None:
+            weights = weights * presets.weight_scale(weights, "auto")
+        to_explain = labels if data._offsets is None else labels - data._offsets[:, 0]
+        moments = Moments.measure(encoder, to_explain, weights, threads)
+        self._moments: Moments = (
+            moments if past is None or past.moments is None else past.moments.merged(moments)
+        )
+        scaling = self._moments.scaling(
+            schema, objective.link, is_sparse=data._source.csr is not None
+        )
+        return Problem(encoder, targets, len(data), objective, scaling), position
+
+    def _to_model(self, position: Position) -> Model:
+        history = self._descent.scoreboard.history
+        return assemble(
+            _core.Forest(position.base.tolist()),
+            self._objective.link,
+            self._schema,
+            self._task.classes,
+            needs_offsets=self._data._offsets is not None,
+            notes=self._notes | {"history": history, "epochs": position.epochs},
+            coefficients=position.coefficients,
+        )
+
+
+def _extend(schema: Schema, data: Dataset) -> Schema:
+    return schema.extended(data._source, data._rows, data._declared or ())
