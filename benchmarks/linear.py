@@ -39,7 +39,7 @@ def solved(kind: str, X: Any) -> Any:
         (preprocessing.OneHotEncoder(handle_unknown="ignore"), categories),
     )
     ridge = linear_model.Ridge(alpha=1, tol=1e-8)
-    logistic = linear_model.LogisticRegression(C=1, solver="newton-cg", tol=1e-6, max_iter=500)
+    logistic = linear_model.LogisticRegression(solver="newton-cg", tol=1e-6, max_iter=500)
     return pipeline.make_pipeline(encoding, ridge if kind == "regression" else logistic)
 
 

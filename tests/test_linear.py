@@ -72,9 +72,15 @@ def test_a_frame_gives_logistic_regression_on_its_encoding(classes):
     size = scale(frame["size"].to_numpy())
     columns = [np.nan_to_num(size), np.isnan(size), pd.get_dummies(frame["town"])]
     encoded = np.column_stack(
-        [*columns, scale(np.array(frame["open"], float)), scale(np.array(frame["day"].astype("int64")) / 1e9)]
+        [
+            *columns,
+            scale(np.array(frame["open"], float)),
+            scale(np.array(frame["day"].astype("int64")) / 1e9),
+        ]
     )
-    theirs = LogisticRegression(C=1 / 20, tol=1e-8, max_iter=999).fit(encoded.astype(float), labels)
+    theirs = LogisticRegression(tol=1e-8, max_iter=999).fit(
+        encoded.astype(float), labels, np.full(2000, 1 / 20)
+    )
     ours = gw.LinearClassifier(reg_lambda=0.01).fit(frame, labels)
     assert_allclose(
         ours.predict_proba(frame), theirs.predict_proba(encoded.astype(float)), atol=0.01
@@ -241,3 +247,15 @@ def test_a_saved_model_comes_back_and_refuses_what_needs_trees(tmp_path):
             call()
     with pytest.raises(ValueError, match="is for LinearRegressor or"):
         gw.BoostedClassifier.load(tmp_path / "m.gw")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_crowded_sparse_batch_takes_the_step_that_its_formula_gives(classes):
+    X = sparse.random(8000, 200, density=0.04, format="csr", random_state=0, data_rvs=np.ones)
+    y = np.arange(8000) % classes
+    step = gw.LinearClassifier(optimizer=optim.SGD(1), epochs=1, batch_size=None, reg_lambda=0)
+    share = X.mean(axis=0).A1
+    errors = np.eye(classes)[y] - np.bincount(y) / 8000
+    expected = (X.T @ errors).T / 8000 / (1 - share)
+    assert_allclose(step.fit(X, y).coef_, expected[classes == 2 :], atol=1e-12)
+    assert_array_equal(step.coef_, step.set_params(n_jobs=1).fit(X, y).coef_)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "metric/metric.h"
 #include "objective/intercept.h"
 #include "train/leaf_encoder.h"
 #include "train/moments.h"
@@ -46,6 +47,17 @@ std::vector<double> intercept(const Objective& objective, const Borrowing<Target
   return fit_intercept(objective, targets.value, interruptible_workers(threads));
 }
 
+double linear_loss(const Encoder& encoder, const Borrowing<Targets>& targets,
+                   const Objective& objective, const Array<double>& base,
+                   const Array<double>& coefficients, size_t threads) {
+  const LinearFunction function{view(base), view(coefficients), targets.value.offsets};
+  const py::gil_scoped_release released;
+  const Workers workers = interruptible_workers(threads);
+  return find_metric(objective.metric(), objective.link())
+      .score(targets.value, linear_responses(function, encoder, objective.link(), workers),
+             workers);
+}
+
 void bind_encoders(py::module_& module) {
   py::class_<Encoder>(module, "Encoder").def_property_readonly("terms", [](const Encoder& encoder) {
     return encoder.shape.terms;
@@ -72,6 +84,7 @@ void bind_encoders(py::module_& module) {
 void bind_descent(py::module_& module) {
   bind_encoders(module);
   module.def("intercept", intercept, WithoutGil());
+  module.def("linear_loss", linear_loss);
   using Doubles = std::vector<double>;
   py::class_<Scaling>(module, "Scaling").def(py::init<Doubles, Doubles, Doubles, double>());
   py::class_<DescentParams>(module, "DescentParams")

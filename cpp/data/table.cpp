@@ -81,8 +81,8 @@ void prefetch_run(const void* data, size_t bytes) {
   constexpr size_t kMostBytes = 8 * kCacheLine;
   const auto* first = static_cast<const std::byte*>(data);
   const std::byte* last = first + std::min(bytes, kMostBytes);
-  for (; first < last; first += kCacheLine) prefetch(first);
-  prefetch(last);
+  for (; first < last; first += kCacheLine) prefetch_for_later(first);
+  prefetch_for_later(last);
 }
 
 // Reads run_at(0), run_at(1) and so on, of the column's type, into one stretch of `out`.
@@ -129,7 +129,7 @@ void check_structure(const SparseRows& sparse) {
   const auto features = static_cast<int64_t>(sparse.absent.size());
   for (size_t row = 0; row + 1 < starts.size(); ++row) {
     int32_t previous = -1;
-    for (auto entry = starts[row]; entry < starts[row + 1]; ++entry) {
+    for (auto entry = starts[row], end = starts[row + 1]; entry < end; ++entry) {
       const int32_t feature = sparse.features[static_cast<size_t>(entry)];
       if (feature <= previous || feature >= features) {
         fail("the sparse matrix is damaged: row ", row, " has column index ", feature,
@@ -208,6 +208,11 @@ void Table::read_by_row(Span<const RowId> rows, double* out) const {
     read(feature, rows, column.data());
     for (size_t i = 0; i < rows.size(); ++i) out[i * width + feature] = column[i];
   }
+}
+
+void Table::count_stored(Span<const RowId> rows, size_t* starts) const {
+  for (const RowId row : rows) prefetch(&sparse_->row_starts[source_of(row)]);
+  for (size_t i = 0; i < rows.size(); ++i) starts[i + 1] = starts[i] + entries(rows[i]).size();
 }
 
 void Table::read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,

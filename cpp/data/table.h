@@ -63,7 +63,8 @@ class Table {
   Span<const int32_t> stored_features(size_t row) const;
   Span<const int32_t> stored(size_t row, std::vector<double>& values) const;
 
-  // Copies the rows' entries, each row's to its place in `starts`.
+  // The first sets where each row's entries end, after starts[0]; the second copies them there.
+  void count_stored(Span<const RowId> rows, size_t* starts) const;
   void read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
                    double* values) const;
 

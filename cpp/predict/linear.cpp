@@ -1,5 +1,6 @@
 #include "predict/linear.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -55,6 +56,8 @@ void predict_linear(const LinearFunction& function, const Encoder& encoder, Link
                     const std::function<void(Range, const Planes<double>&)>& take) {
   const size_t outputs = function.base.size();
   const Encoder::Shape& shape = encoder.shape;
+  if (function.coefficients.size() != outputs * shape.terms)
+    fail("there must be one coefficient for each output and term");
   if (!function.offsets.empty() && function.offsets.size() != shape.rows * outputs) {
     fail("offset needs ", outputs, " values for each of ", shape.rows, " rows, but has ",
          function.offsets.size(), " in all");
@@ -74,6 +77,16 @@ void predict_linear(const LinearFunction& function, const Encoder& encoder, Link
                        respond(link, block.margins, {0, range.size()}, block.margins, 0);
                        take(range, block.margins);
                      });
+}
+
+Planes<double> linear_responses(const LinearFunction& function, const Encoder& encoder, Link link,
+                                const Workers& workers) {
+  Planes<double> responses(function.base.size(), encoder.shape.rows);
+  predict_linear(function, encoder, link, workers, [&](Range rows, const Planes<double>& block) {
+    for (size_t output = 0; output < block.outputs(); ++output)
+      std::copy_n(block[output], rows.size(), responses[output] + rows.begin);
+  });
+  return responses;
 }
 
 }  // namespace gradwood

@@ -34,4 +34,7 @@ void predict_linear(const LinearFunction& function, const Encoder& encoder, Link
                     const Workers& workers,
                     const std::function<void(Range, const Planes<double>&)>& take);
 
+Planes<double> linear_responses(const LinearFunction& function, const Encoder& encoder, Link link,
+                                const Workers& workers);
+
 }  // namespace gradwood

@@ -82,8 +82,7 @@ void TableEncoder::load_dense(Span<const RowId> rows, double* tile, Entries& ent
 
 void TableEncoder::load_sparse(Span<const RowId> rows, Entries& entries) const {
   entries.starts.assign(rows.size() + 1, 0);
-  for (size_t i = 0; i < rows.size(); ++i)
-    entries.starts[i + 1] = entries.starts[i] + table_.stored_features(rows[i]).size();
+  table_.count_stored(rows, entries.starts.data());
   entries.terms.resize(entries.starts.back());
   entries.values.resize(entries.starts.back());
   table_.read_stored(rows, entries.starts.data(), entries.terms.data(), entries.values.data());

@@ -1,14 +1,19 @@
 #include "train/batch_gradient.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
+#include "core/bits.h"
 #include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
 
 constexpr size_t kBlocksAtOnce = 64;
+constexpr size_t kMostShares = 16;
+constexpr size_t kEntriesPerTerm = 4;  // that a share needs, to pay for its own sums
+constexpr size_t kFewestEntries = 8192;
 
 // sums = tileᵀ · grads, four rows to a pass over the sums.
 void project(const double* tile, size_t width, Span<const double> grads, double* __restrict sums) {
@@ -48,9 +53,63 @@ void BatchGradient::add_up(const LinearFunction& function, Span<const RowId> row
   touched_count_ = 0;
   std::fill(of_base_.begin(), of_base_.end(), 0);
 
+  const Encoder::Shape& shape = encoder_.shape;
+  const size_t entries = shape.width > 0 ? 0 : rows.size() * shape.values_per_row;
+  const size_t shares = entries / std::max(kEntriesPerTerm * shape.terms, kFewestEntries);
+  if (shares < 2) return add_by_blocks(function, rows);
+  add_by_shares(function, rows, std::min(size_t{1} << (bit_width(shares) - 1), kMostShares));
+}
+
+size_t BatchGradient::cost_per_row() const {
+  return 20 + encoder_.shape.values_per_row * (1 + of_base_.size()) / 2;
+}
+
+void BatchGradient::add_by_shares(const LinearFunction& function, Span<const RowId> rows,
+                                  size_t shares) {
   const size_t outputs = of_base_.size();
   const size_t height = encoder_.height();
-  const size_t cost = 20 + encoder_.shape.values_per_row * (1 + outputs) / 2;
+  while (parts_.size() < shares) parts_.emplace_back(encoder_, outputs);
+  workers_.for_each(shares, rows.size() * cost_per_row(), [&](size_t share, size_t worker) {
+    Part& part = parts_[share];
+    part.sums.assign(sums_.size() + outputs, 0);
+    const Range range = piece(rows.size(), shares, share);
+    for (size_t first = range.begin; first < range.end; first += height) {
+      differentiate(function, rows.slice(first, std::min(height, range.end - first)),
+                    blocks_[worker], part);
+      for (size_t output = 0; output < outputs; ++output) {
+        add_to_share(part, output, &part.sums[output * encoder_.shape.terms]);
+        part.sums[sums_.size() + output] += part.of_tile[output][0];
+      }
+    }
+  });
+  for (const Part& part : Span<Part>(parts_.data(), shares)) {
+    std::transform(sums_.begin(), sums_.end(), part.sums.begin(), sums_.begin(), std::plus<>());
+    for (size_t output = 0; output < outputs; ++output)
+      of_base_[output] += part.sums[sums_.size() + output];
+  }
+  size_t count = 0;
+  for (TermId term = 0; term < sums_.size(); ++term) {
+    touched_[count] = term;
+    count += sums_[term] != 0 && listings_[term] == 0 ? 1U : 0U;
+  }
+  touched_count_ = count;
+}
+
+void BatchGradient::add_to_share(const Part& part, size_t output, double* __restrict sums) {
+  const TermId* const terms = part.entries.terms.data();
+  const double* const values = part.entries.values.data();
+  for (size_t i = 0; i < part.labels.size(); ++i) {
+    const double grad = part.of_rows[output][i];
+    const Range list = part.entries.of(i, output);
+    for (size_t entry = list.begin; entry < list.end; ++entry)
+      sums[terms[entry]] += grad * values[entry];
+  }
+}
+
+void BatchGradient::add_by_blocks(const LinearFunction& function, Span<const RowId> rows) {
+  const size_t outputs = of_base_.size();
+  const size_t height = encoder_.height();
+  const size_t cost = cost_per_row();
   for (size_t first = 0; first < rows.size(); first += kBlocksAtOnce * height) {
     const size_t count = std::min(kBlocksAtOnce * height, rows.size() - first);
     const size_t blocks = ceil_div(count, height);

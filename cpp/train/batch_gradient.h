@@ -1,7 +1,8 @@
 // The gradient of a linear function's loss over a batch of rows, at the cost of the batch's values.
 //
 // Workers take the batch's blocks, and their results are added up in order, so the bits do not
-// depend on the threads.
+// depend on the threads. Where a batch has many entries for each term, each worker's share of it is
+// first added up apart.
 #pragma once
 
 #include <cstdint>
@@ -44,11 +45,17 @@ class BatchGradient {
     Planes<double> of_rows;  // each margin's gradient
     Planes<double> of_tile;  // each dense term's, and then the base's
     std::vector<double> labels;
+    std::vector<double> sums;  // of every term, over a share of a crowded batch
   };
+
+  void add_by_blocks(const LinearFunction& function, Span<const RowId> rows);
+  void add_by_shares(const LinearFunction& function, Span<const RowId> rows, size_t shares);
+  size_t cost_per_row() const;
 
   void differentiate(const LinearFunction& function, Span<const RowId> rows, LinearBlock& block,
                      Part& part) const;
   void add(const Part& part, size_t output);
+  static void add_to_share(const Part& part, size_t output, double* sums);
 
   const Encoder& encoder_;
   const Targets& targets_;

@@ -101,8 +101,10 @@ template <class Update>
 void Descent::step(const Update& update, size_t rows_seen) {
   double* const coefficients = state_.coefficients.data();
   const Span<const TermId> touched = gradient_.touched();
-  for (const TermId term : touched)
-    coefficients[term] = moved(update, term, coefficients[term], gradient_.take(term), rows_seen);
+  workers_.for_blocks(touched.size(), 512, 12, [&](Range range, size_t) {
+    for (const TermId term : touched.slice(range.begin, range.size()))
+      coefficients[term] = moved(update, term, coefficients[term], gradient_.take(term), rows_seen);
+  });
 
   // A centred feature is measured from its centre, where its gaps lie too. So a change of its slope
   // also moves the base and the gaps' coefficient.
@@ -138,7 +140,8 @@ void Descent::run_epoch(Span<const double> rates, uint64_t epoch, uint64_t steps
   for (Term& term : terms_) term.rows_paid = 0;
   lasso_.assign(params_.reg_alpha > 0 ? terms_.size() : 0, {});
 
-  if (steps > 0 && lasting_velocity_ == 0) lasting_velocity_ = rates[0] / (1 - params_.rule.momentum);
+  if (steps > 0 && lasting_velocity_ == 0)
+    lasting_velocity_ = rates[0] / (1 - params_.rule.momentum);
   const LinearFunction function{state_.base, state_.coefficients, targets_.offsets};
   for (size_t batch = 0; batch < rates.size(); ++batch) {
     const size_t end = std::min(rows, (batch + 1) * size);
@@ -172,12 +175,8 @@ void Descent::watch(const Encoder& encoder, const Targets& targets) {
 const Planes<double>& Descent::responses(size_t watched) {
   Watched& set = watched_.at(watched);
   if (set.is_current) return set.responses;
-  if (set.responses.outputs() == 0) set.responses = {state_.base.size(), set.targets.rows()};
-  predict_linear({state_.base, state_.coefficients, set.targets.offsets}, set.encoder,
-                 objective_.link(), workers_, [&](Range rows, const Planes<double>& block) {
-                   for (size_t output = 0; output < block.outputs(); ++output)
-                     std::copy_n(block[output], rows.size(), set.responses[output] + rows.begin);
-                 });
+  set.responses = linear_responses({state_.base, state_.coefficients, set.targets.offsets},
+                                   set.encoder, objective_.link(), workers_);
   set.is_current = true;
   return set.responses;
 }

@@ -93,7 +93,7 @@ class Descent {
   const Scaling scaling_;
   const DescentParams params_;
   const DescentState state_;
-  const double per_row_;  // a row's share of a batch
+  const double per_row_;         // a row's share of a batch
   double lasting_velocity_ = 0;  // what momentum would have made of a constant gradient of 1
   BatchGradient gradient_;
   std::vector<FeatureId> centred_;

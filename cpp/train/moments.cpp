@@ -1,41 +1,77 @@
 #include "train/moments.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "core/bits.h"
 #include "core/planes.h"
 #include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
 
-// Weighted sums for each feature. Values are measured from an origin near their mean.
+// Weighted sums for one feature. Values are measured from an origin near their mean.
 enum Sum : uint8_t { kListed, kGaps, kNonzero, kFirst, kSecond, kSums };
 
-void add_cells(size_t count, const double* values, const double* origins, double weight,
-               double* __restrict nonzero, double* __restrict first, double* __restrict second) {
-  for (size_t j = 0; j < count; ++j) {
-    const double distance = values[j] - origins[j];
-    nonzero[j] += values[j] != 0 ? weight : 0;
-    first[j] += weight * distance;
-    second[j] += weight * distance * distance;
+// A listed entry touches one cache line, and a tile's row each plane in order.
+struct PartialSums {
+  struct alignas(kCacheLine) Listed {
+    std::array<double, kSums> sums{};
+    double origin = 0;
+  };
+
+  std::vector<Listed> listed;
+  Planes<double> dense;
+  double weight = 0;
+
+  double of(Sum which, size_t id) const {
+    return listed[id].sums[which] + (id < dense.rows() ? dense[which][id] : 0);
+  }
+};
+
+void add_value(double value, double origin, double weight, double& nonzero, double& first,
+               double& second) {
+  const double distance = value - origin;
+  nonzero += value != 0 ? weight : 0;
+  first += weight * distance;
+  second += weight * distance * distance;
+}
+
+void add_tile_row(Span<const double> values, const double* origins, double weight,
+                  double* __restrict nonzero, double* __restrict first, double* __restrict second) {
+  for (size_t j = 0; j < values.size(); ++j)
+    add_value(values[j], origins[j], weight, nonzero[j], first[j], second[j]);
+}
+
+// A gap's cell in the tile is set to its origin, so that it adds nothing.
+void add_entries(const Entries& entries, Range list, double weight, Span<double> tile_row,
+                 Span<PartialSums::Listed> features) {
+  for (size_t entry = list.begin; entry < list.end; ++entry) {
+    const size_t term = entries.terms[entry];
+    if (term < features.size()) {
+      auto& [sums, origin] = features[term];
+      sums[kListed] += weight;
+      add_value(entries.values[entry], origin, weight, sums[kNonzero], sums[kFirst], sums[kSecond]);
+    } else if (const size_t id = term - features.size(); id < features.size()) {
+      features[id].sums[kListed] += weight;
+      features[id].sums[kGaps] += weight;
+      if (id < tile_row.size()) tile_row[id] = features[id].origin;
+    }
   }
 }
 
-// Returns the weight of the rows.
-double add_rows(const TableEncoder& encoder, Range range, Span<const double> weights,
-                const std::vector<double>& origins, Planes<double>& sums) {
-  const size_t features = origins.size();
+PartialSums add_rows(const TableEncoder& encoder, Range range, Span<const double> weights,
+                     const std::vector<double>& origins) {
   const size_t width = encoder.shape.width;
-  const auto add = [&](size_t first, size_t count, const double* values, double weight) {
-    add_cells(count, values, &origins[first], weight, sums[kNonzero] + first, sums[kFirst] + first,
-              sums[kSecond] + first);
-  };
+  PartialSums sums{{}, {kSums, width}};
+  sums.listed.reserve(origins.size());
+  for (const double origin : origins) sums.listed.push_back({{}, origin});
+  std::fill_n(sums.dense[0], kSums * sums.dense.stride(), 0);
   Buffer<double> tile(encoder.height() * width);
   Entries entries;
   std::vector<RowId> rows;
-  double total = 0;
   for (size_t first = range.begin; first < range.end; first += encoder.height()) {
     rows.resize(std::min(encoder.height(), range.end - first));
     std::iota(rows.begin(), rows.end(), static_cast<RowId>(first));
@@ -43,23 +79,15 @@ double add_rows(const TableEncoder& encoder, Range range, Span<const double> wei
     dispatch([&](auto) {
       for (size_t i = 0; i < rows.size(); ++i) {
         const double weight = weights.empty() ? 1 : weights[first + i];
-        total += weight;
-        for (size_t entry = entries.starts[i]; entry < entries.starts[i + 1]; ++entry) {
-          const size_t term = entries.terms[entry];
-          if (term < features) {
-            sums[kListed][term] += weight;
-            add(term, 1, &entries.values[entry], weight);
-          } else if (const size_t id = term - features; id < features) {
-            sums[kListed][id] += weight;
-            sums[kGaps][id] += weight;
-            if (id < width) tile[i * width + id] = origins[id];
-          }
-        }
-        add(0, width, &tile[i * width], weight);
+        const Span<double> row(tile.data() + i * width, width);
+        sums.weight += weight;
+        add_entries(entries, entries.of(i, 0), weight, row, sums.listed);
+        add_tile_row(row, origins.data(), weight, sums.dense[kNonzero], sums.dense[kFirst],
+                     sums.dense[kSecond]);
       }
     });
   }
-  return total;
+  return sums;
 }
 
 Moments measure_from(const std::vector<double>& origins, const TableEncoder& encoder,
@@ -67,21 +95,20 @@ Moments measure_from(const std::vector<double>& origins, const TableEncoder& enc
   const Encoder::Shape& shape = encoder.shape;
   const size_t features = origins.size();
   const size_t cells = shape.rows * shape.values_per_row;
-  const size_t parts = std::clamp<size_t>(cells / (64 * features + 100'000), 1, 32);
-  std::vector<Planes<double>> sums(parts);
-  std::vector<double> totals(parts);
+  const size_t most = std::clamp<size_t>(cells / (128 * features + 100'000), 1, 32);
+  const size_t parts = size_t{1} << (bit_width(most) - 1);
+  std::vector<PartialSums> sums(parts);
   workers.for_each(parts, cells, [&](size_t part, size_t) {
-    sums[part] = Planes<double>(kSums, features);
-    std::fill_n(sums[part][0], kSums * sums[part].stride(), 0);
-    totals[part] = add_rows(encoder, piece(shape.rows, parts, part), weights, origins, sums[part]);
+    sums[part] = add_rows(encoder, piece(shape.rows, parts, part), weights, origins);
   });
 
-  const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
+  double total = 0;
+  for (const PartialSums& part : sums) total += part.weight;
   Moments moments;
   for (size_t id = 0; id < features; ++id) {
     const auto sum = [&](Sum which) {
       return std::accumulate(sums.begin(), sums.end(), 0.0, [&](double so_far, const auto& part) {
-        return so_far + part[which][id];
+        return so_far + part.of(which, id);
       });
     };
     const double present = total - sum(kGaps);

@@ -179,7 +179,7 @@ class Model:
     @cached_property
     def _classes(self) -> Classes | None:
         values = self._engine.classes
-        return Classes(Levels(values), self._notes()["class_dtype"]) if values else None
+        return Classes(Levels(list(values)), self._notes()["class_dtype"]) if values else None
 
     def _require_trees(self, use: str) -> None:
         if self._engine.is_linear:

@@ -99,12 +99,18 @@ class Dataset:
         return self._own_schema
 
     def _table(self, schema: Schema) -> _core.Table:
+        return self._select(self._whole_table(schema))
+
+    def _whole_table(self, schema: Schema) -> _core.Table:
         if not np.isnan(self._missing) and self._missing != schema.missing:
             raise ValueError(
                 f"a dataset has missing={self._missing}, but the model has "
                 f"missing={schema.missing}; give both the same"
             )
-        table = schema.encode(self._source)
+        return schema.encode(self._source)
+
+    def _select(self, table: _core.Table) -> _core.Table:
+        """Its own rows, of the whole of X."""
         return table if self._rows is None else table.select(self._rows)
 
     def _targets(

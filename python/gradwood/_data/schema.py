@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,12 +52,14 @@ class Schema:
     @classmethod
     def of_model(cls, model: _core.Model) -> Schema:
         names, kinds, values = zip(*model.features, strict=True)
-        levels = {i: Levels(values[i]) for i, kind in enumerate(kinds) if kind is Kind.CATEGORY}
+        levels = {
+            i: Levels(list(values[i])) for i, kind in enumerate(kinds) if kind is Kind.CATEGORY
+        }
         return cls(list(names), model.named, list(kinds), levels, model.missing)
 
-    def features(self) -> list[tuple[str, Kind, list[Any]]]:
+    def features(self) -> list[tuple[str, Kind, Sequence[Any]]]:
         values = {feature: levels.values.tolist() for feature, levels in self.levels.items()}
-        return [(name, self.kinds[i], values.get(i, [])) for i, name in enumerate(self.names)]
+        return [(name, self.kinds[i], values.get(i, ())) for i, name in enumerate(self.names)]
 
     def level_counts(self) -> Array:
         """0 for an ordered feature, and at least 1 for a categorical one."""

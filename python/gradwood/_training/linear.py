@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,8 @@ from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.standardise import Moments
 from gradwood._training.task import Goal, Task
 from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets
+
+_ROWS_TO_CHECK = 10_000
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,10 @@ class _Training:
         self._objective = objective = problem.objective
 
         length = self._moments.squared_length(self._schema)
-        params = params | (plan_for_stream if is_stream else plan)(params, len(data), length)
+        if is_stream:
+            params = params | plan_for_stream(params, len(data), length)
+        else:
+            params = params | plan(params, len(data), length, problem.encoder.terms)
         if params["reg_lambda"] == "auto":
             params["reg_lambda"] = 1 / self._moments.total_weight
         if params["eval_metric"] == "auto":
@@ -109,25 +115,43 @@ class _Training:
         descent.scoreboard = Scoreboard.of(
             descent.engine, objective.link, watched, params["eval_metric"]
         )
-        descent.engine.watch(problem.encoder, problem.targets)
-        self._training_loss = lambda: descent.engine.score(len(watched), objective.metric)
+        self._terms, self._threads = terms, thread_count(params["n_jobs"])
 
     def run(self, callbacks: Callbacks) -> Learnt:
         descent = self._descent
-        start = max(self._training_loss(), self._past.highest_start if self._past else 0)
+        start = copy.deepcopy(descent.position)
         model = run_rounds(
             descent, range(self._epochs), callbacks, keeps_best=callbacks.stops_early
         )
-        # Steps that are far too long need not overflow. A short pass may be a little worse by luck.
-        is_cut_short = self._is_stream or descent.position.epochs < self._epochs
-        end = self._training_loss()
-        if not end <= (10 if is_cut_short else 1.25) * start + 1e-9 * (
-            self._task.classes is not None
-        ):
-            metric = self._objective.metric
-            raise descent.divergence(f"the training {metric} rose from {start:.4g} to {end:.4g}")
+        highest_start = self._check_loss_fell(start)
         kept = descent.position if self._is_stream else descent.position_after(model.n_rounds)
-        return Learnt(model, kept, self._moments, start)
+        return Learnt(model, kept, self._moments, highest_start)
+
+    def _check_loss_fell(self, start: Position) -> float:
+        """Steps that are far too long need not overflow. Returns the loss that it was held to."""
+        end, rows = self._descent.position, len(self._data)
+        # A short pass may be a little worse by luck.
+        slack = 10 if self._is_stream or end.epochs < self._epochs else 1.25
+        rounding = 0 if self._task.classes is None else 1e-9
+        for stride in (1 + rows // _ROWS_TO_CHECK, 1):  # a sample can acquit, but not convict
+            before, after = self._losses(self._data._subset(np.arange(0, rows, stride)), start, end)
+            before = max(before, self._past.highest_start if self._past else 0)
+            if after <= slack * before + rounding:
+                return before
+        metric = self._objective.metric
+        raise self._descent.divergence(
+            f"the training {metric} rose from {before:.4g} to {after:.4g}"
+        )
+
+    def _losses(self, data: Dataset, *positions: Position) -> list[float]:
+        encoder = _core.TableEncoder(data._select(self._table), self._terms)
+        targets = data._targets(self._task.encode(data))
+        return [
+            _core.linear_loss(
+                encoder, targets, self._objective, at.base, at.coefficients, self._threads
+            )
+            for at in positions
+        ]
 
     def _pose(self, terms: _core.Terms, threads: int) -> tuple[Problem, Position]:
         data, schema, past = self._data, self._schema, self._past
@@ -144,7 +168,8 @@ class _Training:
             places = term_places(past.model._schema, schema)
             position = past.position.spread(places, term_count(schema))
 
-        encoder = _core.TableEncoder(data._table(schema), terms)
+        self._table = data._whole_table(schema)
+        encoder = _core.TableEncoder(data._select(self._table), terms)
         if weights is not None:
             weights = weights * presets.weight_scale(weights, "auto")
         to_explain = labels if data._offsets is None else labels - data._offsets[:, 0]

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from typing import Any
 
 from gradwood.optim._rules import BY_NAME, Optimizer
 from gradwood.optim._schedules import CosineDecay, InverseTimeDecay, Rate
 
-E = lambda k, d: type(d)(os.environ.get(k, d))
-_DEFAULT_RULE = E("RULE", "adagrad")
-_FEWEST_EPOCHS = E("EPOCHS", 10)
-_ENOUGH_STEPS = E("STEPS", 3000)
-_SMALLEST_BATCH, _LARGEST_BATCH = E("SMALL", 128), E("LARGE", 1024)
+_FEWEST_EPOCHS = 10
+_FEWEST_STEPS, _ENOUGH_STEPS = 200, 3000
+_SMALLEST_BATCH, _LARGEST_BATCH = 128, 1024
 
 
-def plan(params: dict[str, Any], rows: int, squared_length: float) -> dict[str, Any]:
+def plan(params: dict[str, Any], rows: int, squared_length: float, terms: int) -> dict[str, Any]:
     """For one fit, whose rate falls to zero as it ends."""
     epochs, size = params["epochs"], params["batch_size"]
     if size == "auto" and epochs == "auto":
-        size = _even_size(rows, max(rows * _FEWEST_EPOCHS // _ENOUGH_STEPS, _SMALLEST_BATCH))
+        wanted = max(rows * _FEWEST_EPOCHS // _ENOUGH_STEPS, _SMALLEST_BATCH)
+        size = _even_size(rows, min(wanted, _LARGEST_BATCH))
     elif size == "auto":
-        size = _even_size(rows, max(rows * epochs // _ENOUGH_STEPS, min(rows // 32, 16), 1))
+        wanted = max(rows * epochs // _ENOUGH_STEPS, min(rows // 32, 16), 1)
+        # Updating a term costs as much as many entries, so sparse rows go in larger batches.
+        thrifty = min(int(10 * terms / squared_length), rows * epochs // _FEWEST_STEPS)
+        size = _even_size(rows, max(min(wanted, _LARGEST_BATCH), thrifty))
     batches = math.ceil(rows / (size or rows))
     if epochs == "auto":
         epochs = max(math.ceil(_ENOUGH_STEPS / batches), _FEWEST_EPOCHS)
@@ -33,7 +34,8 @@ def plan(params: dict[str, Any], rows: int, squared_length: float) -> dict[str, 
     def schedule(rate: float) -> Rate:
         return CosineDecay(rate, steps - warmup, warmup=warmup)
 
-    optimizer = _optimizer(params["optimizer"], schedule, size or rows, squared_length)
+    rule = "adam" if params["optimizer"] == "auto" else params["optimizer"]
+    optimizer = _optimizer(rule, schedule, size or rows, squared_length)
     return {"epochs": epochs, "batch_size": size, "optimizer": optimizer}
 
 
@@ -42,14 +44,15 @@ def plan_for_stream(params: dict[str, Any], rows: int, squared_length: float) ->
     size = _even_size(rows, 32) if params["batch_size"] == "auto" else params["batch_size"]
 
     def schedule(rate: float) -> Rate:
-        return InverseTimeDecay(rate / 2, 1e-3, warmup=20)
+        return InverseTimeDecay(rate / 4, 1e-3, warmup=20)
 
-    optimizer = _optimizer(params["optimizer"], schedule, size or rows, squared_length)
+    rule = "adagrad" if params["optimizer"] == "auto" else params["optimizer"]
+    optimizer = _optimizer(rule, schedule, size or rows, squared_length)
     return {"epochs": 1, "batch_size": size, "optimizer": optimizer}
 
 
 def _even_size(rows: int, wanted: int) -> int:
-    return math.ceil(rows / math.ceil(rows / min(wanted, _LARGEST_BATCH)))
+    return math.ceil(rows / math.ceil(rows / wanted))
 
 
 def _optimizer(
@@ -57,15 +60,14 @@ def _optimizer(
 ) -> Optimizer:
     if isinstance(given, Optimizer):
         return given
-    name = _DEFAULT_RULE if given == "auto" else given
     # With momentum a rate goes ten times as far, which small batches are too noisy for.
     with_momentum = min(size / 64, 1) / squared_length
     rate = {
         "sgd": min(0.25 + size / 64, 1) / squared_length,
         "momentum": with_momentum,
         "nesterov": with_momentum,
-        "adagrad": 1 / math.sqrt(squared_length),
+        "adagrad": 2 / math.sqrt(squared_length),
         "rmsprop": 0.05 / math.sqrt(squared_length),
-        "adam": 0.1 / math.sqrt(squared_length),
-    }[name] * E("RATE", 1.0)
-    return BY_NAME[name](schedule(rate))
+        "adam": min(2.5 / squared_length, 0.4),  # every coefficient may move this far at once
+    }[given]
+    return BY_NAME[given](schedule(rate))

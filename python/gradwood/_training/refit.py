@@ -33,7 +33,8 @@ def refit(
     model._require_trees("refit")
     check_is_dataset(data)
     given = explicit(given, DescentParameters)
-    params = plain_values(DescentParameters) | _DEFAULTS | given | {"reg_alpha": 0.0}
+    params = plain_values(DescentParameters) | _DEFAULTS | given
+    params["reg_alpha"] = 0.0
     sets = name_sets(valid)
     if not sets and params["validation_fraction"] is None:
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")
