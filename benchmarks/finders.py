@@ -48,13 +48,13 @@ def seconds_a_tree(data: gw.Dataset, **switches: bool) -> float:
     for name, value in switches.items():
         setattr(probe, name, value)
     ends: list[float] = []
-    train_exactly(data, 8, probe, callbacks=[lambda _: ends.append(time.perf_counter())])
+    train_exactly(data, 6, probe, callbacks=[lambda _: ends.append(time.perf_counter())])
     return statistics.median(np.diff(ends))
 
 
 def prefetching(scale: float) -> Study:
     study = Study("Prefetching, with the bound off", "rows", "ns for each cell and level")
-    for rows in (scale * np.array([3e4, 1e5, 3e5, 1e6, 3e6, 1e7])).astype(int):
+    for rows in (scale * np.array([3e4, 1e5, 3e5, 1e6, 3e6])).astype(int):
         data = gw.Dataset(*synthetic.binary(rows, 8))
         for line, is_on in (("on", True), ("off", False)):
             seconds = seconds_a_tree(data, bounds=False, prefetches=is_on)

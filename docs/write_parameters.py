@@ -1,17 +1,15 @@
 """Prints parameters.md from the parameters' declarations."""
 
-from gradwood._training.parameters import (
-    LinearParameters,
-    Parameters,
-    SharedParameters,
-    declared_in,
-)
+from gradwood._training import parameters as kinds
 
 
-def print_table(kind: type[SharedParameters], default: str) -> None:
-    print(f"| Name | Meaning | Values | {default} |\n|---|---|---|---|")
-    for name, declared in declared_in(kind).items():
-        if kind is SharedParameters or name not in declared_in(SharedParameters):
+def print_table(
+    title: str, kind: type[kinds.SharedParameters], *others: type[kinds.SharedParameters]
+) -> None:
+    """Leaves out what the tables of the other kinds have."""
+    print(f"\n## {title}\n\n| Name | Meaning | Values | Plain |\n|---|---|---|---|")
+    for name, declared in kinds.declared_in(kind).items():
+        if not any(name in kinds.declared_in(other) for other in others):
             plain = "" if declared["plain"] == "auto" else f"`{declared['plain']!r}`"
             print(f"| `{name}` | {declared['meaning']} | {declared['rule']} | {plain} |")
 
@@ -20,15 +18,16 @@ print("""\
 # Parameters
 
 `"auto"`, the default, leaves a parameter to be chosen, and `None` turns one off. An explicit value
-always wins, and `model.params` has the values that were used.
+always wins, and `model.params` has the values that were used. `train` and `cv` take those of
+boosted trees.
 
-## Boosted trees
-
-`train` and the estimators take the same ones. The [guide](guide.md#presets) says what
-`preset="auto"` changes.
-""")
-print_table(Parameters, 'Under `"plain"`')
-print("\n## Linear models\n")
-print_table(LinearParameters, "Unset")
-print("\n## Both\n")
-print_table(SharedParameters, 'Linear, or under `"plain"`')
+The last column is what an unset parameter becomes. For boosted trees that is under
+`preset="plain"`, and the [guide](guide.md#presets) says what `"auto"` changes.""")
+shared, scored = kinds.SharedParameters, (kinds.ValidatedParameters, kinds.LossParameters)
+print_table("Boosted trees", kinds.Parameters, kinds.TreeParameters, *scored)
+print_table("Random forests", kinds.ForestParameters, kinds.TreeParameters)
+print_table("Boosted trees and random forests", kinds.TreeParameters, shared)
+print_table("Linear models", kinds.LinearParameters, *scored)
+print_table("Losses, for boosted trees and linear models", kinds.LossParameters, shared)
+print_table("Validation, for boosted trees and linear models", kinds.ValidatedParameters, shared)
+print_table("Every model", shared)

@@ -62,3 +62,17 @@ def test_the_examples_learn_and_draw(name, is_right, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert is_right(runpy.run_path(str(ROOT / f"examples/{name}.py")))
     assert (tmp_path / f"{name}.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "is_right"),
+    [
+        ("claims", lambda names: 2 < names["quotes"].iloc[3, -1] / names["quotes"].iloc[0, -1] < 6),
+        ("forecast", lambda names: 0.7 < names["covered"] < 0.85),
+        ("search", lambda names: names["ndcg"] > 0.88),
+        ("credit", lambda names: names["reasons"].idxmax() == "debt_ratio"),
+    ],
+)
+def test_the_modelling_examples_give_sensible_answers(name, is_right, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert is_right(runpy.run_path(str(ROOT / f"examples/{name}.py")))

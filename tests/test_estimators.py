@@ -3,19 +3,76 @@ import inspect
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier
+from sklearn.inspection import permutation_importance
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gradwood as gw
 from samples import mixed, numbers
+from slow_losses import problem
 
 
+def expected_failures(estimator):
+    if not isinstance(estimator, gw.ForestClassifier | gw.ForestRegressor | gw.BoostedRanker):
+        return {}
+    reason = "it resamples or pairs the rows, so a weight is not a repeat"
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
+
+
+@pytest.mark.filterwarnings("ignore:no group was given")
 @parametrize_with_checks(
-    [gw.BoostedRegressor(), gw.BoostedClassifier(), gw.LinearRegressor(), gw.LinearClassifier()]
+    [
+        gw.BoostedRegressor(),
+        gw.BoostedClassifier(),
+        gw.BoostedRanker(),
+        gw.ForestRegressor(n_estimators=10),
+        gw.ForestClassifier(n_estimators=10),
+        gw.LinearRegressor(),
+        gw.LinearClassifier(),
+    ],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_s_checks(estimator, check):
     check(estimator)
+
+
+def test_pipelines_stacking_calibration_and_permutation():
+    frame, y = mixed()
+    members = [
+        ("boosted", gw.BoostedClassifier(n_estimators=20)),
+        ("forest", gw.ForestClassifier(n_estimators=9)),
+    ]
+    stack = StackingClassifier(members, gw.LinearClassifier(), cv=2)
+    pipeline = make_pipeline(FunctionTransformer(), CalibratedClassifierCV(stack, cv=2)).fit(
+        frame, y > 3
+    )
+    drops = permutation_importance(pipeline, frame, y > 3, n_repeats=2, random_state=0)
+    assert pipeline.score(frame, y > 3) > 0.9
+    assert drops.importances_mean.argmax() == 0
+
+
+def test_offsets_and_queries_are_routed_in_a_parallel_search():
+    X, y, group, _ = problem("poisson", 600)
+    grid = {"n_estimators": [1, 30]}
+    with config_context(enable_metadata_routing=True):
+        counter = gw.BoostedRegressor(objective="poisson", max_depth=2)
+        counter.set_fit_request(offset=True).set_score_request(offset=True)
+        ranker = (
+            gw.BoostedRanker(max_depth=2).set_fit_request(group=True).set_score_request(group=True)
+        )
+        searches = [
+            GridSearchCV(counter, grid, cv=2, n_jobs=2).fit(X, y, offset=X[:, 0] / 2),
+            GridSearchCV(ranker, grid, cv=GroupKFold(2)).fit(X, y, group=group, groups=group),
+        ]
+    assert [search.best_params_["n_estimators"] for search in searches] == [30, 30]
 
 
 def test_a_grid_search_on_a_frame():

@@ -43,14 +43,16 @@ def test_a_model_comes_back_whole(model, tmp_path):
         assert_array_equal(copy.predict(frame, "label"), model.predict(frame, "label"))
 
 
-@pytest.mark.parametrize("name", ["1-trees", "1-linear"])
+@pytest.mark.parametrize("name", ["1-trees", "1-linear", "1-forest", "1-intervals"])
 def test_format_1_opens(name):
     model = gw.load(FORMATS / f"{name}.gw")
     expected = pd.read_csv(FORMATS / f"{name}.csv", parse_dates=["day"], dtype=str)
     frame = expected.assign(size=expected["size"].astype(float), open=expected["open"] == "True")
-    assert_array_equal(model.predict(frame), expected[model.classes].astype(float))
-    assert model.params["reg_lambda"] == 0.5
-    assert len(model.history["train"]["logloss"]) == model.n_rounds == 4
+    predict = model.predict_interval if model.classes is None else model.predict
+    assert_array_equal(predict(frame), expected.iloc[:, 4:].astype(float))
+    assert model.n_rounds == 4
+    if name in ("1-trees", "1-linear"):
+        assert (model.params["reg_lambda"], len(model.history["train"]["logloss"])) == (0.5, 4)
 
 
 def test_a_file_cut_anywhere_says_so(saved):

@@ -12,6 +12,7 @@ from scipy import sparse
 
 import gradwood as gw
 from samples import METHODS, fit, numbers, trees
+from slow_losses import LOSSES, problem
 from slow_rules import RULES
 
 
@@ -46,6 +47,15 @@ def digest(n_jobs):
         make = gw.LinearRegressor if labels is y else gw.LinearClassifier
         linear = make(epochs=1, batch_size=9000, categorical=[2], reg_alpha=1e-3, n_jobs=n_jobs)
         total.update(linear.fit(table, labels).model_._engine.to_bytes())
+    for name in LOSSES:
+        table, labels, group, params = problem(name, 6000)
+        params |= {"n_estimators": 3, "monotone_constraints": {0: 1}, "n_jobs": n_jobs}
+        model = gw.train(gw.Dataset(table, labels, group=group), validation_fraction=0.3, **params)
+        total.update(
+            model._engine.to_bytes() + model.explain(table[:200], True, n_jobs=n_jobs).tobytes()
+        )
+    for forest, labels in [(gw.ForestRegressor, y), (gw.ForestClassifier, np.digitize(y, [0, 2]))]:
+        total.update(forest(n_estimators=3, n_jobs=n_jobs).fit(X, labels).model_._engine.to_bytes())
     refitted = fit(X, y).refit(gw.Dataset(X, -y), epochs=1, n_jobs=n_jobs)
     total.update(refitted._engine.to_bytes())
     for rule, dtype, size in itertools.product(RULES, ["f4", "f8"], [1, 7, 37, 140_001]):

@@ -47,6 +47,10 @@ inline Array<double> to_array(const Planes<double>& planes) {
   return array;
 }
 
+inline Array<double> to_array(const std::vector<double>& values) {
+  return Array<double>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 // An engine value with the Python objects whose memory it reads.
@@ -61,6 +65,7 @@ Workers interruptible_workers(size_t threads);
 
 void bind_data(py::module_& module);
 void bind_model(py::module_& module);
+void bind_objective(py::module_& module);
 void bind_training(py::module_& module);
 void bind_optim(py::module_& module);
 void bind_descent(py::module_& module);

@@ -50,25 +50,51 @@ Borrowing<Table> select_rows(const Borrowing<Table>& table, const Array<RowId>& 
   return {table.value.select(view(rows)), py::make_tuple(table.owners, rows)};
 }
 
+Array<double> read_column(const Borrowing<Table>& table, FeatureId feature) {
+  if (feature >= table.value.features()) fail("there is no feature ", feature);
+  Array<double> column(static_cast<py::ssize_t>(table.value.rows()));
+  double* values = column.mutable_data();
+  for (size_t row = 0; row < table.value.rows(); ++row)
+    values[row] = table.value.value(feature, row);
+  return column;
+}
+
+// `labels` has a row for each of its columns.
 Borrowing<Targets> make_targets(const Array<double>& labels,
                                 const std::optional<Array<double>>& weights,
                                 const std::optional<Array<double>>& offsets,
-                                const std::optional<Array<RowId>>& sources) {
-  return {{view(labels), view(weights), view(offsets), view(sources)},
-          py::make_tuple(labels, weights, offsets, sources)};
+                                const std::optional<Array<RowId>>& sources,
+                                const std::optional<Array<RowId>>& order,
+                                const std::optional<Array<RowId>>& starts) {
+  const auto columns = static_cast<size_t>(labels.ndim() == 2 ? labels.shape(0) : 1);
+  return {{view(labels),
+           view(weights),
+           view(offsets),
+           view(sources),
+           columns,
+           {view(order), view(starts)}},
+          py::make_tuple(labels, weights, offsets, sources, order, starts)};
+}
+
+std::unique_ptr<TrainingTable> take_rows(const Borrowing<Table>& values, const TrainingTable& whole,
+                                         const Array<RowId>& rows, size_t threads) {
+  const Span<const RowId> given = view(rows);
+  const py::gil_scoped_release released;
+  return std::make_unique<TrainingTable>(values.value, whole, given,
+                                         interruptible_workers(threads));
 }
 
 std::unique_ptr<TrainingTable> prepare(const Borrowing<Table>& table,
-                                       const Borrowing<Targets>& targets,
+                                       const std::optional<Array<double>>& weights,
                                        const Array<uint32_t>& levels,
                                        std::optional<uint32_t> max_bin, size_t threads) {
-  if (targets.value.rows() != table.value.rows()) fail("there must be one label for each row");
+  const Span<const double> given = view(weights);
+  if (weights && given.size() != table.value.rows()) fail("there must be one weight for each row");
   const Span<const uint32_t> counts = view(levels);
   const py::gil_scoped_release released;
   const Workers workers = interruptible_workers(threads);
   if (!max_bin) return std::make_unique<TrainingTable>(table.value, counts, workers);
-  return std::make_unique<TrainingTable>(table.value, targets.value.weights, counts, *max_bin,
-                                         workers);
+  return std::make_unique<TrainingTable>(table.value, given, counts, *max_bin, workers);
 }
 
 QuantileSketch sketch_of(const std::map<double, int64_t>& weights, double epsilon) {
@@ -102,11 +128,13 @@ void bind_data(py::module_& module) {
       .def_static("dense", dense_table)
       .def_static("sparse", sparse_table)
       .def("select", select_rows)
+      .def("column", read_column)
       .def_property_readonly("rows",
                              [](const Borrowing<Table>& table) { return table.value.rows(); });
   py::class_<Borrowing<Targets>>(module, "Targets").def(py::init(&make_targets));
   py::class_<TrainingTable>(module, "TrainingTable")
       .def(py::init(&prepare), py::keep_alive<1, 2>())
+      .def_static("part", take_rows, py::keep_alive<0, 1>())
       .def("cuts", [](const TrainingTable& table, size_t feature) {
         return table.bins().cuts().at(feature).cuts;
       });

@@ -5,7 +5,6 @@
 
 #include "bindings/bindings.h"
 #include "metric/metric.h"
-#include "objective/intercept.h"
 #include "train/leaf_encoder.h"
 #include "train/moments.h"
 
@@ -41,21 +40,14 @@ Array<double> moments(const TableEncoder& encoder, const std::optional<Array<dou
   return array;
 }
 
-std::vector<double> intercept(const Objective& objective, const Borrowing<Targets>& targets,
-                              size_t threads) {
-  check_targets(objective, targets.value, targets.value.rows());
-  return fit_intercept(objective, targets.value, interruptible_workers(threads));
-}
-
 double linear_loss(const Encoder& encoder, const Borrowing<Targets>& targets,
                    const Objective& objective, const Array<double>& base,
                    const Array<double>& coefficients, size_t threads) {
   const LinearFunction function{view(base), view(coefficients), targets.value.offsets};
   const py::gil_scoped_release released;
   const Workers workers = interruptible_workers(threads);
-  return find_metric(objective.metric(), objective.link())
-      .score(targets.value, linear_responses(function, encoder, objective.link(), workers),
-             workers);
+  return score(objective.metric(), objective, targets.value,
+               linear_responses(function, encoder, objective.link(), workers), workers);
 }
 
 void bind_encoders(py::module_& module) {
@@ -73,20 +65,28 @@ void bind_encoders(py::module_& module) {
              return std::make_unique<LeafEncoder>(forest, leaves.shape(0), in_place(leaves));
            }),
            py::arg(), py::arg().noconvert(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
-      .def("plus", [](const LeafEncoder& encoder, const Array<double>& base,
-                      const Array<double>& coefficients) {
-        return encoder.plus(view(base), view(coefficients));
-      });
+      .def("plus",
+           [](const LeafEncoder& encoder, const Array<double>& base,
+              const Array<double>& coefficients, const std::vector<int8_t>& directions) {
+             return encoder.plus(view(base), view(coefficients), directions);
+           })
+      .def(
+          "hold_monotone",
+          [](const LeafEncoder& encoder, Numbers coefficients,
+             const std::vector<int8_t>& directions) {
+            encoder.hold_monotone(in_place(coefficients), directions);
+          },
+          py::arg().noconvert(), py::arg());
 }
 
 }  // namespace
 
 void bind_descent(py::module_& module) {
   bind_encoders(module);
-  module.def("intercept", intercept, WithoutGil());
   module.def("linear_loss", linear_loss);
   using Doubles = std::vector<double>;
-  py::class_<Scaling>(module, "Scaling").def(py::init<Doubles, Doubles, Doubles, double>());
+  py::class_<Scaling>(module, "Scaling")
+      .def(py::init<Doubles, Doubles, Doubles, Doubles, Doubles>());
   py::class_<DescentParams>(module, "DescentParams")
       .def(py::init<Rule, size_t, double, double, uint64_t>());
 

@@ -9,6 +9,7 @@
 
 #include "bindings/bindings.h"
 #include "explain/importance.h"
+#include "explain/shap.h"
 #include "model/model_file.h"
 #include "model/recode.h"
 #include "predict/linear.h"
@@ -41,10 +42,11 @@ std::vector<Feature> to_features(std::vector<FeatureFields> given) {
   return features;
 }
 
-std::unique_ptr<ReadyModel> assemble(Forest forest, const Array<double>& coefficients, Link link,
+// The forest is moved, since it may be huge.
+std::unique_ptr<ReadyModel> assemble(Forest& forest, const Array<double>& coefficients, Link link,
                                      std::vector<FeatureFields> features, bool named,
                                      double missing, Levels classes, bool needs_offsets,
-                                     std::string notes) {
+                                     std::vector<double> misses, std::string notes) {
   Schema schema{to_features(std::move(features)), named, missing, std::move(classes)};
   const Span<const double> values = view(coefficients);
   return std::make_unique<ReadyModel>(Model{std::move(schema),
@@ -52,6 +54,7 @@ std::unique_ptr<ReadyModel> assemble(Forest forest, const Array<double>& coeffic
                                             {values.begin(), values.end()},
                                             link,
                                             needs_offsets,
+                                            std::move(misses),
                                             std::move(notes)});
 }
 
@@ -99,6 +102,19 @@ Array<NodeId> find_leaves(const ReadyModel& ready, const Borrowing<Table>& table
   return result;
 }
 
+void explain(const ReadyModel& ready, const Borrowing<Table>& table, bool interactions,
+             size_t threads, Target<double> result) {
+  const size_t width = ready.model.schema.features.size() + 1;
+  const size_t size =
+      table.value.rows() * ready.model.forest.outputs() * width * (interactions ? width : 1);
+  const Span<double> out = in_place(result);
+  if (table.value.features() + 1 != width || out.size() != size)
+    fail("the table or the result does not match the model");
+  const py::gil_scoped_release released;
+  shap_values(ready.model.forest, table.value, interactions, interruptible_workers(threads),
+              out.data());
+}
+
 py::dict importance(const ReadyModel& ready) {
   const Importance totals =
       split_importance(ready.model.forest, ready.model.schema.features.size());
@@ -112,7 +128,10 @@ py::list nodes_of(const Forest& forest, size_t index) {
   py::list nodes;
   for (const Node& node : tree.nodes) {
     const Span<const uint32_t> codes = tree.left_categories(node);
+    const size_t width = tree.is_wide() ? forest.outputs() : 0;
+    const double* values = tree.all_values.data() + nodes.size() * width;
     nodes.append(py::dict("value"_a = node.value, "cover"_a = node.cover, "gain"_a = node.gain,
+                          "all_values"_a = std::vector<double>(values, values + width),
                           "left"_a = node.left, "feature"_a = node.feature,
                           "threshold"_a = node.threshold, "missing_left"_a = node.missing_left,
                           "categories"_a = std::vector<uint32_t>(codes.begin(), codes.end())));
@@ -131,6 +150,14 @@ void bind_forest(py::module_& module) {
            [](const Forest& forest, size_t rounds) {
              return Forest{forest.base,
                            {forest.trees.data(), forest.trees.data() + forest.trees_in(rounds)}};
+           })
+      .def("mapped",
+           [](Forest forest, const std::vector<double>& factors, std::vector<double> base) {
+             if (factors.size() != forest.outputs() || base.size() != forest.outputs())
+               fail("each output needs one factor and one base");
+             forest.scale(factors);
+             forest.base = std::move(base);
+             return forest;
            })
       .def("recoded",
            [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t levels) {
@@ -152,6 +179,9 @@ void bind_model(py::module_& module) {
       .value("IDENTITY", Link::kIdentity)
       .value("LOGIT", Link::kLogit)
       .value("SOFTMAX", Link::kSoftmax)
+      .value("LOG", Link::kLog)
+      .value("SORTED", Link::kSorted)
+      .value("SHARES", Link::kShares)
       .finalize();
   module.def("margin_of", margin_of);
   bind_forest(module);
@@ -172,11 +202,7 @@ void bind_model(py::module_& module) {
       .def_property_readonly("forest",
                              [](Ready ready) -> const Forest& { return ready.model.forest; })
       .def_property_readonly("is_linear", [](Ready ready) { return ready.terms.has_value(); })
-      .def("coefficients",
-           [](Ready ready) {
-             const std::vector<double>& values = ready.model.coefficients;
-             return Array<double>(static_cast<py::ssize_t>(values.size()), values.data());
-           })
+      .def("coefficients", [](Ready ready) { return to_array(ready.model.coefficients); })
       .def_property_readonly("link", [](Ready ready) { return ready.model.link; })
       .def_property_readonly("features", features_of)
       .def_property_readonly("named", [](Ready ready) { return ready.model.schema.named; })
@@ -186,6 +212,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly("notes", [](Ready ready) { return ready.model.notes; })
       .def("predict", predict)
       .def("find_leaves", find_leaves)
+      .def("explain", explain, py::arg(), py::arg(), py::arg(), py::arg().noconvert())
+      .def("misses", [](Ready ready) { return to_array(ready.model.misses); })
       .def("importance", importance);
 }
 

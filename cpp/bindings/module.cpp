@@ -33,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
   });
   bind_data(module);
   bind_model(module);
+  bind_objective(module);
   bind_training(module);
   bind_optim(module);
   bind_descent(module);

@@ -4,30 +4,18 @@
 
 #include "bindings/bindings.h"
 #include "grow/scan_probe.h"
-#include "metric/metric.h"
-#include "objective/custom.h"
 #include "train/booster.h"
+#include "train/random_forest.h"
 
 namespace gradwood {
 namespace {
-
-std::shared_ptr<Objective> custom_objective(py::function function, size_t classes) {
-  using Arrays = std::pair<Array<double>, Array<double>>;
-  auto call = [function = std::move(function),
-               last = Arrays()](const Planes<double>& margins) mutable {
-    const py::gil_scoped_acquire gil;
-    last = function(to_array(margins)).cast<Arrays>();
-    return CustomObjective::Derivatives{view(last.first), view(last.second)};
-  };
-  return std::make_shared<CustomObjective>(std::move(call), classes);
-}
 
 TreeParams tree_params(const py::dict& given) {
   const auto limit = [&](const char* name) {
     return given[name].cast<std::optional<size_t>>().value_or(kUnlimited);
   };
   const auto number = [&](const char* name) {
-    return given[name].cast<std::optional<double>>().value_or(0);
+    return given.contains(name) ? given[name].cast<std::optional<double>>().value_or(0) : 0;
   };
   TreeParams params;
   const auto method = given["tree_method"].cast<std::string>();
@@ -42,6 +30,8 @@ TreeParams tree_params(const py::dict& given) {
   params.max_leaves = limit("max_leaves");
   params.best_first = given["grow_policy"].cast<std::string>() == "lossguide";
   params.stops_early = given["pruning"].cast<std::string>() == "pre";
+  params.directions = given["_directions"].cast<std::vector<int8_t>>();
+  params.interactions = given["_interactions"].cast<std::vector<std::vector<FeatureId>>>();
   params.leaf_penalty = number("leaf_penalty");
   params.reg_lambda = number("reg_lambda");
   params.reg_alpha = number("reg_alpha");
@@ -64,25 +54,20 @@ std::unique_ptr<Booster> make_booster(const TrainingTable& table, const Borrowin
                                    interruptible_workers(threads));
 }
 
+std::unique_ptr<RandomForest> make_forest(const TrainingTable& table,
+                                          const Borrowing<Targets>& targets, size_t classes,
+                                          const py::dict& given, size_t threads) {
+  const ForestParams params{classes, given["bootstrap"].cast<bool>(), given["_votes"].cast<bool>(),
+                            given["random_state"].cast<uint64_t>()};
+  TreeParams tree = tree_params(given);
+  const py::gil_scoped_release released;
+  return std::make_unique<RandomForest>(table, targets.value, std::move(tree), params,
+                                        interruptible_workers(threads));
+}
+
 }  // namespace
 
 void bind_training(py::module_& module) {
-  module.def("objective_names", objective_names);
-  module.def("metric_names", metric_names);
-  module.def("higher_is_better", [](const std::string& name, Link link) {
-    return find_metric(name, link).higher_is_better;
-  });
-
-  py::class_<Objective, std::shared_ptr<Objective>>(module, "Objective")
-      .def_static("named",
-                  [](const std::string& name, size_t classes) {
-                    return std::shared_ptr<Objective>(make_objective(name, {classes}));
-                  })
-      .def_static("custom", custom_objective)
-      .def_property_readonly("outputs", &Objective::outputs)
-      .def_property_readonly("link", &Objective::link)
-      .def_property_readonly("metric", &Objective::metric);
-
   py::class_<ScanProbe>(module, "ScanProbe")
       .def(py::init<>())
       .def_readwrite("bounds", &ScanProbe::bounds)
@@ -105,6 +90,12 @@ void bind_training(py::module_& module) {
       .def("responses",
            [](Booster& booster, size_t watched) { return to_array(booster.responses(watched)); })
       .def_property_readonly("forest", &Booster::forest);
+
+  py::class_<RandomForest>(module, "RandomForest")
+      .def(py::init(&make_forest), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
+      .def("add_rounds", &RandomForest::add_rounds, WithoutGil())
+      .def("mean", &RandomForest::mean, WithoutGil())
+      .def("out_of_bag", [](const RandomForest& forest) { return to_array(forest.out_of_bag()); });
 }
 
 }  // namespace gradwood

@@ -49,4 +49,13 @@ constexpr int bit_width(uint64_t value) {
   return bits;
 }
 
+// The position of the lowest bit that is set; there must be one.
+inline uint32_t lowest_bit(uint64_t value) {
+#ifdef __GNUC__
+  return static_cast<uint32_t>(__builtin_ctzll(value));
+#else
+  return static_cast<uint32_t>(bit_width(value & (~value + 1)) - 1);
+#endif
+}
+
 }  // namespace gradwood

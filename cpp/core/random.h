@@ -17,7 +17,8 @@ enum class Purpose : uint8_t {
   kLevelColumns,
   kNodeColumns,
   kHoldout,
-  kShuffle
+  kShuffle,
+  kLevelRanks
 };
 
 class RandomKey {
@@ -29,6 +30,12 @@ class RandomKey {
   RandomKey with(Purpose purpose) const { return with(~static_cast<uint64_t>(purpose)); }
 
   uint64_t bits() const { return state_; }
+
+  // From 0 up to, but not including, 1.
+  double uniform() const { return static_cast<double>(state_ >> 11U) * 0x1p-53; }
+
+  // Below `count`, which must fit 32 bits.
+  size_t below(size_t count) const { return (state_ >> 32U) * count >> 32U; }
 
   // True for the given share of all keys.
   bool chance(double share) const {
@@ -53,7 +60,7 @@ class RandomKey {
 inline void shuffle_rows(uint64_t seed, uint64_t epoch, Span<RowId> order) {
   const RandomKey key = RandomKey(seed).with(Purpose::kShuffle).with(epoch);
   for (RowId row = 0; row < order.size(); ++row) {
-    const size_t other = (key.with(row).bits() >> 32U) * (row + 1) >> 32U;
+    const size_t other = key.with(row).below(size_t{row} + 1);
     order[row] = row;
     std::swap(order[row], order[other]);
   }

@@ -63,7 +63,7 @@ void Workers::run(size_t tasks, size_t team,
                   const std::function<void(size_t, size_t)>& task) const {
   const auto run_one = [&](size_t index, size_t worker) {
     task(index, worker);
-    if (worker == 0 && poll_) poll_();
+    if (worker == 0) poll();
   };
   if (team == 1 || tasks <= 1) {
     for (size_t index = 0; index < tasks; ++index) run_one(index, 0);

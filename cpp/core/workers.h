@@ -39,6 +39,11 @@ class Workers {
     });
   }
 
+  // For a long task of worker 0 to call now and then.
+  void poll() const {
+    if (poll_) poll_();
+  }
+
   // One make() for each worker, as scratch space.
   template <class Make>
   auto each(const Make& make) const {

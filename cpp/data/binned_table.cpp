@@ -66,6 +66,50 @@ BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const 
   fill_columns(table, survey(table, workers), workers);
 }
 
+BinnedTable::BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers)
+    : rows_(rows.size()),
+      column_stride_(stride_for(rows_)),
+      cuts_(whole.cuts_),
+      layout_(whole.layout_),
+      bytes_(layout_.slots.size() * column_stride_),
+      words_(layout_.word_columns * column_stride_) {
+  const auto select = [&](const auto& from, auto& to) {
+    workers.for_each(to.size() / column_stride_, to.size(), [&](size_t column, size_t) {
+      std::transform(
+          rows.begin(), rows.end(), &to[column * column_stride_],
+          [cells = &from[column * whole.column_stride_]](RowId row) { return cells[row]; });
+    });
+  };
+  select(whole.bytes_, bytes_);
+  select(whole.words_, words_);
+  if (!whole.lists_.row_starts.empty()) select_lists(whole.lists_, rows);
+  if (lists_.rows.size() > 0) transpose_lists(workers);
+  transpose_bytes(workers);
+}
+
+void BinnedTable::select_lists(const EntryLists& whole, Span<const RowId> rows) {
+  std::vector<size_t>& starts = lists_.row_starts;
+  std::vector<uint32_t> copies(whole.row_starts.size());
+  starts.assign(1, 0);
+  for (const RowId row : rows) {
+    starts.push_back(starts.back() + whole.row_starts[row + 1] - whole.row_starts[row]);
+    ++copies[row];
+  }
+  lists_.group_bins = Buffer<uint32_t>(starts.back());
+  for (size_t i = 0; i < rows_; ++i) {
+    std::copy_n(whole.group_bins.data() + whole.row_starts[rows[i]], starts[i + 1] - starts[i],
+                lists_.group_bins.data() + starts[i]);
+  }
+  size_t entries = 0;
+  size_t entry = 0;
+  for (const size_t start : whole.feature_starts) {
+    for (; entry < start; ++entry) entries += copies[whole.rows[entry]];
+    lists_.feature_starts.push_back(entries);
+  }
+  lists_.rows = Buffer<RowId>(entries);
+  lists_.bins = Buffer<uint8_t>(entries);
+}
+
 void BinnedTable::fill_columns(const Table& table, Span<const FeatureSurvey> surveys,
                                const Workers& workers) {
   layout_ = plan_layout(table, *cuts_, surveys);

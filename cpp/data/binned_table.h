@@ -46,6 +46,9 @@ class BinnedTable {
   // For following trees that were grown on `training`. It can give no histograms.
   BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers);
 
+  // For training on some rows of `whole`, by copying their bins. It must not have sorted columns.
+  BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers);
+
   size_t rows() const { return rows_; }
   const Cuts& cuts() const { return *cuts_; }
   const Layout& layout() const { return layout_; }
@@ -77,6 +80,7 @@ class BinnedTable {
   void fill_dense(const Table& table, Span<const BinSearch> searches, Range rows);
   void fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows);
   void size_lists(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
+  void select_lists(const EntryLists& whole, Span<const RowId> rows);
   void transpose_lists(const Workers& workers);
   void transpose_bytes(const Workers& workers);
 

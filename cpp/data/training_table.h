@@ -22,6 +22,11 @@ class TrainingTable {
         blocks_(std::in_place, values, levels, workers),
         bins_(values, *blocks_, workers) {}
 
+  // For the histogram method on some rows of `whole`, whose values are `values`.
+  TrainingTable(const Table& values, const TrainingTable& whole, Span<const RowId> rows,
+                const Workers& workers)
+      : values_(values), bins_(whole.bins_, rows, workers) {}
+
   const Table& values() const { return values_; }
   const ColumnBlocks& blocks() const { return blocks_.value(); }
   const BinnedTable& bins() const { return bins_; }

@@ -9,6 +9,7 @@
 #include "data/layout.h"
 #include "grow/histogram.h"
 #include "grow/regulariser.h"
+#include "grow/split_finder.h"
 
 namespace gradwood {
 
@@ -32,20 +33,20 @@ class Cut {
 
 class CutSearch {
  public:
-  CutSearch(const Regulariser& regulariser, const Sums& total)
-      : regulariser_(regulariser),
-        total_(total),
-        unsplit_(
-            regulariser.score(static_cast<double>(total.grad), static_cast<double>(total.hess))) {}
+  CutSearch(const Regulariser& regulariser, const Site& site)
+      : regulariser_(regulariser.within(site.bounds)),
+        total_(site.sums),
+        unsplit_(regulariser_.score(static_cast<double>(total_.grad),
+                                    static_cast<double>(total_.hess))) {}
 
   // Whether a gain is more than the error of computing it.
-  bool is_real(double gain) const { return gain > 1e-13 * unsplit_; }
+  bool is_real(double gain) const { return gain > 1e-13 * std::abs(unsplit_); }
 
   // The left side of a cut is its running sum plus `extra`. `count` includes the padding.
   template <class Lanes>
-  Cut best(Lanes lanes, RunningSums sums, size_t count, Sums extra) const {
+  Cut best(Lanes lanes, RunningSums sums, size_t count, Sums extra, int direction) const {
     return regulariser_.with_scores(
-        [&](auto scores) { return best(lanes, sums, count, extra, scores); });
+        direction, [&](auto scores) { return best(lanes, sums, count, extra, scores); });
   }
 
   // Sets may_win[bin] unless no cut inside that bin can reach `gain`. Counts those that are set.
@@ -56,10 +57,10 @@ class CutSearch {
   template <class Lanes>
   size_t mark_promising(Lanes lanes, RunningSums sums, const int64_t* positive, size_t count,
                         Sums extra, double gain, int64_t* __restrict may_win) const {
-    const double floor = (2 * gain + unsplit_) * (1 - 1e-12);
+    const double floor = 2 * gain + unsplit_ - 1e-12 * (2 * gain + std::abs(unsplit_));
     const Sums total = total_;
     const int64_t least = regulariser_.min_hess();
-    return regulariser_.with_scores([=](auto scores) {
+    return regulariser_.with_scores(0, [=](auto scores) {
       const auto corner = [=](int64_t grad, int64_t hess) {
         return scores(lanes.to_double(grad), lanes.to_double(hess),
                       lanes.to_double(total.grad - grad), lanes.to_double(total.hess - hess));

@@ -205,11 +205,13 @@ void BlockScanner::try_cuts(const Pass& pass, uint8_t mark) {
   const size_t padded = round_up(count, kBinAlignment);
   for (size_t i = count; i < padded; ++i) cuts.set(i, cuts[count - 1]);
   const CutSearch& search = pass.batch.seats[seat].search;
+  const int direction = pass.batch.seats[seat].site->direction(pass.id);
   const Sums gaps = pass.gaps(seat);
   for (const bool gaps_left : {false, true}) {
     if (gaps_left && gaps.empty()) break;
-    const Cut cut = dispatch(
-        [&](auto lanes) { return search.best(lanes, cuts, padded, gaps_left ? gaps : Sums{}); });
+    const Cut cut = dispatch([&](auto lanes) {
+      return search.best(lanes, cuts, padded, gaps_left ? gaps : Sums{}, direction);
+    });
     if (!search.is_real(cut.gain())) continue;
     const Candidate found{cut.gain(), pass.id, gaps_left, cuts[cut.position()]};
     if (found.beats(pass.best[seat])) pass.best[seat] = found;

@@ -40,8 +40,7 @@ void ExactFinder::refine(Span<const Site> sites, Span<Histogram* const> histogra
   std::vector<NodeId> nodes;
   std::vector<Candidate> between_bins;
   for (size_t seat = 0; seat < sites.size(); ++seat) {
-    batch.seats.push_back(
-        {&sites[seat], histograms[seat], CutSearch(*regulariser_, sites[seat].sums)});
+    batch.seats.push_back({&sites[seat], histograms[seat], CutSearch(*regulariser_, sites[seat])});
     between_bins.push_back(candidate_of(splits[seat], batch.seats.back()));
     nodes.push_back(sites[seat].node);
   }

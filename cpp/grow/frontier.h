@@ -24,16 +24,20 @@ class Frontier {
       : params_(params), splits_left_(params.max_leaves - 1) {}
 
   void add(NodeId node, size_t depth, double gain) {
-    // Without a limit any order gives the same tree, and deepest first holds the fewest histograms.
-    const auto level = static_cast<double>(depth);
-    const double tier = !is_limited() ? -level : params_.best_first ? 0 : level;
-    waiting_.emplace(Rank{tier, is_limited() ? -gain : 0, added_++}, Candidate{node, false});
+    if (!is_limited()) return stack_.push_back(node);
+    waiting_.emplace(Rank{params_.best_first ? 0 : depth, -gain, added_++}, Candidate{node, false});
   }
 
   // The nodes to try next; none when the tree is finished.
   std::vector<NodeId> next(size_t most) {
     constexpr size_t kMostGuesses = 16;
-    if (is_limited()) most = std::min({most, ceil_div(splits_left_, 4), kMostGuesses});
+    if (!is_limited()) {
+      const size_t rest = stack_.size() - std::min(most, stack_.size());
+      tried_.assign(stack_.data() + rest, stack_.data() + stack_.size());
+      stack_.resize(rest);
+      return tried_;
+    }
+    most = std::min({most, ceil_div(splits_left_, 4), kMostGuesses});
     std::vector<NodeId> batch;
     for (auto entry = waiting_.begin(); entry != waiting_.end() && batch.size() < most; ++entry) {
       if (!std::exchange(entry->second.is_tried, true)) batch.push_back(entry->second.node);
@@ -44,21 +48,15 @@ class Frontier {
   // Calls accept(node) for each tried node whose turn has come. It may add the node's children.
   template <class Accept>
   void confirm(const Accept& accept) {
-    const auto is_ready = [&] {
-      return splits_left_ > 0 && !waiting_.empty() && waiting_.begin()->second.is_tried;
-    };
-    while (is_ready()) {
-      std::vector<NodeId> nodes;
-      do {
-        nodes.push_back(waiting_.extract(waiting_.begin()).mapped().node);
-        --splits_left_;
-      } while (!is_limited() && is_ready());
-      for (const NodeId node : nodes) accept(node);
+    for (const NodeId node : tried_) accept(node);
+    while (splits_left_ > 0 && !waiting_.empty() && waiting_.begin()->second.is_tried) {
+      --splits_left_;
+      accept(waiting_.extract(waiting_.begin()).mapped().node);
     }
   }
 
  private:
-  using Rank = std::tuple<double, double, size_t>;  // lowest first
+  using Rank = std::tuple<size_t, double, size_t>;  // lowest first
   struct Candidate {
     NodeId node;
     bool is_tried;
@@ -70,6 +68,10 @@ class Frontier {
   size_t splits_left_;
   size_t added_ = 0;
   std::map<Rank, Candidate> waiting_;
+
+  // Without a limit any order gives the same tree, and newest first holds the fewest histograms.
+  std::vector<NodeId> stack_;
+  std::vector<NodeId> tried_;
 };
 
 }  // namespace gradwood

@@ -1,9 +1,12 @@
 #include "grow/leaf_values.h"
 
 #include <array>
+#include <numeric>
+#include <vector>
 
 #include "core/bits.h"
 #include "core/planes.h"
+#include "grow/constraints.h"
 #include "grow/fixed_gradients.h"
 #include "grow/regulariser.h"
 #include "simd/dispatch.h"
@@ -61,6 +64,33 @@ void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leave
                                units.grad / units.hess;
     node.cover = hess * units.hess;
   }
+}
+
+void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targets& targets,
+                             const double* margins, const NodeId* leaves,
+                             Span<const uint8_t> sampled, const TreeParams& params,
+                             const Workers& workers) {
+  const auto for_rows = [&](const auto& visit) {
+    for (size_t row = 0, end = targets.rows(); row < end; ++row) {
+      if (sampled.empty() || sampled[row] != 0) visit(row);
+    }
+  };
+  std::vector<size_t> starts(tree.nodes.size() + 1);
+  for_rows([&](size_t row) { ++starts[leaves[row] + 1]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  Buffer<Residual> residuals(starts.back());
+  std::vector<size_t> next = starts;
+  for_rows([&, labels = targets.labels_of(tree.output)](size_t row) {
+    residuals[next[leaves[row]]++] = {labels[row] - margins[row], targets.weight(row)};
+  });
+
+  const double limit = params.max_delta_step > 0 ? params.max_delta_step : HUGE_VAL;
+  workers.for_each(tree.nodes.size(), 15 * residuals.size(), [&](size_t id, size_t) {
+    const Span<Residual> own(residuals.data() + starts[id], starts[id + 1] - starts[id]);
+    if (own.empty()) return;
+    tree.nodes[id].value = std::clamp(objective.best_step(tree.output, own), -limit, limit);
+  });
+  average_leaves(tree);
 }
 
 }  // namespace gradwood

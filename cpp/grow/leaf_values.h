@@ -4,7 +4,7 @@
 #include "core/workers.h"
 #include "grow/tree_params.h"
 #include "model/tree.h"
-#include "objective/gradients.h"
+#include "objective/objective.h"
 
 namespace gradwood {
 
@@ -12,5 +12,11 @@ namespace gradwood {
 // `sampled` is 1 for the rows that count, or empty for all.
 void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leaves,
                 Span<const uint8_t> sampled, const TreeParams& params, const Workers& workers);
+
+// Replaces those values by the best steps of an objective that fits residuals.
+void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targets& targets,
+                             const double* margins, const NodeId* leaves,
+                             Span<const uint8_t> sampled, const TreeParams& params,
+                             const Workers& workers);
 
 }  // namespace gradwood

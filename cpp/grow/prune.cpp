@@ -16,11 +16,14 @@ PrunedTree prune(const GrownTree& grown, const Regulariser& regulariser) {
   PrunedTree pruned{{}, std::vector<NodeId>(nodes.size())};
   Tree& tree = pruned.tree;
   std::vector<NodeId> sources{0};
+  sources.reserve(nodes.size());
+  tree.nodes.reserve(1 + 2 * static_cast<size_t>(std::count(stays.begin(), stays.end(), true)));
   for (NodeId id = 0; id < sources.size(); ++id) {
     pruned.homes[sources[id]] = id;
     if (!stays[sources[id]]) continue;
     Node node = nodes[sources[id]];
-    sources.insert(sources.end(), {node.left, node.right()});
+    sources.push_back(node.left);
+    sources.push_back(node.right());
     const Span<const uint32_t> codes = grown.tree.left_categories(node);
     node.left = static_cast<NodeId>(tree.nodes.size());
     node.first_category = static_cast<uint32_t>(tree.categories.size());

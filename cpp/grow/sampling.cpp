@@ -1,10 +1,12 @@
 #include "grow/sampling.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
 #include "simd/dispatch.h"
+#include "simd/elementary.h"
 
 namespace gradwood {
 
@@ -23,18 +25,39 @@ void sample_rows(size_t rows, double share, RandomKey round, const Workers& work
   });
 }
 
+void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {
+  std::array<double, 12> at_most{};  // the chance of each count or a lower one
+  double chance = exponential(-mean);
+  for (size_t count = 0; count < at_most.size(); ++count) {
+    at_most[count] = chance + (count > 0 ? at_most[count - 1] : 0);
+    chance *= mean / static_cast<double>(count + 1);
+  }
+  counts.resize(rows);
+  dispatch([at_most, rows, key = round.with(Purpose::kRows), out = counts.data()](auto) {
+    for (size_t row = 0; row < rows; ++row) {
+      const double lot = key.with(row).uniform();
+      int count = 0;
+      for (const double limit : at_most) count += lot >= limit ? 1 : 0;
+      out[row] = static_cast<uint8_t>(count);
+    }
+  });
+}
+
 FeatureSampler::FeatureSampler(size_t features, const TreeParams& params, RandomKey tree)
     : features_(features),
       params_(params),
       key_(tree),
       tree_(draw({}, params.colsample_bytree, tree.with(Purpose::kTreeColumns))) {}
 
-Marks FeatureSampler::of_node(size_t depth, RandomKey path) {
+Marks FeatureSampler::of_node(size_t depth, RandomKey path, Marks allowed) {
   while (levels_.size() <= depth) {
     const RandomKey level = key_.with(Purpose::kLevelColumns).with(levels_.size());
     levels_.push_back(draw(tree_, params_.colsample_bylevel, level));
   }
-  return draw(levels_[depth], params_.colsample_bynode, path.with(Purpose::kNodeColumns));
+  const Marks& level = levels_[depth];
+  for (size_t id = 0; id < std::min(allowed.size(), level.size()); ++id) allowed[id] &= level[id];
+  return draw(allowed.empty() ? level : allowed, params_.colsample_bynode,
+              path.with(Purpose::kNodeColumns));
 }
 
 Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) const {
@@ -43,6 +66,7 @@ Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) const
   for (size_t id = 0; id < features_; ++id) {
     if (from.empty() || from[id] != 0) lots.emplace_back(key.with(id).bits(), id);
   }
+  if (lots.empty()) return from;
   const auto count = std::max(1L, std::lround(share * static_cast<double>(lots.size())));
   std::nth_element(lots.begin(), lots.begin() + count - 1, lots.end());
   Marks marks(features_);

@@ -16,6 +16,10 @@ using Marks = std::vector<uint8_t>;
 // Takes each row with the given chance.
 void sample_rows(size_t rows, double share, RandomKey round, const Workers& workers, Marks& marks);
 
+// How often each row is drawn into a bootstrap sample: a Poisson count of the given mean, so that
+// a row's count depends on no other row.
+void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts);
+
 // A node's features are drawn from its level's, and those from its tree's.
 class FeatureSampler {
  public:
@@ -24,7 +28,10 @@ class FeatureSampler {
   const Marks& of_tree() const { return tree_; }
 
   // `path` identifies the node by the turns that lead to it, whatever order the tree grows in.
-  Marks of_node(size_t depth, RandomKey path);
+  // It draws only from those that are `allowed`.
+  Marks of_node(size_t depth, RandomKey path, Marks allowed);
+
+  size_t count() const { return features_; }
 
  private:
   Marks draw(const Marks& from, double share, RandomKey key) const;

@@ -20,13 +20,14 @@ Split split_after(size_t bin, bool gaps_left, const FeatureLayout& feature, cons
 
 Split Scanner::scan(const Regulariser& regulariser, const Site& site,
                     Span<const FeatureId> features, Histogram& histogram) {
-  const CutSearch search(regulariser, site.sums);
-  const auto best_cut = [&](RunningSums sums, size_t count, const Sums& extra) {
-    return dispatch([&](auto lanes) { return search.best(lanes, sums, count, extra); });
-  };
+  const CutSearch search(regulariser, site);
   Split best;
   for (const FeatureId id : features) {
     if (!site.may_test(id)) continue;
+    const auto best_cut = [&](RunningSums sums, size_t count, const Sums& extra) {
+      return dispatch(
+          [&](auto lanes) { return search.best(lanes, sums, count, extra, site.direction(id)); });
+    };
     const auto consider = [&](Cut cut, const auto& make_split) {
       if (!best.loses_to(cut.gain(), id) || !search.is_real(cut.gain())) return;
       best = make_split(cut.position());

@@ -6,7 +6,9 @@
 #include <limits>
 #include <vector>
 
+#include "core/random.h"
 #include "core/span.h"
+#include "grow/regulariser.h"
 #include "grow/sums.h"
 #include "model/tree.h"
 
@@ -52,7 +54,11 @@ struct Site {
   Sums sums;
   bool is_last = false;           // whether its children will stay leaves
   std::vector<uint8_t> features;  // 1 for each that it may test; empty for all
+  RandomKey path{0};
+  Bounds bounds;
+  Span<const int8_t> directions;
 
+  int direction(FeatureId feature) const { return directions.empty() ? 0 : directions[feature]; }
   bool may_test(FeatureId feature) const { return features.empty() || features[feature] != 0; }
 };
 

@@ -22,6 +22,8 @@ struct Units {
   double grad = 1;
   double hess = 1;
   bool counted = false;  // whether `rows` is summed apart from `hess`
+
+  double of_gain(double gain) const { return gain * grad / hess * grad; }
 };
 
 }  // namespace gradwood

@@ -56,7 +56,7 @@ Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, Ran
     rows_->label_rows(tree, {}, leaves_.data());
   }
   fit_leaves(tree, gradients, leaves_.data(), sampled, params_, workers_);
-  for (Node& node : tree.nodes) node.gain = node.gain * units.grad / units.hess * units.grad;
+  for (Node& node : tree.nodes) node.gain = units.of_gain(node.gain);
   return std::move(tree);
 }
 

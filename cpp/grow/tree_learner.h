@@ -12,15 +12,24 @@
 
 namespace gradwood {
 
-class TreeLearner {
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  // Returns a tree without shrinkage. Only the `sampled` rows shape it.
+  virtual Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) = 0;
+
+  // Each row's leaf in the last tree, sampled or not.
+  virtual const NodeId* leaves() const = 0;
+};
+
+// With the workers sharing each tree.
+class TreeLearner final : public Learner {
  public:
   TreeLearner(const TrainingTable& table, const TreeParams& params, const Workers& workers);
 
-  // Returns a tree without shrinkage. Only the `sampled` rows shape it.
-  Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key);
-
-  // Each row's leaf in the last tree, sampled or not.
-  const NodeId* leaves() const { return leaves_.data(); }
+  Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) override;
+  const NodeId* leaves() const override { return leaves_.data(); }
 
  private:
   void search_in(const BinnedTable& bins);

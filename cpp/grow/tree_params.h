@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
+
+#include "core/index.h"
 
 namespace gradwood {
 
@@ -33,6 +36,11 @@ struct TreeParams {
   double colsample_bytree = 1;
   double colsample_bylevel = 1;
   double colsample_bynode = 1;
+
+  std::vector<int8_t> directions;  // for each feature −1, 0 or 1; empty if none is monotone
+
+  // The sets of features that may share a path from the root, each ascending. Empty if any may.
+  std::vector<std::vector<FeatureId>> interactions;
 };
 
 }  // namespace gradwood

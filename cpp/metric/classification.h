@@ -1,9 +1,9 @@
-// Metrics of class probabilities. One output is the probability of the second of two classes.
+// Metrics of class probabilities. Without softmax, each is of the second of two classes.
 #pragma once
 
 #include <limits>
 
-#include "metric/regression.h"
+#include "metric/scored.h"
 #include "simd/elementary.h"
 
 namespace gradwood {
@@ -13,30 +13,26 @@ inline double surprise(double probability) {
   return -logarithm(probability < kLeast ? kLeast : probability);
 }
 
-inline double log_loss(const Targets& targets, const Planes<double>& responses,
-                       const Workers& workers) {
-  if (responses.outputs() == 1) {
-    return mean_of(targets, responses, workers,
-                   [](double y, double p) { return y * surprise(p) + (1 - y) * surprise(1 - p); });
-  }
-  return row_mean(targets, workers, [&](size_t row) {
-    return surprise(responses[static_cast<size_t>(targets.labels[row])][row]);
+inline double log_loss(const Scored& scored) {
+  if (!scored.is_multiclass())
+    return scored.mean(
+        [](double y, double p) { return y * surprise(p) + (1 - y) * surprise(1 - p); });
+  return row_mean(scored.targets, scored.workers, [&](size_t row) {
+    return surprise(scored.responses[static_cast<size_t>(scored.targets.labels[row])][row]);
   });
 }
 
 // A tie goes to the earlier class, as it does in prediction.
-inline double error_rate(const Targets& targets, const Planes<double>& responses,
-                         const Workers& workers) {
-  if (responses.outputs() == 1) {
-    return mean_of(targets, responses, workers,
-                   [](double y, double p) { return p > 0.5 ? 1 - y : y; });
-  }
-  return row_mean(targets, workers, [&](size_t row) {
+inline double error_rate(const Scored& scored) {
+  if (!scored.is_multiclass())
+    return scored.mean([](double y, double p) { return p > 0.5 ? 1 - y : y; });
+  const Planes<double>& responses = scored.responses;
+  return row_mean(scored.targets, scored.workers, [&](size_t row) {
     size_t best = 0;
     for (size_t output = 1; output < responses.outputs(); ++output) {
       if (responses[output][row] > responses[best][row]) best = output;
     }
-    return static_cast<double>(best) == targets.labels[row] ? 0.0 : 1.0;
+    return static_cast<double>(best) == scored.targets.labels[row] ? 0.0 : 1.0;
   });
 }
 

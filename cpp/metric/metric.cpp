@@ -1,44 +1,92 @@
-// The list of built-in metrics.
 #include "metric/metric.h"
 
 #include <array>
+#include <cstdint>
 
-#include "core/error.h"
-#include "metric/auc.h"
 #include "metric/classification.h"
+#include "metric/curves.h"
+#include "metric/queries.h"
 #include "metric/regression.h"
+#include "metric/survival.h"
+#include "objective/cox.h"
+#include "objective/deviance.h"
+#include "objective/robust.h"
 
 namespace gradwood {
 namespace {
 
-using Needs = Metric::Needs;
+enum class Needs : uint8_t { kNumbers, kPositives, kProbabilities, kScores, kQueries, kHazards };
+
+struct Metric {
+  const char* name;
+  Needs needs;
+  bool higher_is_better;
+  double (*score)(const Scored&);
+};
+
 constexpr bool kLower = false;
 constexpr bool kHigher = true;
 
 constexpr std::array kMetrics{
-    Metric{"rmse", Needs::kOneOutput, kLower, root_mean_squared_error},
-    Metric{"mae", Needs::kOneOutput, kLower, mean_absolute_error},
+    Metric{"rmse", Needs::kNumbers, kLower, root_mean_squared_error},
+    Metric{"mae", Needs::kNumbers, kLower, mean_absolute_error},
+    Metric{"mape", Needs::kNumbers, kLower, mean_absolute_percentage_error},
+    Metric{"rmsle", Needs::kNumbers, kLower, root_mean_squared_log_error},
+    Metric{"huber", Needs::kNumbers, kLower, mean_loss<Huber>},
+    Metric{"quantile", Needs::kNumbers, kLower, mean_loss<Quantile>},
+    Metric{"poisson", Needs::kPositives, kLower, mean_loss<Poisson>},
+    Metric{"gamma", Needs::kPositives, kLower, mean_loss<Gamma>},
+    Metric{"tweedie", Needs::kPositives, kLower, mean_loss<Tweedie>},
     Metric{"logloss", Needs::kProbabilities, kLower, log_loss},
     Metric{"error", Needs::kProbabilities, kLower, error_rate},
     Metric{"auc", Needs::kScores, kHigher, area_under_roc},
+    Metric{"average_precision", Needs::kScores, kHigher, average_precision},
+    Metric{"ndcg", Needs::kQueries, kHigher, normalised_gain},
+    Metric{"map", Needs::kQueries, kHigher, mean_average_precision},
+    Metric{"cox", Needs::kHazards, kLower, partial_likelihood},
+    Metric{"concordance", Needs::kHazards, kHigher, concordance},
 };
 
-}  // namespace
+// What the metric scores, if the objective does not predict that; else null.
+const char* lacking(Needs needs, const Objective& objective) {
+  const Link link = objective.link();
+  const bool is_survival = objective.metric() == Cox::kName;
+  if (needs == Needs::kHazards) return is_survival ? nullptr : "hazards";
+  if (is_survival) return "one label for each output";
+  if (needs == Needs::kNumbers && link == Link::kSoftmax) return "one number a row";
+  if (needs == Needs::kQueries && objective.outputs() > 1) return "one number a row";
+  if (needs == Needs::kPositives && link != Link::kLog) return "means that are always positive";
+  if (needs == Needs::kProbabilities && link != Link::kLogit && link != Link::kSoftmax)
+    return "probabilities";
+  return nullptr;
+}
 
-const Metric& find_metric(const std::string& name, Link link) {
+const Metric& find_metric(const std::string& name, const Objective& objective) {
   for (const Metric& metric : kMetrics) {
-    if (name != metric.name) continue;
-    if (metric.needs == Needs::kOneOutput && link == Link::kSoftmax) {
-      fail("eval_metric '", name, "' scores one number a row, but this objective predicts a ",
-           "probability for each class; use 'logloss', 'error' or 'auc'");
-    }
-    if (metric.needs == Needs::kProbabilities && link != Link::kLogit && link != Link::kSoftmax) {
-      fail("eval_metric '", name, "' scores probabilities, which this objective does not ",
-           "predict; use 'rmse' or 'mae', or objective 'logistic' or 'softmax'");
+    const bool has_depth = metric.needs == Needs::kQueries;
+    if ((has_depth ? name.substr(0, name.find('@')) : name) != metric.name) continue;
+    if (const char* wanted = lacking(metric.needs, objective)) {
+      fail("eval_metric '", name, "' scores ", wanted, ", which this objective does not predict; ",
+           "use '", objective.metric(), "', or change the objective");
     }
     return metric;
   }
   fail("there is no metric '", name, "'");
+}
+
+}  // namespace
+
+bool higher_is_better(const std::string& metric, const Objective& objective) {
+  return find_metric(metric, objective).higher_is_better;
+}
+
+double score(const std::string& metric, const Objective& objective, const Targets& targets,
+             const Planes<double>& responses, const Workers& workers) {
+  const size_t at = metric.find('@');
+  const size_t depth = at == std::string::npos ? SIZE_MAX : std::stoul(metric.substr(at + 1));
+  return find_metric(metric, objective)
+      .score({targets, responses, objective.link(), objective.settings, workers, metric.c_str(),
+              depth});
 }
 
 std::vector<std::string> metric_names() {

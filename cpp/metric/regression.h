@@ -1,32 +1,57 @@
-// Metrics of the distance between a response and its label.
+// Metrics of the distance between a response and its label. With several outputs, the mean of
+// each's.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
-#include "core/planes.h"
-#include "data/row_mean.h"
+#include "metric/scored.h"
+#include "objective/pointwise.h"
+#include "simd/elementary.h"
 
 namespace gradwood {
 
-// The weighted mean of term(label, response), for one output.
-template <class Term>
-double mean_of(const Targets& targets, const Planes<double>& responses, const Workers& workers,
-               Term term) {
-  return row_mean(targets, workers,
-                  [=, label = targets.labels, response = responses[0]](size_t row) {
-                    return term(label[row], response[row]);
-                  });
+template <class Error>
+double root_mean_square(const Scored& scored, Error error) {
+  return scored.over_outputs([&](size_t output) {
+    return std::sqrt(
+        scored.mean_of(output, [=](double y, double p) { return power<2>(error(y, p)); }));
+  });
 }
 
-inline double root_mean_squared_error(const Targets& targets, const Planes<double>& responses,
-                                      const Workers& workers) {
-  return std::sqrt(
-      mean_of(targets, responses, workers, [](double y, double p) { return (y - p) * (y - p); }));
+inline double root_mean_squared_error(const Scored& scored) {
+  return root_mean_square(scored, [](double y, double p) { return y - p; });
 }
 
-inline double mean_absolute_error(const Targets& targets, const Planes<double>& responses,
-                                  const Workers& workers) {
-  return mean_of(targets, responses, workers, [](double y, double p) { return std::abs(y - p); });
+// A response below 0 counts as 0.
+inline double root_mean_squared_log_error(const Scored& scored) {
+  for (size_t column = 0; column < scored.targets.columns; ++column) {
+    check_labels(scored.targets, column, "eval_metric", scored.name, "above -1",
+                 [](double label) { return label > -1; });
+  }
+  return root_mean_square(
+      scored, [](double y, double p) { return logarithm((1 + std::max(p, 0.0)) / (1 + y)); });
+}
+
+inline double mean_absolute_error(const Scored& scored) {
+  return scored.mean([](double y, double p) { return std::abs(y - p); });
+}
+
+inline double mean_absolute_percentage_error(const Scored& scored) {
+  return scored.mean([](double y, double p) {
+    return std::abs(y - p) / (y == 0 ? std::numeric_limits<double>::epsilon() : std::abs(y));
+  });
+}
+
+template <class Loss>
+double mean_loss(const Scored& scored) {
+  return scored.over_outputs([&](size_t output) {
+    check_labels(scored.targets, output, "eval_metric", scored.name, Loss::kLabelRule,
+                 [](double label) { return Loss::accepts(label); });
+    const Loss loss = make_loss<Loss>(scored.settings, output);
+    return scored.mean_of(output, [=](double y, double p) { return loss.score(y, p); });
+  });
 }
 
 }  // namespace gradwood

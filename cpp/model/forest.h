@@ -16,6 +16,25 @@ struct Forest {
   size_t outputs() const { return base.size(); }
   size_t rounds() const { return trees.empty() ? 0 : size_t{trees.back().round} + 1; }
 
+  // The margins that a tree adds to, and what a node adds to one of those.
+  Range outputs_of(const Tree& tree) const {
+    return tree.is_wide() ? Range{0, outputs()} : Range{tree.output, size_t{tree.output} + 1};
+  }
+  double value(const Tree& tree, NodeId node, size_t output) const {
+    return tree.is_wide() ? tree.all_values[node * outputs() + output] : tree.nodes[node].value;
+  }
+
+  // Multiplies what the trees add to each margin.
+  void scale(Span<const double> factors) {
+    for (Tree& tree : trees) {
+      for (Node& node : tree.nodes) node.value *= factors[tree.output];
+      for (size_t first = 0; first < tree.all_values.size(); first += outputs()) {
+        for (size_t output = 0; output < outputs(); ++output)
+          tree.all_values[first + output] *= factors[output];
+      }
+    }
+  }
+
   // How many trees the first `count` rounds have.
   size_t trees_in(size_t count) const {
     const auto is_early = [count](const Tree& tree) { return tree.round < count; };

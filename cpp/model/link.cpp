@@ -29,6 +29,21 @@ void softmax(Planes<double>& values, size_t first, size_t count) {
   }
 }
 
+// An insertion sort of all the rows at once.
+void sort_outputs(Planes<double>& values, Range rows) {
+  for (size_t next = 1; next < values.outputs(); ++next) {
+    for (size_t output = next; output > 0; --output) {
+      double* __restrict low = values[output - 1];
+      double* __restrict high = values[output];
+      for (size_t row = rows.begin; row < rows.end; ++row) {
+        const double least = std::min(low[row], high[row]);
+        high[row] = std::max(low[row], high[row]);
+        low[row] = least;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void respond(Link link, const Planes<double>& margins, Range rows, Planes<double>& responses,
@@ -40,6 +55,10 @@ void respond(Link link, const Planes<double>& margins, Range rows, Planes<double
       double* response = responses[output] + first;
       if (link == Link::kLogit) {
         for (size_t i = 0; i < count; ++i) response[i] = sigmoid(margin[i]);
+      } else if (link == Link::kLog) {
+        for (size_t i = 0; i < count; ++i) response[i] = exponential(margin[i]);
+      } else if (link == Link::kShares) {
+        for (size_t i = 0; i < count; ++i) response[i] = std::clamp(margin[i], 0.0, 1.0);
       } else if (response != margin) {
         std::copy_n(margin, count, response);
       }
@@ -47,11 +66,13 @@ void respond(Link link, const Planes<double>& margins, Range rows, Planes<double
     for (size_t done = 0; link == Link::kSoftmax && done < count; done += kTileRows) {
       softmax(responses, first + done, std::min(kTileRows, count - done));
     }
+    if (link == Link::kSorted) sort_outputs(responses, {first, first + count});
   });
 }
 
 double margin_of(Link link, double response) {
-  if (link == Link::kIdentity) return response;
+  if (link == Link::kLog) return logarithm(std::max(response, 1e-300));
+  if (link != Link::kLogit && link != Link::kSoftmax) return response;
   constexpr double kLeastShare = 1e-12;
   const double share = std::clamp(response, kLeastShare, 1 - kLeastShare);
   return logarithm(link == Link::kLogit ? share / (1 - share) : share);

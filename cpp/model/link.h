@@ -10,8 +10,15 @@
 namespace gradwood {
 
 // Saved in model files: add at the end.
-enum class Link : uint8_t { kIdentity, kLogit, kSoftmax };
-constexpr Link kLastLink = Link::kSoftmax;
+enum class Link : uint8_t {
+  kIdentity,
+  kLogit,
+  kSoftmax,
+  kLog,
+  kSorted,  // a row's margins in ascending order, so that quantiles never cross
+  kShares,  // the margins are probabilities already, but for rounding
+};
+constexpr Link kLastLink = Link::kShares;
 
 // Writes the responses of `rows` to `responses`, from its row `first` on. They may be one matrix.
 void respond(Link link, const Planes<double>& margins, Range rows, Planes<double>& responses,

@@ -13,6 +13,10 @@ void require(bool holds, const char* otherwise) {
   if (!holds) fail("the model is damaged: ", otherwise);
 }
 
+bool all_finite(const std::vector<double>& values) {
+  return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
+}
+
 template <class Values>
 bool ascends(const Values& values) {
   const auto out_of_order = [](const auto& a, const auto& b) { return !(a < b); };
@@ -67,8 +71,7 @@ void validate_linear(const Model& model) {
   require(model.forest.trees.empty(), "it has both trees and coefficients");
   require(model.coefficients.size() == Terms(model.schema).count * model.forest.outputs(),
           "its coefficients do not match its features");
-  for (const double value : model.coefficients)
-    require(std::isfinite(value), "a coefficient is not finite");
+  require(all_finite(model.coefficients), "a coefficient is not finite");
 }
 
 }  // namespace
@@ -79,15 +82,20 @@ void validate(const Model& model) {
   require(model.link <= kLastLink, "its link is unknown");
   require(forest.outputs() > 0, "it has no outputs");
   const size_t classes = level_count(model.schema.classes);
-  require(classes == 0 || classes == std::max<size_t>(forest.outputs(), 2),
+  const bool has_two_for_each_output = classes == 2 && model.link != Link::kSoftmax;
+  require(classes == 0 || has_two_for_each_output || (classes > 1 && classes == forest.outputs()),
           "its classes do not match its outputs");
-  for (const double base : forest.base) require(std::isfinite(base), "its base is not finite");
+  require(all_finite(forest.base), "its base is not finite");
+  require(all_finite(model.misses), "a calibration error is not finite");
   if (!model.coefficients.empty()) validate_linear(model);
   uint32_t round = 0;
   for (const Tree& tree : forest.trees) {
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
     require(tree.round >= round, "its trees are out of order");
     round = tree.round;
+    require(!tree.is_wide() || tree.all_values.size() == tree.nodes.size() * forest.outputs(),
+            "a tree's values do not match its nodes");
+    require(all_finite(tree.all_values), "a leaf value is not finite");
     validate_tree(tree, model.schema);
   }
 }

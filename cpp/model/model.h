@@ -16,7 +16,8 @@ struct Model {
   std::vector<double> coefficients;  // of a linear model, output by output; see terms.h
   Link link = Link::kIdentity;
   bool needs_offsets = false;
-  std::string notes;  // the parameters and history as JSON, which the engine does not read
+  std::vector<double> misses;  // for intervals: each calibration row's weight and errors, in turn
+  std::string notes;           // the parameters and history as JSON, which the engine does not read
 };
 
 // Throws unless every index is in range and every number usable. The kernels trust a model that

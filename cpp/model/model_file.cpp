@@ -103,6 +103,7 @@ void transfer_tree(File& file, TreeRef& tree) {
   file.field("tree.output", tree.output);
   file.field("tree.round", tree.round);
   file.list("tree.categories", tree.categories, [&](auto& code) { file.field("category", code); });
+  file.list("tree.all_values", tree.all_values, [&](auto& value) { file.field("value", value); });
   file.list("tree.nodes", tree.nodes, [&](auto& node) {
     file.field("node.value", node.value);
     file.field("node.cover", node.cover);
@@ -133,6 +134,7 @@ void transfer(File& file, ModelRef& model) {
   file.list("outputs", model.forest.base, [&](auto& base) { file.field("base", base); });
   file.list("coefficients", model.coefficients,
             [&](auto& value) { file.field("coefficient", value); });
+  file.list("misses", model.misses, [&](auto& value) { file.field("miss", value); });
   file.list("trees", model.forest.trees, [&](auto& tree) { transfer_tree(file, tree); });
 }
 

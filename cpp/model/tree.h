@@ -34,6 +34,11 @@ struct Tree {
   uint32_t output = 0;               // the margin that this tree adds to
   uint32_t round = 0;
 
+  // Empty, unless the tree adds to every margin at once: then these, node by node, are its values.
+  std::vector<double> all_values;
+
+  bool is_wide() const { return !all_values.empty(); }
+
   Span<const uint32_t> left_categories(const Node& node) const {
     return {categories.data() + node.first_category, node.category_count};
   }

@@ -16,23 +16,20 @@ class CustomObjective final : public Objective {
   using Function = std::function<Derivatives(const Planes<double>&)>;
 
   // With classes, the margins mean what they do under the logistic or the softmax loss.
-  CustomObjective(Function function, size_t classes)
-      : function_(std::move(function)), classes_(classes) {}
+  CustomObjective(Function function, const LossSettings& given)
+      : Objective(given), function_(std::move(function)) {}
 
-  size_t outputs() const override { return classes_ > 2 ? classes_ : 1; }
+  size_t outputs() const override {
+    return settings.classes > 2 ? settings.classes : settings.columns;
+  }
 
   Link link() const override {
-    if (classes_ == 0) return Link::kIdentity;
-    return classes_ > 2 ? Link::kSoftmax : Link::kLogit;
+    if (settings.classes == 0) return Link::kIdentity;
+    return settings.classes > 2 ? Link::kSoftmax : Link::kLogit;
   }
 
-  std::string metric() const override { return classes_ == 0 ? "rmse" : "logloss"; }
+  std::string metric() const override { return settings.classes == 0 ? "rmse" : "logloss"; }
   void check(const Targets& /*targets*/) const override {}
-
-  std::vector<double> best_constant(const Targets& /*targets*/,
-                                    const Workers& /*workers*/) const override {
-    return {};
-  }
 
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override {
@@ -53,7 +50,6 @@ class CustomObjective final : public Objective {
 
  private:
   Function function_;
-  size_t classes_;
 };
 
 }  // namespace gradwood

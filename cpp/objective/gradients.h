@@ -63,6 +63,12 @@ class Gradients {
   using Writer = std::function<void(Planes<GradPair>&, Range, size_t)>;
   void fill(Span<const double> weights, const Workers& workers, const Writer& write);
 
+  // For a loss that cannot work block by block: write to these, and then call finish().
+  GradPair* pairs(size_t output) { return pairs_[output]; }
+  void finish(Span<const double> weights, const Workers& workers) {
+    fill(weights, workers, [](Planes<GradPair>&, Range, size_t) {});
+  }
+
   GradientColumn operator[](size_t output) const {
     return {{pairs_[output], pairs_.rows()}, summaries_[output]};
   }

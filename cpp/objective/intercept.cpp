@@ -65,6 +65,18 @@ double find_level(const double start, const SlopeAt& slope_at) {
   return std::isfinite(high - low) ? point : start;
 }
 
+std::vector<double> fit_residuals(const Objective& objective, const Targets& targets) {
+  std::vector<double> base(objective.outputs());
+  const Planes<double> offsets = starting_margins(base, targets);
+  std::vector<Residual> residuals(targets.rows());
+  for (size_t output = 0; output < base.size(); ++output) {
+    for (size_t row = 0; row < residuals.size(); ++row)
+      residuals[row] = {targets.labels_of(output)[row] - offsets[output][row], targets.weight(row)};
+    base[output] = objective.best_step(output, residuals);
+  }
+  return base;
+}
+
 }  // namespace
 
 Planes<double> starting_margins(Span<const double> base, const Targets& targets) {
@@ -85,12 +97,19 @@ Planes<double> starting_margins(Span<const double> base, const Targets& targets)
 
 std::vector<double> fit_intercept(const Objective& objective, const Targets& targets,
                                   const Workers& workers) {
+  if (objective.is_relative()) return {0};
+  if (objective.fits_residuals()) return fit_residuals(objective, targets);
   std::vector<double> base = objective.best_constant(targets, workers);
   if (!base.empty() && targets.offsets.empty()) return base;
   base.resize(objective.outputs());
-  if (base.size() == 1) {
-    return {find_level(
-        base[0], [&](double point) { return slopes_at({point}, objective, targets, workers)[0]; })};
+  if (objective.link() != Link::kSoftmax) {
+    for (size_t output = 0; output < base.size(); ++output) {
+      base[output] = find_level(base[output], [&](double point) {
+        base[output] = point;
+        return slopes_at(base, objective, targets, workers)[output];
+      });
+    }
+    return base;
   }
   // Classes move one another's optimum, which rules out brackets; short steps are safe instead.
   for (int attempt = 0; attempt < kMostSteps; ++attempt) {

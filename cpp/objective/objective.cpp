@@ -3,8 +3,12 @@
 
 #include <array>
 
+#include "objective/cox.h"
+#include "objective/deviance.h"
 #include "objective/logistic.h"
 #include "objective/pointwise.h"
+#include "objective/ranking.h"
+#include "objective/robust.h"
 #include "objective/softmax.h"
 #include "objective/squared_error.h"
 
@@ -13,12 +17,12 @@ namespace {
 
 struct Entry {
   const char* name;
-  std::unique_ptr<Objective> (*make)(const ObjectiveSettings&);
+  std::unique_ptr<Objective> (*make)(const LossSettings&);
 };
 
 template <class T>
 constexpr Entry entry() {
-  return {T::kName, [](const ObjectiveSettings& settings) -> std::unique_ptr<Objective> {
+  return {T::kName, [](const LossSettings& settings) -> std::unique_ptr<Objective> {
             return std::make_unique<T>(settings);
           }};
 }
@@ -27,6 +31,15 @@ constexpr std::array kObjectives{
     entry<Pointwise<SquaredError>>(),
     entry<Pointwise<Logistic>>(),
     entry<Softmax>(),
+    entry<Pointwise<AbsoluteError>>(),
+    entry<Pointwise<Huber>>(),
+    entry<Pointwise<Quantile>>(),
+    entry<Pointwise<Poisson>>(),
+    entry<Pointwise<Gamma>>(),
+    entry<Pointwise<Tweedie>>(),
+    entry<Cox>(),
+    entry<LambdaRank>(),
+    entry<Pairwise>(),
 };
 
 }  // namespace
@@ -39,11 +52,13 @@ void check_targets(const Objective& objective, const Targets& targets, size_t ro
     fail("offset has ", targets.offsets.size() / rows, " values a row, but the objective has ",
          objective.outputs(), " outputs; give one for each");
   }
+  if (targets.columns != objective.settings.columns) {
+    fail("y has ", targets.columns, " columns, but the model is for ", objective.settings.columns);
+  }
   objective.check(targets);
 }
 
-std::unique_ptr<Objective> make_objective(const std::string& name,
-                                          const ObjectiveSettings& settings) {
+std::unique_ptr<Objective> make_objective(const std::string& name, const LossSettings& settings) {
   for (const Entry& objective : kObjectives) {
     if (name == objective.name) return objective.make(settings);
   }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
@@ -12,11 +13,14 @@
 #include "data/targets.h"
 #include "model/link.h"
 #include "objective/gradients.h"
+#include "objective/residuals.h"
+#include "objective/settings.h"
 
 namespace gradwood {
 
 class Objective {
  public:
+  explicit Objective(LossSettings given) : settings(std::move(given)) {}
   virtual ~Objective() = default;
 
   virtual size_t outputs() const { return 1; }
@@ -28,44 +32,52 @@ class Objective {
   // Throws if a label lies outside the loss's range.
   virtual void check(const Targets& targets) const = 0;
 
-  // The constant margins of least loss where a formula gives them, offsets aside; else empty.
-  virtual std::vector<double> best_constant(const Targets& targets,
-                                            const Workers& workers) const = 0;
+  // The constant margins of least loss, offsets aside, where a formula gives them; else empty.
+  virtual std::vector<double> best_constant(const Targets& /*targets*/,
+                                            const Workers& /*workers*/) const {
+    return {};
+  }
+
+  // Whether only the differences between margins matter, so that training starts from 0.
+  virtual bool is_relative() const { return false; }
 
   virtual void differentiate(const Targets& targets, const Planes<double>& margins,
                              const Workers& workers, Gradients& gradients) const = 0;
 
+  // A loss whose hessian is no guide gives the best step for a set of residuals instead.
+  virtual bool fits_residuals() const { return false; }
+  virtual double best_step(size_t /*output*/, Span<Residual> /*residuals*/) const { return 0; }
+
   // Replaces some rows' margins by their unweighted gradients, for first-order training.
-  virtual void to_gradients(Span<const double> /*labels*/, Planes<double>& /*margins*/) const {
-    fail("this objective cannot be trained in batches of rows");
+  virtual void to_gradients(const Targets& /*rows*/, Planes<double>& /*margins*/) const {
+    fail("this objective compares rows with one another, so it cannot be trained in batches");
   }
+
+  const LossSettings settings;
 };
 
 // Throws unless the targets are of so many rows, and suit the objective.
 void check_targets(const Objective& objective, const Targets& targets, size_t rows);
 
-struct ObjectiveSettings {
-  size_t classes = 0;
-};
-
-std::unique_ptr<Objective> make_objective(const std::string& name,
-                                          const ObjectiveSettings& settings);
+std::unique_ptr<Objective> make_objective(const std::string& name, const LossSettings& settings);
 std::vector<std::string> objective_names();
 
-// Throws unless accepts(label) holds on every row. `rule` completes "needs labels".
+// Throws unless accepts(label) holds on every row of a column. `rule` completes "needs labels".
 template <class Accepts>
-void check_labels(const Targets& targets, const char* objective, const char* rule,
-                  const Accepts& accepts) {
+void check_labels(const Targets& targets, size_t column, const char* user, const char* name,
+                  const char* rule, const Accepts& accepts) {
+  const double* labels = targets.labels_of(column);
   size_t count = 0;
   size_t first = 0;
   for (size_t row = targets.rows(); row-- > 0;) {
-    if (accepts(targets.labels[row])) continue;
+    if (accepts(labels[row])) continue;
     ++count;
     first = row;
   }
   if (count == 0) return;
-  fail("objective '", objective, "' needs labels ", rule, ", but y[", targets.source_row(first),
-       "] is ", targets.labels[first], " (", count, count == 1 ? " such row)" : " such rows)");
+  const std::string in_column = targets.columns == 1 ? "" : ", " + std::to_string(column);
+  fail(user, " '", name, "' needs labels ", rule, ", but y[", targets.source_row(first), in_column,
+       "] is ", labels[first], " (", count, count == 1 ? " such row)" : " such rows)");
 }
 
 }  // namespace gradwood

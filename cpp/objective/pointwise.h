@@ -1,6 +1,8 @@
 // Makes an Objective of a loss that looks at one label and one margin at a time, by adding the
-// loops, weights and threads. squared_error.h shows what such a loss provides.
+// loops, weights, threads and outputs. squared_error.h shows what such a loss provides.
 #pragma once
+
+#include <type_traits>
 
 #include "data/row_mean.h"
 #include "objective/objective.h"
@@ -9,53 +11,92 @@
 namespace gradwood {
 
 template <class Loss>
+Loss make_loss(const LossSettings& settings, size_t output) {
+  if constexpr (std::is_default_constructible_v<Loss>) {
+    return {};
+  } else {
+    return {settings, output};
+  }
+}
+
+template <class Loss, class = void>
+constexpr bool kHasBestStep = false;
+template <class Loss>
+constexpr bool kHasBestStep<Loss, std::void_t<decltype(&Loss::best_step)>> = true;
+
+template <class Loss>
 class Pointwise final : public Objective {
  public:
   static constexpr const char* kName = Loss::kName;
 
-  explicit Pointwise(const ObjectiveSettings& /*settings*/) {}
+  explicit Pointwise(const LossSettings& given) : Objective(given) {
+    if (link() == Link::kSorted && given.columns > 1)
+      fail("several quantiles need y of one column; train a model for each column");
+  }
 
-  Link link() const override { return Loss::kLink; }
+  size_t outputs() const override {
+    return link() == Link::kSorted ? settings.quantiles.size() : settings.columns;
+  }
+  Link link() const override {
+    const bool is_one_level = Loss::kLink == Link::kSorted && settings.quantiles.size() == 1;
+    return is_one_level ? Link::kIdentity : Loss::kLink;
+  }
   std::string metric() const override { return Loss::kMetric; }
 
   void check(const Targets& targets) const override {
-    check_labels(targets, kName, Loss::kLabelRule,
-                 [](double label) { return Loss::accepts(label); });
+    for (size_t column = 0; column < targets.columns; ++column) {
+      check_labels(targets, column, "objective", kName, Loss::kLabelRule,
+                   [](double label) { return Loss::accepts(label); });
+    }
   }
 
   std::vector<double> best_constant(const Targets& targets, const Workers& workers) const override {
-    // Measured from one label, so that equal labels have exactly that mean.
-    const double* labels = targets.labels.data();
-    const double origin = labels[0];
-    const double shift =
-        row_mean(targets, workers, [=](size_t row) { return labels[row] - origin; });
-    return {margin_of(Loss::kLink, origin + shift)};
+    std::vector<double> margins(outputs());
+    for (size_t output = 0; output < margins.size(); ++output) {
+      // Measured from one label, so that equal labels have exactly that mean.
+      const double* labels = targets.labels_of(output);
+      const double origin = labels[0];
+      const double mean =
+          origin + row_mean(targets, workers, [=](size_t row) { return labels[row] - origin; });
+      if (link() == Link::kLog && mean == 0)
+        fail("objective '", kName, "' needs a label above 0, but all the training labels are 0");
+      margins[output] = margin_of(link(), mean);
+    }
+    return margins;
   }
 
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override {
     gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t) {
-      dispatch([&](auto) {
-        const Loss loss = loss_;
-        const double* label = targets.labels.data();
-        const double* margin = margins[0];
-        GradPair* pair = pairs[0];
-        for (size_t row = rows.begin; row < rows.end; ++row) {
-          pair[row] = loss.derivatives(label[row], margin[row]);
-        }
+      for (size_t output = 0; output < pairs.outputs(); ++output) {
+        dispatch([&](auto) {
+          const Loss loss = make_loss<Loss>(settings, output);
+          const double* label = targets.labels_of(output);
+          const double* margin = margins[output];
+          GradPair* pair = pairs[output];
+          for (size_t row = rows.begin; row < rows.end; ++row) {
+            pair[row] = loss.derivatives(label[row], margin[row]);
+          }
+        });
+      }
+    });
+  }
+
+  bool fits_residuals() const override { return kHasBestStep<Loss>; }
+  double best_step([[maybe_unused]] size_t output,
+                   [[maybe_unused]] Span<Residual> residuals) const override {
+    if constexpr (kHasBestStep<Loss>) return make_loss<Loss>(settings, output).best_step(residuals);
+    return 0;
+  }
+
+  void to_gradients(const Targets& rows, Planes<double>& margins) const override {
+    for (size_t output = 0; output < margins.outputs(); ++output) {
+      dispatch([loss = make_loss<Loss>(settings, output), count = rows.rows(),
+                label = rows.labels_of(output), value = margins[output]](auto) {
+        for (size_t i = 0; i < count; ++i) value[i] = loss.derivatives(label[i], value[i]).grad;
       });
-    });
+    }
   }
-
-  void to_gradients(Span<const double> labels, Planes<double>& margins) const override {
-    dispatch([labels, loss = loss_, value = margins[0]](auto) {
-      for (size_t i = 0; i < labels.size(); ++i)
-        value[i] = loss.derivatives(labels[i], value[i]).grad;
-    });
-  }
-
- private:
-  Loss loss_;
 };
 
 }  // namespace gradwood

@@ -12,7 +12,9 @@ class Softmax final : public Objective {
  public:
   static constexpr const char* kName = "softmax";
 
-  explicit Softmax(const ObjectiveSettings& settings) : classes_(settings.classes) {
+  explicit Softmax(const LossSettings& given) : Objective(given), classes_(given.classes) {
+    if (given.columns > 1)
+      fail("objective 'softmax' needs y of one column; for several labels a row, use 'logistic'");
     if (classes_ < 2) fail("objective 'softmax' needs at least 2 classes, but y has ", classes_);
   }
 
@@ -21,7 +23,7 @@ class Softmax final : public Objective {
   std::string metric() const override { return "logloss"; }
 
   void check(const Targets& targets) const override {
-    check_labels(targets, kName, "among its classes", [this](double label) {
+    check_labels(targets, 0, "objective", kName, "among its classes", [this](double label) {
       return label >= 0 && label < static_cast<double>(classes_);
     });
   }
@@ -57,7 +59,8 @@ class Softmax final : public Objective {
                    });
   }
 
-  void to_gradients(Span<const double> labels, Planes<double>& margins) const override {
+  void to_gradients(const Targets& rows, Planes<double>& margins) const override {
+    const Span<const double> labels = rows.labels;
     respond(Link::kSoftmax, margins, {0, labels.size()}, margins, 0);
     for (size_t i = 0; i < labels.size(); ++i) margins[static_cast<size_t>(labels[i])][i] -= 1;
   }

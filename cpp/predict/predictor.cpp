@@ -81,7 +81,11 @@ void Predictor::predict(const Table& table, Span<const double> offsets, size_t t
     for (size_t index = 0; index < trees; ++index) {
       const Tree& tree = forest_.trees[index];
       descend(index, values, count, leaves.data());
-      for (size_t i = 0; i < count; ++i) margins[tree.output][i] += tree.nodes[leaves[i]].value;
+      const Range added = forest_.outputs_of(tree);
+      for (size_t output = added.begin; output < added.end; ++output) {
+        for (size_t i = 0; i < count; ++i)
+          margins[output][i] += forest_.value(tree, leaves[i], output);
+      }
     }
     respond(link, margins, {0, count}, margins, 0);
     margins.copy_by_row(count, out + rows.begin * outputs);

@@ -98,7 +98,7 @@ void BatchGradient::add_by_shares(const LinearFunction& function, Span<const Row
 void BatchGradient::add_to_share(const Part& part, size_t output, double* __restrict sums) {
   const TermId* const terms = part.entries.terms.data();
   const double* const values = part.entries.values.data();
-  for (size_t i = 0; i < part.labels.size(); ++i) {
+  for (size_t i = 0; i < part.rows; ++i) {
     const double grad = part.of_rows[output][i];
     const Range list = part.entries.of(i, output);
     for (size_t entry = list.begin; entry < list.end; ++entry)
@@ -128,9 +128,13 @@ void BatchGradient::differentiate(const LinearFunction& function, Span<const Row
                                   LinearBlock& block, Part& part) const {
   for (const RowId row : rows) prefetch_for_later(&targets_.labels[row]);
   block.evaluate(function, encoder_, rows, part.entries);
-  part.labels.resize(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) part.labels[i] = targets_.labels[rows[i]];
-  objective_.to_gradients(part.labels, block.margins);
+  part.rows = rows.size();
+  part.labels.resize(rows.size() * targets_.columns);
+  for (size_t column = 0; column < targets_.columns; ++column) {
+    std::transform(rows.begin(), rows.end(), &part.labels[column * rows.size()],
+                   [labels = targets_.labels_of(column)](RowId row) { return labels[row]; });
+  }
+  objective_.to_gradients({part.labels, {}, {}, {}, targets_.columns, {}}, block.margins);
   const size_t width = encoder_.shape.width;
   for (size_t output = 0; output < of_base_.size(); ++output) {
     const Span<double> grads(part.of_rows[output], rows.size());
@@ -155,7 +159,7 @@ void BatchGradient::add(const Part& part, size_t output) {
   uint8_t* const listings = listings_.data();
   TermId* const touched = touched_.data();
   size_t count = touched_count_;
-  for (size_t i = 0; i < part.labels.size(); ++i) {
+  for (size_t i = 0; i < part.rows; ++i) {
     const double grad = part.of_rows[output][i];
     const Range list = part.entries.of(i, output);
     for (size_t entry = list.begin; entry < list.end; ++entry) {

@@ -41,6 +41,7 @@ class BatchGradient {
     Part(const Encoder& encoder, size_t outputs)
         : of_rows(outputs, encoder.height()), of_tile(outputs, encoder.shape.width + 1) {}
 
+    size_t rows = 0;
     Entries entries;
     Planes<double> of_rows;  // each margin's gradient
     Planes<double> of_tile;  // each dense term's, and then the base's

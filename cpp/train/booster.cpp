@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "grow/constraints.h"
+#include "grow/leaf_values.h"
 #include "metric/metric.h"
 #include "objective/intercept.h"
 #include "predict/predictor.h"
@@ -47,7 +49,7 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       bins_(table.bins()),
       targets_(targets),
       objective_(objective),
-      subsample_(params.subsample),
+      params_(params),
       key_(seed),
       forest_(std::move(start)),
       gradients_(objective_.outputs(), bins_.rows()),
@@ -97,7 +99,7 @@ void Booster::boost(double learning_rate) {
   const size_t round = forest_.rounds();
   const RandomKey key = key_.with(round);
   objective_.differentiate(targets_, margins_, workers_, gradients_);
-  sample_rows(bins_.rows(), subsample_, key, workers_, sampled_);
+  sample_rows(bins_.rows(), params_.subsample, key, workers_, sampled_);
 
   std::vector<Tree> trees;
   for (size_t output = 0; output < forest_.outputs(); ++output) {
@@ -105,6 +107,11 @@ void Booster::boost(double learning_rate) {
     Tree& tree = trees.emplace_back(learner_.fit(gradients_[output], sampled_, key.with(output)));
     tree.output = static_cast<uint32_t>(output);
     tree.round = static_cast<uint32_t>(round);
+    if (objective_.fits_residuals()) {
+      fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
+                              sampled_, params_, workers_);
+    }
+    hold_monotone(tree, params_.directions);
     for (Node& node : tree.nodes) {
       node.value *= learning_rate;
       if (!std::isfinite(node.value) || !std::isfinite(node.cover)) diverged(round, "a leaf value");
@@ -134,8 +141,8 @@ const Planes<double>& Booster::responses(size_t watched) {
 }
 
 double Booster::score(size_t watched, const std::string& metric) {
-  return find_metric(metric, objective_.link())
-      .score(watched_.at(watched).targets, responses(watched), workers_);
+  return gradwood::score(metric, objective_, watched_.at(watched).targets, responses(watched),
+                         workers_);
 }
 
 }  // namespace gradwood

@@ -52,7 +52,7 @@ class Booster {
   const BinnedTable& bins_;
   const Targets targets_;
   const Objective& objective_;
-  const double subsample_;
+  const TreeParams params_;
   const RandomKey key_;
   Forest forest_;
   Planes<double> margins_;

@@ -31,6 +31,7 @@ Descent::Descent(const Encoder& encoder, const Targets& targets, const Objective
   if (state.base.size() != outputs || state.coefficients.size() != outputs * terms ||
       state.rule.velocity.size() != all || state.rule.squares.size() != all ||
       scaling_.deviation.size() != features || scaling_.centre.size() != features ||
+      scaling_.unit.size() != outputs || scaling_.grad_unit.size() != outputs ||
       2 * features > terms || params.batch_size == 0) {
     fail("the state does not match the table and the objective");
   }
@@ -39,10 +40,14 @@ Descent::Descent(const Encoder& encoder, const Targets& targets, const Objective
     if (!std::isnan(scaling_.centre[id])) centred_.push_back(id);
   }
   for (size_t output = 0; output < outputs; ++output) {
+    const double unit = scaling_.unit[output];
+    const double grad_unit = scaling_.grad_unit[output];
     for (size_t term = 0; term < terms; ++term) {
       const double scale = term < features ? scaling_.scale[term] : 1;
       const double share = term < features ? scaling_.deviation[term] / scale : 1;
-      terms_.push_back(scale > 0 ? Term{scale / scaling_.unit, scaling_.unit / scale, share}
+      terms_.push_back(scale > 0 ? Term{scale / unit, unit / scale, per_row_ / grad_unit / scale,
+                                        params.reg_lambda * (unit / grad_unit) * share * share,
+                                        params.reg_alpha / grad_unit * share}
                                  : Term{});
     }
     for (const FeatureId id : centred_) {
@@ -56,15 +61,15 @@ Descent::Descent(const Encoder& encoder, const Targets& targets, const Objective
 double Descent::penalised(size_t index, double standard, double reach, size_t rows_seen) {
   Term& term = terms_[index];
   const auto rows = static_cast<int64_t>(rows_seen - std::exchange(term.rows_paid, rows_seen));
-  const double pull = reach * static_cast<double>(rows) * per_row_ * term.penalised_share;
+  const double pull = reach * static_cast<double>(rows) * per_row_;
   if (!lasso_.empty()) {
     Lasso& lasso = lasso_[index];
     const double unpenalised = standard + lasso.taken;
-    lasso.allowance += pull * params_.reg_alpha / scaling_.unit;
+    lasso.allowance += pull * term.lasso;
     lasso.taken = std::max(-lasso.allowance, std::min(unpenalised, lasso.allowance));
     standard = unpenalised - lasso.taken;
   }
-  return standard / (1 + pull * params_.reg_lambda * term.penalised_share);
+  return standard / (1 + pull * term.ridge);
 }
 
 template <class Update>
@@ -91,9 +96,8 @@ double Descent::moved(const Update& update, size_t index, double coefficient, do
                       size_t rows_seen) {
   const Term term = terms_[index];
   if (term.to_user == 0) return coefficient;
-  const double per_unit = 1 / scaling_.unit;
-  const double standard_grad = (grad * per_unit) * (term.to_user * per_unit) * per_row_;
-  const double standard = coefficient * term.to_standard - descend(update, index, standard_grad);
+  const double standard =
+      coefficient * term.to_standard - descend(update, index, grad * term.per_grad);
   return penalised(index, standard, reach(update, index), rows_seen) * term.to_user;
 }
 
@@ -110,8 +114,8 @@ void Descent::step(const Update& update, size_t rows_seen) {
   // also moves the base and the gaps' coefficient.
   for (size_t output = 0; output < state_.base.size(); ++output) {
     const double of_base = gradient_.of_base(output);
-    double shift =
-        scaling_.unit * descend(update, terms_.size() + output, of_base * per_row_ / scaling_.unit);
+    double shift = scaling_.unit[output] * descend(update, terms_.size() + output,
+                                                   of_base * per_row_ / scaling_.grad_unit[output]);
     for (const FeatureId id : centred_) {
       const size_t slope = output * encoder_.shape.terms + id;
       const size_t gap = slope + scaling_.scale.size();
@@ -182,8 +186,8 @@ const Planes<double>& Descent::responses(size_t watched) {
 }
 
 double Descent::score(size_t watched, const std::string& metric) {
-  return find_metric(metric, objective_.link())
-      .score(watched_.at(watched).targets, responses(watched), workers_);
+  return gradwood::score(metric, objective_, watched_.at(watched).targets, responses(watched),
+                         workers_);
 }
 
 }  // namespace gradwood

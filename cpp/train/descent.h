@@ -25,7 +25,10 @@ struct Scaling {
   std::vector<double> scale;      // a typical value, which sizes the steps; 0 to leave it alone
   std::vector<double> deviation;  // the penalties are on the slope times this
   std::vector<double> centre;     // NaN for a feature that is not centred
-  double unit = 1;                // of the margins
+
+  // For each output: a typical size of its margin, and of a row's gradient.
+  std::vector<double> unit;
+  std::vector<double> grad_unit;
 };
 
 struct DescentParams {
@@ -61,7 +64,9 @@ class Descent {
   struct Term {
     double to_standard = 0;  // multiplies the coefficient
     double to_user = 0;
-    double penalised_share = 1;
+    double per_grad = 0;  // turns a batch's sum into the standard gradient
+    double ridge = 0;     // the penalties, in standard units
+    double lasso = 0;
     size_t rows_paid = 0;  // of this epoch
   };
   struct Lasso {

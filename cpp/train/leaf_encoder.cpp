@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/buffer.h"
+#include "grow/constraints.h"
 
 namespace gradwood {
 namespace {
@@ -46,7 +47,8 @@ void LeafEncoder::load(Span<const RowId> rows, double* /*tile*/, Entries& entrie
   }
 }
 
-Forest LeafEncoder::plus(Span<const double> base, Span<const double> coefficients) const {
+Forest LeafEncoder::plus(Span<const double> base, Span<const double> coefficients,
+                         Span<const int8_t> directions) const {
   if (base.size() != places_.size() || coefficients.size() != base.size() * shape.terms)
     fail("there must be one coefficient for each output and term");
   Forest forest = forest_;
@@ -55,9 +57,25 @@ Forest LeafEncoder::plus(Span<const double> base, Span<const double> coefficient
     for (const Place& place : places_[output]) {
       const double* change = &coefficients[output * shape.terms + place.first_term];
       for (Node& node : forest.trees[place.tree].nodes) node.value += *change++;
+      average_leaves(forest.trees[place.tree]);
+      gradwood::hold_monotone(forest.trees[place.tree], directions);
     }
   }
   return forest;
+}
+
+void LeafEncoder::hold_monotone(Span<double> coefficients, Span<const int8_t> directions) const {
+  const Forest held = plus(std::vector<double>(places_.size()), coefficients, directions);
+  for (size_t output = 0; output < places_.size(); ++output) {
+    for (const Place& place : places_[output]) {
+      double* change = &coefficients[output * shape.terms + place.first_term];
+      const std::vector<Node>& before = forest_.trees[place.tree].nodes;
+      for (size_t id = 0; id < before.size(); ++id) {
+        if (before[id].is_leaf())
+          change[id] = held.trees[place.tree].nodes[id].value - before[id].value;
+      }
+    }
+  }
 }
 
 }  // namespace gradwood

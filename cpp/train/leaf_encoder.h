@@ -16,8 +16,12 @@ class LeafEncoder final : public Encoder {
 
   void load(Span<const RowId> rows, double* tile, Entries& entries) const override;
 
-  // The forest with a function of these terms added to it.
-  Forest plus(Span<const double> base, Span<const double> coefficients) const;
+  // The forest with a function of these terms added to it, and then made monotone.
+  Forest plus(Span<const double> base, Span<const double> coefficients,
+              Span<const int8_t> directions) const;
+
+  // Changes the coefficients to what plus() makes of them.
+  void hold_monotone(Span<double> coefficients, Span<const int8_t> directions) const;
 
  private:
   struct Place {

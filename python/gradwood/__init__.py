@@ -2,16 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gradwood import _core, callbacks, optim
+from gradwood import _core, callbacks, optim, plot
 from gradwood._build_info import build_info
 from gradwood._data.dataset import Dataset
 from gradwood._model import Model, load
+from gradwood._training.cv import cv
 from gradwood._training.train import train
 
 if TYPE_CHECKING:
     from gradwood._estimators import (
         BoostedClassifier,
+        BoostedRanker,
         BoostedRegressor,
+        ForestClassifier,
+        ForestRegressor,
         LinearClassifier,
         LinearRegressor,
     )
@@ -19,15 +23,20 @@ if TYPE_CHECKING:
 __version__ = _core.version
 __all__ = [
     "BoostedClassifier",
+    "BoostedRanker",
     "BoostedRegressor",
     "Dataset",
+    "ForestClassifier",
+    "ForestRegressor",
     "LinearClassifier",
     "LinearRegressor",
     "Model",
     "build_info",
     "callbacks",
+    "cv",
     "load",
     "optim",
+    "plot",
     "train",
 ]
 

@@ -19,6 +19,7 @@ from gradwood._data.levels import Levels
 from gradwood._data.per_row import read_offsets
 from gradwood._data.schema import Schema
 from gradwood._data.source import open_table
+from gradwood._intervals import Band
 from gradwood._threads import thread_count
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Model:
 
     @property
     def n_trees(self) -> int:
-        """One a round, or with softmax, one for each class and round."""
+        """One for each round and output; in a random forest, one tree serves all the classes."""
         return self._engine.forest.n_trees
 
     @property
@@ -101,15 +102,60 @@ class Model:
         if output == "leaf":
             self._require_trees("output='leaf'")
             return self._engine.find_leaves(table, rounds, threads).view(np.int32)
-        if offset is None and self._engine.needs_offsets:
-            raise ValueError("this model was trained with offsets; pass offset=, or zeros for none")
+        self._check_offsets(offset)
         offsets = None if offset is None else read_offsets(offset, table.rows)
         result = self._engine.predict(table, offsets, rounds, output == "margin", threads)
-        is_single = result.shape[1] == 1
+        result = result[:, 0] if result.shape[1] == 1 else result
         if output == "label" and self._classes is not None:
-            codes = (result[:, 0] > 0.5).astype(np.intp) if is_single else result.argmax(axis=1)
+            codes = result.argmax(axis=1) if self._is_multiclass else (result > 0.5).astype(np.intp)
             return self._classes.values()[codes]
-        return result[:, 0] if is_single else result
+        return result
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, offset: Any = None, n_jobs: int | None = None
+    ) -> Array:
+        """Each row's lower and upper end: shape (n, 2), or (n, k, 2) for k columns of y.
+
+        The model must come from `calibrate`. On average over rows like those that it was calibrated
+        on, at least the share `coverage` of the labels then lie in their intervals.
+        """
+        if not isinstance(coverage, numbers.Real) or not 0 < coverage < 1:
+            raise ValueError(f"coverage is {coverage!r}, but must be above 0 and below 1")
+        if self._classes is not None:
+            raise ValueError("predict_interval needs a model of numbers; for classes use predict")
+        if not len(misses := self._engine.misses()):
+            raise ValueError(
+                "predict_interval needs a calibrated model; call it on what calibrate(data) "
+                "returns, with rows that the model was not trained on"
+            )
+        responses = self.predict(X, offset=offset, n_jobs=n_jobs)
+        return Band.around(responses, self.params).widened(misses, float(coverage))
+
+    def explain(
+        self, X: Any, interactions: bool = False, *, offset: Any = None, n_jobs: int | None = None
+    ) -> Array:
+        """SHAP values, which add up to each row's margin: one for each feature, and the bias last.
+
+        The shape is (n, features + 1), or (n, k, features + 1) for k outputs.
+
+        Args:
+            X: A table, as for `predict`.
+            interactions: Whether to split each value over one more axis, into the feature's own
+                effect and half of its interaction with each other feature.
+            offset: Added to the bias. Without it, the values add up to the margin less the offset.
+            n_jobs: The number of threads; every CPU by default.
+        """
+        self._require_trees("explain")
+        table, outputs = self._schema.encode(open_table(X)), len(self._engine.forest.base)
+        axes = [len(self._schema.names) + 1] * (2 if interactions else 1)
+        values = np.zeros((table.rows, outputs, *axes))
+        if offset is not None:
+            offsets = read_offsets(offset, table.rows)
+            if offsets.shape[1] != outputs:
+                raise ValueError(f"offset needs {outputs} values a row, but has {offsets.shape[1]}")
+            (values[..., -1] if interactions else values)[..., -1] = offsets
+        self._engine.explain(table, bool(interactions), thread_count(n_jobs), values)
+        return values[:, 0] if outputs == 1 else values
 
     def importance(self, kind: Literal["gain", "cover", "count"] = "gain") -> dict[str, float]:
         """For each feature in turn, the total gain, cover (hessian) or count of its splits."""
@@ -143,6 +189,16 @@ class Model:
 
         return refit(self, data, valid, callbacks, params)
 
+    def calibrate(self, data: Dataset, *, n_jobs: int | None = None) -> Model:
+        """A copy that is calibrated on `data`, whose rows it must not have been trained on.
+
+        A model of numbers predicts the same, and gains `predict_interval`. A model of classes has
+        its margins scaled and shifted, so that its probabilities fit these rows.
+        """
+        from gradwood._training.calibrate import calibrate
+
+        return calibrate(self, data, n_jobs)
+
     def save(self, path: FilePath) -> None:
         """Writes the model file. A failure leaves any earlier file at that path whole."""
         target = Path(path).resolve()
@@ -168,9 +224,17 @@ class Model:
         self._engine = _core.Model.from_bytes(state)
 
     def __repr__(self) -> str:
-        objective, features = self.params["objective"], len(self._schema.names)
-        body = "linear" if self._engine.is_linear else f"{self.n_trees:,} trees"
-        return f"<Model: {objective}, {body}, {features:,} features>"
+        parts = [
+            self.params["objective"],
+            "linear" if self._engine.is_linear else f"{self.n_trees:,} trees",
+            f"{len(self._schema.names):,} features",
+        ]
+        if self._is_multiclass and self._classes is not None:
+            parts.append(f"{len(self._classes)} classes")
+        for name, metrics in list(self.history.items())[-1:]:
+            metric, scores = next(iter(metrics.items()))
+            parts += [f"{name} {metric} {x:.4g}" for x in scores[: self.n_rounds][-1:]]
+        return f"<Model: {', '.join(parts)}>"
 
     @cached_property
     def _schema(self) -> Schema:
@@ -180,6 +244,21 @@ class Model:
     def _classes(self) -> Classes | None:
         values = self._engine.classes
         return Classes(Levels(list(values)), self._notes()["class_dtype"]) if values else None
+
+    @cached_property
+    def _is_multiclass(self) -> bool:
+        """Whether its outputs are the classes of one label."""
+        return self._engine.link is _core.Link.SOFTMAX or len(self._classes or ()) > 2
+
+    @cached_property
+    def _family(self) -> str:
+        if self._engine.is_linear:
+            return "Linear"
+        return "Forest" if "bootstrap" in self.params else "Boosted"
+
+    def _check_offsets(self, offset: object) -> None:
+        if offset is None and self._engine.needs_offsets:
+            raise ValueError("this model was trained with offsets; pass offset=, or zeros for none")
 
     def _require_trees(self, use: str) -> None:
         if self._engine.is_linear:
@@ -198,6 +277,8 @@ class Model:
         self._require_trees("rounds")
         if not isinstance(rounds, numbers.Integral) or not 0 <= int(rounds) <= self.n_rounds:
             raise ValueError(f"rounds is {rounds!r}, but must be from 0 to {self.n_rounds}")
+        if self._family == "Forest" and rounds != self.n_rounds:
+            raise ValueError("a random forest is the mean of all its trees; leave rounds unset")
         return int(rounds)
 
 
@@ -214,7 +295,9 @@ def assemble(
     needs_offsets: bool,
     notes: dict[str, Any],
     coefficients: Array | None = None,
+    misses: Array | None = None,
 ) -> Model:
+    """This empties `forest`."""
     notes = notes | {"class_dtype": classes and classes.dtype}
     values = [] if classes is None else classes.levels.values.tolist()
     model = Model(
@@ -227,6 +310,7 @@ def assemble(
             schema.missing,
             values,
             needs_offsets,
+            [] if misses is None else misses.ravel().tolist(),
             json.dumps(notes),
         )
     )

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from gradwood._model import FilePath, History
 from gradwood._training.rules import Whole
 
-__all__ = ["Callback", "Checkpoint", "EarlyStopping", "Progress", "ProgressBar"]
+__all__ = ["Callback", "Checkpoint", "EarlyStopping", "OptunaPruning", "Progress", "ProgressBar"]
 
 
 @dataclass(eq=False)
@@ -31,6 +31,7 @@ class Progress:
     best_round: int | None
     history: History
     _make_model: Callable[[int], Any] = field(repr=False)
+    _higher_is_better: bool = field(default=False, repr=False)
     _at_end: list[Callable[[], object]] = field(default_factory=list, repr=False)
 
     @property
@@ -43,7 +44,7 @@ class Progress:
 
     @property
     def model(self) -> Any:
-        """The `Model` of the finished rounds, or under `minimize`, its result so far."""
+        """The `Model` of the finished rounds; under `cv` and `minimize`, the result so far."""
         return self._make_model(self.round)
 
 
@@ -78,6 +79,29 @@ class Checkpoint:
     def __call__(self, progress: Progress) -> None:
         if progress.round % self.every == 0 or progress.round == progress.last_round:
             progress.model.save(self.path)
+
+
+@dataclass(frozen=True)
+class OptunaPruning:
+    """Reports the score that early stopping follows to an Optuna trial, which may be pruned.
+
+    The score is negated if the study's direction is not the metric's.
+    """
+
+    trial: Any
+
+    def __call__(self, progress: Progress) -> None:
+        import optuna
+
+        if not progress.history:
+            raise ValueError("OptunaPruning needs a score; give a validation set, or use cv")
+        score = next(iter(list(progress.scores.values())[-1].values()))
+        maximises = self.trial.study.direction == optuna.study.StudyDirection.MAXIMIZE
+        self.trial.report(
+            score if maximises == progress._higher_is_better else -score, progress.round
+        )
+        if self.trial.should_prune():
+            raise optuna.TrialPruned(f"pruned after round {progress.round}")
 
 
 _bars: weakref.WeakKeyDictionary[Progress, Any] = weakref.WeakKeyDictionary()

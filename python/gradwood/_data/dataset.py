@@ -11,7 +11,9 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._data.column import Array, Column
+from gradwood._data.levels import Levels
 from gradwood._data.per_row import read_labels, read_offsets, read_weights, reject_rows
+from gradwood._data.positions import positions_of
 from gradwood._data.schema import Schema
 from gradwood._data.source import Source, check_unique, open_table, read_vector
 
@@ -26,9 +28,9 @@ class Dataset:
 
     Args:
         X: A NumPy array, a list of rows, a SciPy sparse matrix, or a pandas, polars or Arrow table.
-        y: One label a row: numbers, or classes of any one type.
+        y: One label a row: numbers, or classes of any one type. Or several columns of numbers.
         weight: One number a row. Rows of weight 0 are left out altogether.
-        group: One id a row. A holdout keeps the rows of a group together.
+        group: One id a row, in any order: its query, for ranking. Validation keeps it whole.
         offset: Added to each row's margin; one column for each output.
         categorical: Names or positions of numeric columns to treat as categories, besides text and
             category columns. None allows no categories.
@@ -82,6 +84,7 @@ class Dataset:
         self._own_schema: Schema | None = None
         self._prepared: dict[bool, tuple[object, _core.TrainingTable]] = {}
         self._last_holdout: tuple[Array, Dataset, Dataset] | None = None
+        self._whole: tuple[Dataset, Array] | None = None  # whose bins it takes, and of which rows
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_prepared": {}, "_last_holdout": None}
@@ -113,25 +116,38 @@ class Dataset:
         """Its own rows, of the whole of X."""
         return table if self._rows is None else table.select(self._rows)
 
-    def _targets(
-        self, labels: Array, scale: float = 1.0, offsets: Array | None = None
-    ) -> _core.Targets:
-        """With the weights times `scale`, and these offsets in place of its own."""
-        weights = None if self._weights is None else self._weights * scale
-        return _core.Targets(
-            labels, weights, self._offsets if offsets is None else offsets, self._rows
-        )
+    def _group_codes(self) -> Array | None:
+        return None if self._groups is None else Levels.used_in(self._groups).encode(self._groups)
 
-    def _prepare(
-        self, schema: Schema, targets: _core.Targets, max_bin: int | None, threads: int
-    ) -> _core.TrainingTable:
+    def _prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
         """Binned, or without `max_bin`, sorted. The last of each is kept for the next training."""
+        if self._whole is not None and max_bin is not None:
+            whole, positions = self._whole
+            bins = whole._prepare(schema, max_bin, threads)
+            return _core.TrainingTable.part(self._table(schema), bins, positions, threads)
         key, table = self._prepared.get(max_bin is None, (None, None))
         if table is None or key != (schema, max_bin):
             counts = schema.level_counts()
-            table = _core.TrainingTable(self._table(schema), targets, counts, max_bin, threads)
+            table = _core.TrainingTable(
+                self._table(schema), self._weights, counts, max_bin, threads
+            )
             self._prepared[max_bin is None] = ((schema, max_bin), table)
         return table
+
+    def _fold(self, positions: Array) -> Dataset:
+        """Some rows, with the schema and the bins of all."""
+        part = self._subset(positions)
+        part._own_schema, part._whole = self._schema(), (self, positions)
+        return part
+
+    def _weighted(self, factors: Array) -> Dataset:
+        """With each row's weight multiplied."""
+        kept = np.flatnonzero(factors)
+        part = self._subset(kept)
+        part._weights = factors[kept] * (1 if part._weights is None else part._weights)
+        if len(kept) == len(self):
+            part._rows = self._rows
+        return part
 
     def _divide(self, is_held: Array) -> tuple[Dataset, Dataset]:
         """The other rows and the held ones: the same objects as last time, if they are the same."""
@@ -168,20 +184,4 @@ def _declared_positions(categorical: Categorical, source: Source) -> set[int] | 
         raise TypeError(f"categorical is {categorical!r}, but must list names or positions")
     if len(entries) == source.width and all(isinstance(x, bool | np.bool_) for x in entries):
         entries = np.flatnonzero(entries).tolist()
-    places = {name: position for position, name in enumerate(source.names or [])}
-    positions = set()
-    for entry in entries:
-        is_position = isinstance(entry, int | np.integer) and not isinstance(entry, bool)
-        position = int(entry) if is_position else places.get(entry, -1)
-        if not 0 <= position < source.width:
-            raise ValueError(
-                f"categorical lists {entry!r}, which is neither the name nor the position of "
-                f"one of the {source.width} columns"
-            )
-        if is_position and places.get(str(entry), position) != position:
-            raise ValueError(
-                f"categorical lists {entry}, which is one column's position and another's label; "
-                f"write {str(entry)!r} for the label"
-            )
-        positions.add(position)
-    return positions
+    return set(positions_of(entries, source.names, source.width, "categorical"))

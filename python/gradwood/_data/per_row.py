@@ -42,7 +42,14 @@ def read_weights(weight: Any, rows: int) -> Array:
 
 
 def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
-    labels = read_vector(y, "y", rows).take(kept)
+    """Several columns of them are a matrix of numbers."""
+    if _width(y) > 1:
+        columns = _read_columns(y, "y", rows)
+        floats = np.column_stack([to_floats(column, "y") for column in columns])
+        dtype = np.result_type(*(column.as_numbers() for column in columns))
+        labels = Column(Kind.NUMBER, floats.astype(dtype, copy=False)).take(kept)
+    else:
+        labels = read_vector(y, "y", rows).take(kept)
     is_bad = labels.gaps() if labels.is_text() else ~np.isfinite(labels.as_numbers())
     reject_rows(is_bad, "y", "missing, NaN or infinite", "drop such rows or fill them in", kept)
     return Column(labels.kind, labels.values.copy(), labels.levels)
@@ -50,13 +57,26 @@ def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
 
 def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
     """Returns one column for each output."""
-    if np.ndim(offset) == 2:
-        table = open_table(offset)
-        columns = [table.column(i, as_category=False) for i in range(table.width)]
-        if table.rows != rows or not columns:
-            raise ValueError(f"offset has shape {np.shape(offset)}, but X has {rows} rows")
-    else:
-        columns = [read_vector(offset, "offset", rows)]
+    is_matrix = _width(offset) > 1
+    columns = (
+        _read_columns(offset, "offset", rows)
+        if is_matrix
+        else [read_vector(offset, "offset", rows)]
+    )
     offsets = np.column_stack([to_floats(column.take(kept), "offset") for column in columns])
     reject_rows(~np.isfinite(offsets), "offset", "NaN or infinite", "give 0 for no offset", kept)
     return offsets
+
+
+def _width(values: Any) -> int:
+    if isinstance(values, list | tuple):
+        return len(values[0]) if values and isinstance(values[0], list | tuple | np.ndarray) else 1
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values).shape
+    return int(shape[1]) if len(shape) == 2 else 1
+
+
+def _read_columns(values: Any, name: str, rows: int) -> list[Column]:
+    table = open_table(values)
+    if table.rows != rows:
+        raise ValueError(f"{name} has shape {(table.rows, table.width)}, but X has {rows} rows")
+    return [table.column(position, as_category=False) for position in range(table.width)]

@@ -13,13 +13,15 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, d2_pinball_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from gradwood._data.column import Array
 from gradwood._data.dataset import Categorical, Dataset
 from gradwood._model import FilePath, Model, load
-from gradwood._training.parameters import SharedParameters, check_names, declared_in
-from gradwood._training.task import Goal
+from gradwood._training.given import check_names
+from gradwood._training.parameters import SharedParameters, declared_in
+from gradwood._training.task import Goal, Task
 from gradwood.callbacks import Callback
 
 _UNSET = 'The value "auto" leaves a parameter to be chosen, and None turns it off.'
@@ -60,7 +62,7 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
     callbacks: Iterable[Callback] | None = None
 
     _goal: ClassVar[Goal]
-    _family: ClassVar[Literal["Boosted", "Linear"]]
+    _family: ClassVar[Literal["Boosted", "Forest", "Linear"]]
 
     def save(self, path: FilePath) -> None:
         """Writes `model_` as a model file."""
@@ -72,7 +74,7 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         model = load(path)
         if (model.classes is not None) != (cls._goal == "classes"):
             raise ValueError(f"{str(path)!r} does not predict {cls._goal}; use the other estimator")
-        if (family := "Linear" if model._engine.is_linear else "Boosted") != cls._family:
+        if (family := model._family) != cls._family:
             raise ValueError(f"{str(path)!r} is for {family}Regressor or {family}Classifier")
         schema = model._schema
         estimator = cls(
@@ -91,11 +93,12 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.multi_output = self._goal != "ranks"
         return tags
 
     def _dataset(self, X: Any, y: Any, weight: Any, group: Any, offset: Any) -> Dataset:
         data = Dataset(X, y, weight, group, offset, self.categorical, self.missing)
-        if len(getattr(y, "shape", ())) == 2:
+        if self._goal == "ranks" and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         return data
@@ -122,6 +125,12 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         if model.classes is not None:
             self.classes_ = model.classes
 
+    def _engine_score(self, objective: str, metric: str, data: Dataset, predicted: Array) -> float:
+        task = Task(objective, None, data._labels.values[0].size, is_one_query=True)
+        labels = task.encode(data)
+        kept = predicted if data._rows is None else predicted[data._rows]
+        return task.engine_objective(labels).score(metric, task.targets(data, labels), kept)
+
     def _fitted(self) -> Model:
         check_is_fitted(self)
         return self.model_
@@ -138,6 +147,21 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """Each row's predicted value."""
         return self._predict(X, "response", offset)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """R². For quantiles, the share of a constant's loss removed; for Cox, concordance."""
+        predicted, model = self.predict(X, offset=offset), self.model_
+        if model.params["objective"] == "cox":
+            return self._engine_score("cox", "concordance", Dataset(X, y, sample_weight), predicted)
+        if model.params["objective"] == "quantile":
+            levels = np.atleast_1d(model.params["quantiles"])
+            columns = np.split(predicted, len(levels), axis=-1) if len(levels) > 1 else [predicted]
+            scores = [
+                d2_pinball_score(y, column, sample_weight=sample_weight, alpha=level)
+                for column, level in zip(columns, levels, strict=True)
+            ]
+            return float(np.mean(scores))
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
+
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     _goal = "classes"
@@ -147,11 +171,31 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._predict(X, "label", offset)
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
-        """Each row's probabilities, in the order of `classes_`."""
+        """Each row's probabilities, in the order of `classes_`; with several labels, of each."""
         shares = self._predict(X, "response", offset)
         return np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The share of the rows that it gets right."""
+        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+
+class MarginClassifier(Classifier):
     def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """Each row's margins; for two classes, the log odds of the second."""
         margins = self._predict(X, "margin", offset)
-        return margins[:, 1] - margins[:, 0] if margins.shape[1:] == (2,) else margins
+        is_pair = self.model_._is_multiclass and margins.shape[1] == 2
+        return margins[:, 1] - margins[:, 0] if is_pair else margins
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class Trees(Estimator):
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the gain of all splits."""
+        gains = np.array(list(self._fitted().importance().values()))
+        return gains / gains.sum() if gains.any() else gains

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from gradwood._data.column import Array
-from gradwood._estimators.base import Classifier, Estimator, Regressor, public
+from gradwood._data.dataset import Dataset
+from gradwood._estimators.base import MarginClassifier, Regressor, Trees, public
 from gradwood._model import FilePath, Model
 from gradwood._training.parameters import Parameters
 from gradwood._training.train import train_for
@@ -16,7 +16,7 @@ from gradwood._training.validation import Valid
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Boosted(Parameters, Estimator):
+class _Boosted(Parameters, Trees):
     _family = "Boosted"
 
     def fit(
@@ -36,16 +36,14 @@ class _Boosted(Parameters, Estimator):
         score after each round, and `init_model` a model to add rounds to.
         """
         data = self._dataset(X, y, sample_weight, group, offset)
+        if self._goal == "ranks" and group is None:
+            warnings.warn(
+                "no group was given, so all the rows are ranked as one query", stacklevel=2
+            )
         params = self._training_params()
         with self._keeping_interrupted():
             self._adopt(train_for(self._goal, data, eval_set, self.callbacks, init_model, params))
         return self
-
-    @property
-    def feature_importances_(self) -> Array:
-        """Each feature's share of the gain of all splits."""
-        gains = np.array(list(self._fitted().importance().values()))
-        return gains / gains.sum() if gains.any() else gains
 
 
 @public
@@ -54,5 +52,34 @@ class BoostedRegressor(_Boosted, Regressor):
 
 
 @public
-class BoostedClassifier(_Boosted, Classifier):
+class BoostedClassifier(_Boosted, MarginClassifier):
     """Gradient-boosted trees that predict a class."""
+
+
+@public
+class BoostedRanker(_Boosted):
+    """Gradient-boosted trees that order the rows of each query, or `group`, by their grades."""
+
+    _goal = "ranks"
+
+    def predict(self, X: Any, *, offset: Any = None) -> Array:
+        """Each row's score. Within a query, higher comes first."""
+        return self._predict(X, "response", offset)
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None, offset: Any = None
+    ) -> float:
+        """The mean NDCG of the queries."""
+        predicted = self.predict(X, offset=offset)
+        if group is None:
+            warnings.warn(
+                "no group was given, so all the rows are scored as one query", stacklevel=2
+            )
+        return self._engine_score(
+            "pairwise", "ndcg", Dataset(X, y, sample_weight, group), predicted
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.positive_only = True
+        return tags

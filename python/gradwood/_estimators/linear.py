@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +11,12 @@ from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.per_row import read_labels
 from gradwood._data.terms import shown_names, shown_terms
-from gradwood._estimators.base import Classifier, Estimator, Regressor, public
+from gradwood._estimators.base import Estimator, MarginClassifier, Regressor, public
 from gradwood._model import Model
+from gradwood._training.given import explicit
 from gradwood._training.linear import Learnt, continue_linear, fit_linear
-from gradwood._training.parameters import LinearParameters, explicit
+from gradwood._training.loss_settings import settle_loss
+from gradwood._training.parameters import LinearParameters
 from gradwood._training.task import Task
 from gradwood._training.validation import Valid
 
@@ -64,26 +66,35 @@ class _Linear(LinearParameters, Estimator):
     def intercept_(self) -> Any:
         """The margin of a row of zeros."""
         base = self._fitted()._engine.forest.base
-        return np.array(base) if self._goal == "classes" else base[0]
+        return np.array(base) if self._goal == "classes" or len(base) > 1 else base[0]
 
     def _coefficients(self) -> Array:
         engine = self._fitted()._engine
-        flat = engine.coefficients()
-        return flat.reshape(len(engine.forest.base), -1) if self._goal == "classes" else flat
+        flat, outputs = engine.coefficients(), len(engine.forest.base)
+        return flat.reshape(outputs, -1) if self._goal == "classes" or outputs > 1 else flat
 
     def _continue(self, data: Dataset, classes: Any) -> None:
         given = explicit(self._training_params(), LinearParameters)
         objective = given.get("objective", "auto")
         labels = data._labels if classes is None else read_labels(classes, len(classes), None)
         if not hasattr(self, "model_"):
+            task = Task.choose(objective, labels, self._goal)
+            settings, columns = (
+                settle_loss(task.objective, given, data),
+                data._labels.values[0].size,
+            )
             self._keep(
-                continue_linear(Task.choose(objective, labels, self._goal), data, None, given)
+                continue_linear(
+                    replace(task, settings=settings, columns=columns), data, None, given
+                )
             )
             return
         if classes is not None and set(classes) != set(self.classes_):
             raise ValueError(f"`classes={classes!r}` is not the same as on last call")
         past = self._learnt or Learnt.of(self.model_)
-        task = Task(self.model_.params["objective"], self.model_._classes)
+        task = Task.resume(
+            given | {"objective": self.model_.params["objective"]}, data, self.model_, None
+        )
         self._keep(continue_linear(task, data, past, given))
 
     def _adopt(self, model: Model) -> None:
@@ -106,7 +117,7 @@ class LinearRegressor(_Linear, Regressor):
 
 
 @public
-class LinearClassifier(_Linear, Classifier):
+class LinearClassifier(_Linear, MarginClassifier):
     """Logistic regression for two or more classes, trained by a first-order optimizer."""
 
     def partial_fit(

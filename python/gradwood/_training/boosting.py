@@ -12,7 +12,8 @@ from gradwood._data.dataset import Dataset
 from gradwood._data.schema import Schema
 from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
-from gradwood._training.parameters import for_the_record
+from gradwood._training.constraints import check_was_constrained, with_constraints
+from gradwood._training.given import for_the_record
 from gradwood._training.presets import weight_scale
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
@@ -40,23 +41,30 @@ class Boosting:
         if init_model is None:
             self._schema, start = data._schema(), starting_forest(params["base_score"], objective)
         else:
-            _check_resumable(init_model, data, objective, params)
+            _check_resumable(init_model, data, objective, task.recorded_in(params))
             self._schema, start = _extend(init_model, data)
 
+        params = with_constraints(params, self._schema)
+        if init_model is not None:
+            check_was_constrained(init_model, params)
+
         threads = thread_count(params["n_jobs"])
-        targets = data._targets(labels, weight_scale(data._weights, params["preset"]))
-        table = data._prepare(self._schema, targets, params.get("max_bin"), threads)
+        targets = task.targets(data, labels, weight_scale(data._weights, params["preset"]))
+        table = data._prepare(self._schema, params.get("max_bin"), threads)
         self._booster = booster = _core.Booster(
             table, targets, objective, start, params, params["random_state"], threads
         )
         watched = watch_sets(
-            sets, data, self._schema, task, lambda X, valid, y: booster.watch(X, valid._targets(y))
+            sets,
+            data,
+            self._schema,
+            task,
+            lambda X, rows, y: booster.watch(X, task.targets(rows, y)),
         )
 
         metrics = objective.metric if params["eval_metric"] == "auto" else params["eval_metric"]
-        used = params | {"objective": task.objective, "eval_metric": metrics}
-        self._notes = for_the_record(used, given)
-        self.scoreboard = Scoreboard.of(booster, self._link, watched, metrics)
+        self._notes = for_the_record(task.recorded_in(params) | {"eval_metric": metrics}, given)
+        self.scoreboard = Scoreboard.of(booster, objective, watched, metrics)
         if init_model is not None and init_model.n_rounds > 0:
             self.scoreboard.resume(init_model.history, init_model.n_rounds)
 
@@ -83,13 +91,16 @@ class Boosting:
 def _check_resumable(
     model: Model, data: Dataset, objective: _core.Objective, params: dict[str, Any]
 ) -> None:
-    model._require_trees("init_model")
     if model._engine.link is not objective.link:
         raise BadParameter(
             f"init_model was trained with objective {model.params['objective']!r}, whose margins "
             "mean something else; keep that objective"
         )
-    if params["base_score"] not in ("auto", model.params["base_score"]):
+    if params["objective"] == "quantile" and not np.array_equal(
+        params["quantiles"], model.params.get("quantiles", params["quantiles"])
+    ):
+        raise BadParameter("quantiles cannot change from those of init_model; leave it unset")
+    if params["base_score"] not in ("auto", model.params.get("base_score")):
         raise BadParameter("base_score cannot change where init_model started; leave it unset")
     if model._engine.needs_offsets and data._offsets is None:
         raise ValueError("init_model was trained with offsets; pass offset=, or zeros for none")

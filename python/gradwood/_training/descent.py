@@ -58,6 +58,7 @@ class Descent:
     """`params` has an optimizer object, and penalties beside the mean loss."""
 
     scoreboard: Scoreboard
+    project: Callable[[Array], None] | None = None  # mends the coefficients after each epoch
 
     def __init__(
         self,
@@ -100,6 +101,8 @@ class Descent:
         for values in (position.base, position.coefficients, position.slots):
             if not np.isfinite(values).all():
                 raise self.divergence("a coefficient became NaN or infinite")
+        if self.project is not None:
+            self.project(position.coefficients)
 
     def position_after(self, rounds: int) -> Position:
         return self._best.after(rounds)

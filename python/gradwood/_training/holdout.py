@@ -7,23 +7,20 @@ import numpy as np
 from gradwood import _core
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
-from gradwood._data.levels import Levels
 
 
 def hold_out(
     data: Dataset, fraction: float, seed: int, strata: Array | None
 ) -> tuple[Dataset, Dataset]:
     """The rows to train on and the rest. Groups stay whole, or else each stratum gives a share."""
-    if data._groups is not None:
-        groups = Levels.used_in(data._groups)
-        group_of = groups.encode(data._groups)
-        is_held = _draw(np.zeros(len(groups), np.intp), fraction, seed)[group_of]
+    if (group_of := data._group_codes()) is not None:
+        is_held = _draw(np.zeros(int(group_of.max()) + 1, np.intp), fraction, seed)[group_of]
         if strata is not None:
             is_unlearnt = ~np.isin(strata, strata[~is_held])
             is_held &= ~np.isin(group_of, group_of[is_unlearnt])
     else:
         is_held = _draw(
-            np.zeros(len(data), np.intp) if strata is None else strata.astype(np.intp),
+            np.zeros(len(data), np.intp) if strata is None else strata,
             fraction,
             seed,
         )

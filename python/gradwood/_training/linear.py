@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
+from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.schema import Schema
 from gradwood._data.terms import term_count, term_places
@@ -17,14 +18,16 @@ from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
 from gradwood._training import presets
 from gradwood._training.descent import Descent, Position, Problem
+from gradwood._training.given import explicit, for_the_record
 from gradwood._training.linear_plan import plan, plan_for_stream
 from gradwood._training.loop import Callbacks, list_callbacks, run_rounds
-from gradwood._training.parameters import LinearParameters, explicit, for_the_record, plain_values
+from gradwood._training.loss_settings import typical_deviation
+from gradwood._training.parameters import LinearParameters, plain_values
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
-from gradwood._training.standardise import Moments
+from gradwood._training.standardise import Moments, Units
 from gradwood._training.task import Goal, Task
-from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets
+from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets, weigh_classes
 
 _ROWS_TO_CHECK = 10_000
 
@@ -35,7 +38,7 @@ class Learnt:
 
     model: Model
     position: Position
-    moments: Moments | None = None
+    moments: tuple[Moments, Moments] | None = None  # of the features and the labels
     highest_start: float = 0.0  # of the losses before training on each batch
 
     @classmethod
@@ -56,8 +59,8 @@ def fit_linear(
     if listed.stops_early and "validation_fraction" not in given:
         params["validation_fraction"] = presets.holdout_share(len(data))
     presets.settle_validation(params, has_valid=bool(sets), has_stopper=listed.stops_early)
-    task = Task.choose(params["objective"], data._labels, goal)
-    data, sets = complete_sets(data, sets, task, params)
+    task = Task.of(given, data, goal)
+    data, sets = complete_sets(*weigh_classes(data, sets, task, params), task, params)
     return _Training(data, sets, task, params, given, None, is_stream=False).run(listed)
 
 
@@ -71,7 +74,9 @@ def continue_linear(
     presets.settle_validation(params, has_valid=False, has_stopper=False)
     if past is not None and past.model._engine.needs_offsets != (data._offsets is not None):
         raise ValueError("give an offset to every batch, or to none")
-    data, sets = complete_sets(data, {}, task, params)
+    if params["class_weight"] == "balanced":
+        raise BadParameter("one batch cannot tell what is 'balanced'; give class_weight as a dict")
+    data, sets = complete_sets(*weigh_classes(data, {}, task, params), task, params)
     return _Training(data, sets, task, params, given, past, is_stream=True).run(Callbacks([]))
 
 
@@ -93,27 +98,27 @@ class _Training:
         problem, position = self._pose(terms, thread_count(params["n_jobs"]))
         self._objective = objective = problem.objective
 
-        length = self._moments.squared_length(self._schema)
+        length = self._moments[0].squared_length(self._schema, self._total_weight)
         if is_stream:
             params = params | plan_for_stream(params, len(data), length)
         else:
             params = params | plan(params, len(data), length, problem.encoder.terms)
         if params["reg_lambda"] == "auto":
-            params["reg_lambda"] = 1 / self._moments.total_weight
+            params["reg_lambda"] = self._units.curvature / self._total_weight
         if params["eval_metric"] == "auto":
             params["eval_metric"] = objective.metric
         self._epochs = params["epochs"]
         named = {"optimizer": given["optimizer"]} if "optimizer" in given else {}
-        self._notes = for_the_record(params | {"objective": task.objective} | named, given)
+        self._notes = for_the_record(task.recorded_in(params) | named, given)
 
         self._descent = descent = Descent(problem, position, params, self._to_model)
 
         def watch(table: _core.Table, valid: Dataset, labels: Any) -> None:
-            descent.engine.watch(_core.TableEncoder(table, terms), valid._targets(labels))
+            descent.engine.watch(_core.TableEncoder(table, terms), task.targets(valid, labels))
 
         watched = watch_sets(sets, data, self._schema, task, watch)
         descent.scoreboard = Scoreboard.of(
-            descent.engine, objective.link, watched, params["eval_metric"]
+            descent.engine, objective, watched, params["eval_metric"]
         )
         self._terms, self._threads = terms, thread_count(params["n_jobs"])
 
@@ -132,7 +137,9 @@ class _Training:
         end, rows = self._descent.position, len(self._data)
         # A short pass may be a little worse by luck.
         slack = 10 if self._is_stream or end.epochs < self._epochs else 1.25
-        rounding = 0 if self._task.classes is None else 1e-9
+        rounding = (
+            0 if self._objective.link is _core.Link.IDENTITY else 1e-9 * self._units.gradient.max()
+        )
         for stride in (1 + rows // _ROWS_TO_CHECK, 1):  # a sample can acquit, but not convict
             before, after = self._losses(self._data._subset(np.arange(0, rows, stride)), start, end)
             before = max(before, self._past.highest_start if self._past else 0)
@@ -145,7 +152,7 @@ class _Training:
 
     def _losses(self, data: Dataset, *positions: Position) -> list[float]:
         encoder = _core.TableEncoder(data._select(self._table), self._terms)
-        targets = data._targets(self._task.encode(data))
+        targets = self._task.targets(data, self._task.encode(data))
         return [
             _core.linear_loss(
                 encoder, targets, self._objective, at.base, at.coefficients, self._threads
@@ -158,9 +165,9 @@ class _Training:
         labels = self._task.encode(data)
         objective = self._task.engine_objective(labels)
         weights = data._weights
-        targets = data._targets(labels, 1.0 if weights is None else 1 / weights.mean())
+        targets = self._task.targets(data, labels, 1.0 if weights is None else 1 / weights.mean())
         if past is None:
-            base = np.array(_core.intercept(objective, targets, threads))
+            base = np.array(objective.intercept(targets, threads))
             if self._is_stream and self._task.classes is not None:  # some may be yet to come
                 base = base.clip(-math.log(len(data) + 1), math.log(len(data) + 1))
             position = Position.at(base, np.zeros((len(base), term_count(schema))))
@@ -170,17 +177,29 @@ class _Training:
 
         self._table = data._whole_table(schema)
         encoder = _core.TableEncoder(data._select(self._table), terms)
-        if weights is not None:
-            weights = weights * presets.weight_scale(weights, "auto")
-        to_explain = labels if data._offsets is None else labels - data._offsets[:, 0]
-        moments = Moments.measure(encoder, to_explain, weights, threads)
-        self._moments: Moments = (
-            moments if past is None or past.moments is None else past.moments.merged(moments)
-        )
-        scaling = self._moments.scaling(
-            schema, objective.link, is_sparse=data._source.csr is not None
+        self._measure(encoder, labels.reshape(len(data), -1), objective, threads)
+        scaling = self._moments[0].scaling(
+            schema, self._total_weight, self._units, is_sparse=data._source.csr is not None
         )
         return Problem(encoder, targets, len(data), objective, scaling), position
+
+    def _measure(
+        self, encoder: _core.TableEncoder, labels: Array, objective: _core.Objective, threads: int
+    ) -> None:
+        weights, offsets = self._data._weights, self._data._offsets
+        if weights is not None:
+            weights = weights * presets.weight_scale(weights, "auto")
+        if offsets is not None and objective.link in (_core.Link.IDENTITY, _core.Link.SORTED):
+            labels = labels - offsets[:, : labels.shape[1]]
+        of_X, of_y = Moments(*encoder.moments(weights, threads)), Moments.of_labels(labels, weights)
+        if self._past is not None and self._past.moments is not None:
+            of_X, of_y = self._past.moments[0].merged(of_X), self._past.moments[1].merged(of_y)
+        spread = of_y.deviation
+        if self._task.objective in ("absolute_error", "huber", "quantile") and not self._is_stream:
+            spread = np.minimum(spread, 3 * typical_deviation(labels, weights))
+        self._moments: tuple[Moments, Moments] = (of_X, of_y)
+        self._total_weight = float(of_y.weight[0])
+        self._units = Units.of(self._task, objective, spread, of_y.mean)
 
     def _to_model(self, position: Position) -> Model:
         history = self._descent.scoreboard.history

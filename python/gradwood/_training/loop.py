@@ -68,7 +68,14 @@ def run_rounds(
     trainer: Trainer[_Result], rounds: range, callbacks: Callbacks, *, keeps_best: bool
 ) -> _Result:
     board = trainer.scoreboard
-    progress = Progress(rounds.start, rounds.stop, board.best_round, board.history, trainer.model)
+    progress = Progress(
+        rounds.start,
+        rounds.stop,
+        board.best_round,
+        board.history,
+        trainer.model,
+        board.higher_is_better,
+    )
 
     def result() -> _Result:
         best = progress.best_round if keeps_best else None

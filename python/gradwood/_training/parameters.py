@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
-
-import numpy as np
 
 from gradwood import _core
 from gradwood._training.rules import (
     OFF,
-    BadParameter,
+    Described,
     Function,
+    Instance,
+    ListOf,
+    MappingTo,
+    Matching,
     OneOf,
     OneOrSeveral,
     Real,
     Rule,
     Whole,
-    suggestion,
 )
-from gradwood._training.scoreboard import Metric, name_of
+from gradwood._training.scoreboard import Metric
 from gradwood.optim._rules import OPTIMIZER, Optimizer
-from gradwood.optim._schedules import RATE, Schedule
+from gradwood.optim._schedules import RATE
 
 Auto: TypeAlias = Literal["auto"]
+
+RANKING = ("lambdarank", "pairwise")
+BETWEEN_ROWS = (*RANKING, "cox")  # the losses that compare rows with one another
 
 _SHARE = Real(0, 1, "(]")
 
@@ -37,22 +42,14 @@ def _declare(rule: Rule, plain: Any, meaning: str, default: Any = "auto") -> Any
 class SharedParameters:
     """Those of every kind of training."""
 
-    eval_metric: Metric | Sequence[Metric] = _declare(
-        OneOrSeveral(OneOf(*_core.metric_names()) | Function()),
-        "auto",
-        "How validation sets are scored. A function (y, response, weight) -> float is better when "
-        "lower. Unset, it follows the objective.",
-    )
-    early_stopping_rounds: int | Auto | None = _declare(
-        Whole(1) | OFF,
+    class_weight: Mapping[Any, float] | Literal["auto", "balanced"] | None = _declare(
+        OneOf("balanced") | MappingTo(Real(0)) | OFF,
         None,
-        "Stop after so many rounds or epochs without a better score on the last validation set's "
-        "first metric, and keep the best.",
+        "What each class's rows are multiplied by, in validation too. 'balanced' gives all classes "
+        "the same total.",
     )
-    validation_fraction: float | Auto | None = _declare(
-        Real(0, 1, "()") | OFF,
-        None,
-        "The share of rows to hold out if no validation set is given.",
+    scale_pos_weight: float | Auto | None = _declare(
+        Real(0, ends="()") | OFF, None, "The same, for the second of two classes."
     )
     random_state: int | Auto | None = _declare(
         Whole(0, 2**64 - 1) | OFF, 0, "The seed of all sampling. None is 0 too.", default=0
@@ -70,7 +67,102 @@ class SharedParameters:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Parameters(SharedParameters):
+class ValidatedParameters(SharedParameters):
+    """Those of a training that is scored as it goes."""
+
+    eval_metric: Metric | Sequence[Metric] = _declare(
+        OneOrSeveral(
+            OneOf(*_core.metric_names())
+            | Matching(r"(ndcg|map)@[1-9][0-9]{0,8}", "'ndcg@10' and the like")
+            | Function()
+        ),
+        "auto",
+        "How validation sets are scored. A function (y, response, weight) -> float is better when "
+        "lower. Unset, it follows the objective.",
+    )
+    early_stopping_rounds: int | Auto | None = _declare(
+        Whole(1) | OFF,
+        None,
+        "Stop after so many rounds or epochs without a better score on the last validation set's "
+        "first metric, and keep the best.",
+    )
+    validation_fraction: float | Auto | None = _declare(
+        Real(0, 1, "()") | OFF,
+        None,
+        "The share of rows to hold out if no validation set is given.",
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LossParameters(SharedParameters):
+    """Settings of a loss, and of the metric of the same name."""
+
+    quantiles: float | Sequence[float] | Auto = _declare(
+        OneOrSeveral(Real(0, 1, "()")),
+        0.5,
+        "For 'quantile': one level, or several in ascending order.",
+    )
+    huber_delta: float | Auto = _declare(
+        Real(0, ends="()"),
+        "auto",
+        "For 'huber': the residual from which the loss is linear. Unset, twice the labels' median "
+        "absolute deviation.",
+    )
+    tweedie_power: float | Auto = _declare(
+        Real(1, 2, "()"), 1.5, "For 'tweedie': the variance is the mean to this power."
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeParameters(SharedParameters):
+    """Those that boosted trees and random forests share."""
+
+    max_leaves: int | Auto | None = _declare(Whole(2) | OFF, None, "The most leaves in a tree.")
+    min_samples_leaf: int | Auto = _declare(Whole(1), 1, "The fewest training rows in a leaf.")
+    leaf_penalty: float | Auto | None = _declare(
+        Real(0) | OFF, 0.0, "γ, the loss that a split must remove. It is half of XGBoost's gamma."
+    )
+    pruning: Literal["auto", "post", "pre"] = _declare(
+        OneOf("post", "pre"),
+        "post",
+        "'post' keeps a split below leaf_penalty if a strong one lies under it; 'pre' stops there.",
+    )
+    colsample_bytree: float | Auto = _declare(_SHARE, 1.0, "The share of the features for a tree.")
+    colsample_bylevel: float | Auto = _declare(_SHARE, 1.0, "The share of a tree's for a level.")
+    tree_method: Literal["auto", "hist", "exact", "approx"] = _declare(
+        OneOf("hist", "exact", "approx"),
+        "hist",
+        "Which thresholds are tried: those between fixed bins, all, or hessian-weighted quantiles.",
+    )
+    proposal: Literal["auto", "global", "local"] = _declare(
+        OneOf("global", "local"),
+        "global",
+        "For 'approx': quantiles of each tree's rows, or of each node's.",
+    )
+    sketch_eps: float | Auto = _declare(
+        Real(0, 1, "()"), 0.004, "For 'approx': the share of the hessian between two quantiles."
+    )
+    max_bin: int | Auto = _declare(
+        Whole(2, 65536),
+        256,
+        "For 'hist': the most bins for a feature, with the one for gaps. Above 256 it is slower.",
+    )
+    monotone_constraints: Mapping[Any, int] | Sequence[int] | Auto | None = _declare(
+        MappingTo(Whole(-1, 1)) | ListOf(Whole(-1, 1)) | OFF,
+        None,
+        "1 if the margin must not fall as a column rises, and -1 if it must not rise: by the "
+        "columns' names or positions, or one for each column, with 0 for a free one.",
+    )
+    interaction_constraints: Sequence[Collection[str | int]] | Auto | None = _declare(
+        Described(ListOf(ListOf(Instance(str, "a name") | Whole(0))), "lists of names or positions")
+        | OFF,
+        None,
+        "The sets of columns that may share a path through a tree. Any other column acts alone.",
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Parameters(TreeParameters, LossParameters, ValidatedParameters):
     """The value "auto" leaves a parameter to the preset, and None turns it off."""
 
     preset: Literal["auto", "plain"] = _declare(
@@ -94,7 +186,6 @@ class Parameters(SharedParameters):
         6,
         "The most splits from the root to a leaf. Unset, off for 'lossguide' with max_leaves.",
     )
-    max_leaves: int | Auto | None = _declare(Whole(2) | OFF, None, "The most leaves in a tree.")
     grow_policy: Literal["auto", "depthwise", "lossguide"] = _declare(
         OneOf("depthwise", "lossguide"),
         "depthwise",
@@ -103,46 +194,20 @@ class Parameters(SharedParameters):
     min_child_weight: float | Auto | None = _declare(
         Real(0) | OFF, 1.0, "The least sum of weighted hessians in a leaf."
     )
-    min_samples_leaf: int | Auto = _declare(Whole(1), 1, "The fewest training rows in a leaf.")
     reg_lambda: float | Auto | None = _declare(
         Real(0) | OFF, 1.0, "λ, the L2 penalty on leaf values."
     )
     reg_alpha: float | Auto | None = _declare(
         Real(0) | OFF, 0.0, "α, the L1 penalty on leaf values."
     )
-    leaf_penalty: float | Auto | None = _declare(
-        Real(0) | OFF, 0.0, "γ, the loss that a split must remove. It is half of XGBoost's gamma."
-    )
-    pruning: Literal["auto", "post", "pre"] = _declare(
-        OneOf("post", "pre"),
-        "post",
-        "'post' keeps a split below leaf_penalty if a strong one lies under it; 'pre' stops there.",
-    )
     max_delta_step: float | Auto | None = _declare(
-        Real(0) | OFF, None, "The largest leaf value before the learning rate; 0 is off too."
+        Real(0) | OFF,
+        None,
+        "The largest leaf value before the learning rate; 0 is off too. Unset, 2 for 'poisson', "
+        "'gamma' and 'cox'.",
     )
     subsample: float | Auto = _declare(_SHARE, 1.0, "Each row's chance to be used in a round.")
-    colsample_bytree: float | Auto = _declare(_SHARE, 1.0, "The share of the features for a tree.")
-    colsample_bylevel: float | Auto = _declare(_SHARE, 1.0, "The share of a tree's for a level.")
     colsample_bynode: float | Auto = _declare(_SHARE, 1.0, "The share of a level's for a node.")
-    tree_method: Literal["auto", "hist", "exact", "approx"] = _declare(
-        OneOf("hist", "exact", "approx"),
-        "hist",
-        "Which thresholds are tried: those between fixed bins, all, or hessian-weighted quantiles.",
-    )
-    proposal: Literal["auto", "global", "local"] = _declare(
-        OneOf("global", "local"),
-        "global",
-        "For 'approx': quantiles of each tree's rows, or of each node's.",
-    )
-    sketch_eps: float | Auto = _declare(
-        Real(0, 1, "()"), 0.004, "For 'approx': the share of the hessian between two quantiles."
-    )
-    max_bin: int | Auto = _declare(
-        Whole(2, 65536),
-        256,
-        "For 'hist': the most bins for a feature, with the one for gaps. Above 256 it is slower.",
-    )
     base_score: float | Auto = _declare(
         Real(),
         "auto",
@@ -152,7 +217,40 @@ class Parameters(SharedParameters):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DescentParameters(SharedParameters):
+class ForestParameters(TreeParameters):
+    """The value "auto" gives a parameter its usual value, and None turns it off."""
+
+    n_estimators: int | Auto = _declare(Whole(1), 100, "The trees, for each column of y.")
+    bootstrap: bool | Auto = _declare(
+        OneOf(True, False), True, "Whether a tree draws its rows with replacement."
+    )
+    subsample: float | Auto = _declare(_SHARE, 1.0, "How often a tree draws each row, on average.")
+    colsample_bynode: float | Auto = _declare(
+        _SHARE,
+        "auto",
+        "The share of the features that a node tries. Unset, half for numbers, and the square root "
+        "of their count for classes.",
+    )
+    max_depth: int | Auto | None = _declare(
+        Whole(1) | OFF, None, "The most splits from the root to a leaf."
+    )
+    min_child_weight: float | Auto | None = _declare(
+        Real(0) | OFF, None, "The least weight in a leaf, where a row counts for each draw."
+    )
+    voting: Literal["auto", "soft", "hard"] = _declare(
+        OneOf("soft", "hard"),
+        "soft",
+        "For classes: whether a tree gives its leaf's probabilities, or one vote.",
+    )
+    oob_score: bool | Auto = _declare(
+        OneOf(True, False),
+        True,
+        "Whether to keep each row's prediction by the trees that left it out.",
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DescentParameters(ValidatedParameters):
     """The value "auto" has a parameter chosen from the data, and None turns it off."""
 
     optimizer: Optimizer | str = _declare(
@@ -167,16 +265,19 @@ class DescentParameters(SharedParameters):
     reg_lambda: float | Auto | None = _declare(
         Real(0) | OFF,
         "auto",
-        "λ, the L2 penalty on standardised coefficients, beside the mean loss. Unset, 1 / rows.",
+        "λ, the L2 penalty on standardised coefficients, beside the mean loss. Unset, 1 / rows "
+        "in the loss's own units.",
     )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearParameters(DescentParameters):
+class LinearParameters(DescentParameters, LossParameters):
     """The value "auto" has a parameter chosen from the data, and None turns it off."""
 
     objective: str = _declare(
-        OneOf(*_core.objective_names()), "auto", "The loss. Unset, it follows the labels."
+        OneOf(*(name for name in _core.objective_names() if name not in BETWEEN_ROWS)),
+        "auto",
+        "The loss. Unset, it follows the labels.",
     )
     reg_alpha: float | Auto | None = _declare(
         Real(0) | OFF, 0.0, "α, the L1 penalty, which brings weak coefficients to exactly 0."
@@ -184,10 +285,10 @@ class LinearParameters(DescentParameters):
 
 
 def declared_in(kind: type[SharedParameters]) -> dict[str, Mapping[str, Any]]:
-    """Each parameter's rule, plain value and meaning, with the shared ones last."""
-    shared = [declared.name for declared in fields(SharedParameters)]
-    ordered = sorted(fields(kind), key=lambda declared: declared.name in shared)
-    return {declared.name: declared.metadata for declared in ordered if declared.metadata}
+    """Each parameter's rule, plain value and meaning, with the kind's own first."""
+    names = [name for base in kind.__mro__ for name in inspect.get_annotations(base)]
+    metadata = {declared.name: declared.metadata for declared in fields(kind)}
+    return {name: metadata[name] for name in names if metadata.get(name)}
 
 
 def plain_values(kind: type[SharedParameters]) -> dict[str, Any]:
@@ -195,57 +296,3 @@ def plain_values(kind: type[SharedParameters]) -> dict[str, Any]:
 
 
 METHOD_OF = {"max_bin": "hist", "proposal": "approx", "sketch_eps": "approx"}
-
-_ELSEWHERE = {
-    "gamma": "; use leaf_penalty, which is half of XGBoost's gamma",
-    "categorical": "; give it to Dataset",
-    "missing": "; give it to Dataset",
-    "eta": "; use learning_rate",
-    "lambda": "; use reg_lambda",
-    "alpha": "; use reg_alpha",
-    "seed": "; use random_state",
-    "nthread": "; use n_jobs",
-    "num_boost_round": "; use n_estimators",
-    "num_leaves": "; use max_leaves with grow_policy='lossguide'",
-    "enable_categorical": "; categories need no flag",
-}
-_BESIDE_DESCENT = {
-    "learning_rate": "; give it to the optimizer, as in optimizer=gradwood.optim.Adam(0.01)",
-    "alpha": "; use reg_lambda for an L2 penalty, or reg_alpha for L1",
-    "C": "; use reg_lambda, which is 1 / (C × rows)",
-    "max_iter": "; use epochs",
-    "patience": "; use early_stopping_rounds",
-}
-
-
-def check_names(names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            hint = (_ELSEWHERE if "n_estimators" in known else _BESIDE_DESCENT).get(name)
-            raise BadParameter(f"there is no parameter {name!r}{hint or suggestion(name, known)}")
-
-
-def explicit(params: dict[str, Any], kind: type[SharedParameters]) -> dict[str, Any]:
-    """The parameters that are set, checked and as Python's own types."""
-    declared = declared_in(kind)
-    check_names(params, declared)
-    given = {}
-    for name, value in params.items():
-        if not (isinstance(value, str) and value == "auto"):
-            declared[name]["rule"].check(name, value)
-            given[name] = value.item() if isinstance(value, np.generic) else value
-    return given
-
-
-def for_the_record(params: dict[str, Any], given: Collection[str]) -> dict[str, Any]:
-    """A model's notes: the parameters that shape it, with objects as text, and which were unset."""
-
-    def recorded(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [recorded(item) for item in value]
-        if isinstance(value, Optimizer | Schedule):
-            return repr(value)
-        return name_of(value) if callable(value) else value
-
-    kept = {k: recorded(v) for k, v in params.items() if k not in ("n_jobs", "verbose", "_probe")}
-    return {"params": kept, "chosen": [name for name in kept if name not in given]}

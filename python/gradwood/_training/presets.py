@@ -18,9 +18,10 @@ _FEWEST_ROWS_TO_HOLD_OUT = 200
 
 @dataclass(frozen=True)
 class Situation:
+    objective: Any
     rows: int
     rarest_share: Callable[[], float]  # of the lightest class
-    typical_weight: float  # the median, once rescaled
+    typical_weight: float  # the median, once rescaled, times any small hessian of the labels
     can_stop: bool  # whether there is a fitting metric
     can_hold_out: bool  # whether rows set aside would be new to the model
     has_valid: bool
@@ -33,9 +34,16 @@ def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     params = plain_values(Parameters)
     if given.get("grow_policy") == "lossguide" and given.get("max_leaves") is not None:
         params["max_depth"] = None
+    if situation.objective in ("poisson", "gamma", "cox"):
+        params["max_delta_step"] = 2.0  # Newton's step can be far too long for an exponent
     if given.get("preset") != "plain":
         params |= {"preset": "auto"} | _choose_limits(situation) | _choose_rounds(given, situation)
-    params |= given
+    params = settle_method(params | given, given)
+    return settle_validation(params, has_valid=has_valid, has_stopper=has_stopper)
+
+
+def settle_method(params: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Without the parameters of the other ways to find splits."""
     for name, method in METHOD_OF.items():
         if params["tree_method"] != method:
             if name in given:
@@ -44,7 +52,7 @@ def resolve(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
                     f"{params['tree_method']!r}; leave it unset or change the method"
                 )
             del params[name]
-    return settle_validation(params, has_valid=has_valid, has_stopper=has_stopper)
+    return params
 
 
 def settle_validation(

@@ -14,13 +14,17 @@ from gradwood._data.dataset import Dataset, check_is_dataset
 from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
 from gradwood._training import presets
+from gradwood._training.constraints import directions_of
 from gradwood._training.descent import Descent, Position, Problem
+from gradwood._training.given import explicit, for_the_record
 from gradwood._training.loop import Callbacks, list_callbacks, run_rounds
-from gradwood._training.parameters import DescentParameters, explicit, for_the_record, plain_values
+from gradwood._training.loss_settings import typical_deviation
+from gradwood._training.parameters import BETWEEN_ROWS, DescentParameters, plain_values
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
+from gradwood._training.standardise import Units
 from gradwood._training.task import Task
-from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets
+from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets, weigh_classes
 from gradwood.optim._rules import BY_NAME, Optimizer
 
 _DEFAULTS: dict[str, Any] = {"epochs": 40, "early_stopping_rounds": 4, "validation_fraction": 0.2}
@@ -40,13 +44,16 @@ def refit(
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")
     presets.settle_validation(params, has_valid=bool(sets), has_stopper=True)
     objective = model.params["objective"]
-    if objective not in _core.objective_names():
-        raise ValueError(f"refit needs a built-in objective, but the model had {objective}")
-    if model._engine.needs_offsets and data._offsets is None:
-        raise ValueError("this model was trained with offsets; pass offset=, or zeros for none")
+    if objective not in _core.objective_names() or objective in BETWEEN_ROWS:
+        raise ValueError(
+            f"refit needs a built-in objective of single rows, but the model had {objective}"
+        )
+    model._check_offsets(data._offsets)
 
-    task = Task(objective, model._classes)
-    refitter = _Refitter(model, task, *complete_sets(data, sets, task, params), params)
+    task = Task.resume(given, data, model, None)
+    weighing = {name: model.params[name] for name in ("class_weight", "scale_pos_weight")} | given
+    data, sets = complete_sets(*weigh_classes(data, sets, task, weighing), task, params)
+    refitter = _Refitter(model, task, data, sets, params)
     listed = list_callbacks(callbacks, params["early_stopping_rounds"], params["verbose"])
     trials = [refitter.run(params | choice, listed) for choice in refitter.choices()]
     return min(trials, key=lambda trial: trial[0])[1]
@@ -61,7 +68,7 @@ class _Refitter:
         sets: dict[str, Dataset],
         params: dict[str, Any],
     ) -> None:
-        self._model, self._params = model, params
+        self._model, self._task, self._params = model, task, params
         self._threads = thread_count(params["n_jobs"])
         self._needs_offsets = data._offsets is not None
         labels, weights = task.encode(data), data._weights
@@ -70,11 +77,22 @@ class _Refitter:
             len(data) if weights is None else weights.sum() * presets.weight_scale(weights, "auto")
         )
         self._encoder, margins = self._encode(data._table(model._schema), data)
-        unit = 2.0
-        if objective.link is _core.Link.IDENTITY:
-            unit = math.sqrt(np.average((labels - margins[:, 0]) ** 2, weights=weights)) or 1.0
-        targets = data._targets(labels, 1.0 if weights is None else 1 / weights.mean(), margins)
-        scaling = _core.Scaling([], [], [], unit)
+        columns = labels.reshape(len(data), -1)
+        mean = np.average(columns, axis=0, weights=weights)
+        spread = np.sqrt(np.average((columns - margins) ** 2, axis=0, weights=weights))
+        if task.objective in ("absolute_error", "huber", "quantile"):
+            spread = np.minimum(spread, 3 * typical_deviation(columns - margins, weights))
+        units = Units.of(task, objective, spread, mean)
+        # A probability's margins range further, and its loss has a fifth of the curvature or less.
+        is_soft = objective.link in (_core.Link.LOGIT, _core.Link.SOFTMAX)
+        reach, self._curvature = (2, 0.2) if is_soft else (1, units.curvature)
+        scaling = _core.Scaling(
+            [], [], [], list(reach * units.margin), list(reach * units.gradient)
+        )
+        targets = task.targets(
+            data, labels, 1.0 if weights is None else 1 / weights.mean(), margins
+        )
+        self._directions = directions_of(model.params["monotone_constraints"], model._schema)
         self._problem = Problem(self._encoder, targets, len(data), objective, scaling)
         self._sets: list[tuple[_core.Encoder, _core.Targets]] = []
         self._watched = watch_sets(sets, data, model._schema, task, self._add_set)
@@ -83,9 +101,7 @@ class _Refitter:
         params, problem = self._params, self._problem
         given, size, penalty = params["optimizer"], params["batch_size"], params["reg_lambda"]
         size = min(max(problem.rows // 16, 16), 1024) if size == "auto" else size
-        # A probability's loss has a fifth of the curvature, or less.
-        softness = 1 if problem.objective.link is _core.Link.IDENTITY else 0.2
-        penalties = [softness * x for x in _PENALTIES] if penalty == "auto" else [penalty]
+        penalties = [self._curvature * x for x in _PENALTIES] if penalty == "auto" else [penalty]
         for optimizer in [given] if isinstance(given, Optimizer) else self._optimizers(given):
             for penalty in penalties:
                 yield {"optimizer": optimizer, "batch_size": size, "reg_lambda": penalty}
@@ -98,10 +114,12 @@ class _Refitter:
         )
         of_mean = params | {"reg_lambda": (params["reg_lambda"] or 0) / self._total_weight}
         descent = Descent(self._problem, start, of_mean, lambda at: self._to_model(at, params))
+        if self._directions:
+            descent.project = lambda values: self._encoder.hold_monotone(values, self._directions)
         for encoder, targets in self._sets:
             descent.engine.watch(encoder, targets)
         metrics = objective.metric if params["eval_metric"] == "auto" else params["eval_metric"]
-        descent.scoreboard = Scoreboard.of(descent.engine, objective.link, self._watched, metrics)
+        descent.scoreboard = Scoreboard.of(descent.engine, objective, self._watched, metrics)
         descent.scoreboard.enter_start()
         model = run_rounds(descent, range(params["epochs"]), callbacks, keeps_best=True)
         return descent.scoreboard.best_loss, model
@@ -122,7 +140,7 @@ class _Refitter:
 
     def _add_set(self, table: _core.Table, valid: Dataset, labels: Array) -> None:
         encoder, margins = self._encode(table, valid)
-        self._sets.append((encoder, valid._targets(labels, offsets=margins)))
+        self._sets.append((encoder, self._task.targets(valid, labels, offsets=margins)))
 
     def _to_model(self, position: Position, params: dict[str, Any]) -> Model:
         model = self._model
@@ -133,7 +151,7 @@ class _Refitter:
         notes["params"]["refit"] = for_the_record(used, ())["params"] | {"epochs": position.epochs}
         notes["chosen"] = sorted({*notes["chosen"], "refit"})
         return assemble(
-            self._encoder.plus(position.base, position.coefficients),
+            self._encoder.plus(position.base, position.coefficients, self._directions),
             model._engine.link,
             model._schema,
             model._classes,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import math
 import numbers
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -109,12 +110,59 @@ class Function(Rule):
 
 
 @dataclass(frozen=True)
+class Matching(Rule):
+    pattern: str
+    description: str
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, str) and re.fullmatch(self.pattern, value) is not None
+
+    def __str__(self) -> str:
+        return self.description
+
+
+@dataclass(frozen=True)
+class ListOf(Rule):
+    each: Rule
+
+    def accepts(self, value: Any) -> bool:
+        is_list = isinstance(value, Collection) and not isinstance(value, str | Mapping)
+        return is_list and getattr(value, "ndim", 1) > 0 and all(map(self.each.accepts, value))
+
+    def __str__(self) -> str:
+        return f"a list, each {self.each}"
+
+
+@dataclass(frozen=True)
+class MappingTo(Rule):
+    each: Rule
+
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, Mapping) and all(map(self.each.accepts, value.values()))
+
+    def __str__(self) -> str:
+        return f"a dict, each value {self.each}"
+
+
+@dataclass(frozen=True)
+class Described(Rule):
+    rule: Rule
+    description: str
+
+    def accepts(self, value: Any) -> bool:
+        return self.rule.accepts(value)
+
+    def __str__(self) -> str:
+        return self.description
+
+
+@dataclass(frozen=True)
 class OneOrSeveral(Rule):
     each: Rule
 
     def accepts(self, value: Any) -> bool:
-        values = value if isinstance(value, list | tuple) else [value]
-        return len(values) > 0 and all(map(self.each.accepts, values))
+        is_list = isinstance(value, list | tuple | np.ndarray) and ListOf(self.each).accepts(value)
+        return len(value) > 0 if is_list else self.each.accepts(value)
 
     def choices(self) -> list[str]:
         return self.each.choices()

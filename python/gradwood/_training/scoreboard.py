@@ -34,18 +34,23 @@ class Scoreboard:
         self, scorers: Mapping[str, Mapping[str, Callable[[], float]]], *, higher_is_better: bool
     ) -> None:
         self._scorers = scorers
+        self.higher_is_better = higher_is_better
         self._sign = -1 if higher_is_better else 1
         self.best_loss = math.inf  # the deciding score, signed so that lower is better
         self.best_round: int | None = None
         self.history: History = {key: {name: [] for name in each} for key, each in scorers.items()}
 
     @classmethod
-    def of(cls, engine: Engine, link: _core.Link, sets: list[Watched], metrics: Any) -> Scoreboard:
+    def of(
+        cls, engine: Engine, objective: _core.Objective, sets: list[Watched], metrics: Any
+    ) -> Scoreboard:
         named: dict[str, Metric] = {}
         for metric in metrics if isinstance(metrics, list | tuple) else [metrics]:
             name = metric if isinstance(metric, str) else name_of(metric)
             named[f"{name}_{len(named)}" if name in named else name] = metric
-        rises = [isinstance(m, str) and _core.higher_is_better(m, link) for m in named.values()]
+        rises = [
+            isinstance(m, str) and _core.higher_is_better(m, objective) for m in named.values()
+        ]
         scorers = {
             watched.name: {
                 name: partial(_score, engine, index, watched, metric)
@@ -54,6 +59,18 @@ class Scoreboard:
             for index, watched in enumerate(sets)
         }
         return cls(scorers, higher_is_better=rises[0])
+
+    @classmethod
+    def mean_of(cls, boards: list[Scoreboard]) -> Scoreboard:
+        """Of folds that each have one set. It keeps their scores too."""
+        folds = {f"fold_{i}": next(iter(board._scorers.values())) for i, board in enumerate(boards)}
+
+        def mean(metric: str) -> float:
+            return float(np.mean([joint.history[fold][metric][-1] for fold in folds]))
+
+        means = {metric: partial(mean, metric) for metric in folds["fold_0"]}
+        joint = cls({**folds, "valid": means}, higher_is_better=boards[0].higher_is_better)
+        return joint
 
     def resume(self, earlier: History, rounds: int) -> None:
         """Keeps the earlier scores that were of these same rows, and has NaN for the others."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from gradwood import _core
+from gradwood._core import Link
 from gradwood._data.column import Array
 from gradwood._data.schema import Schema
+from gradwood._training.task import Task
 
 # A centred feature costs time at every step, so a sparse table's rarer ones are only scaled.
 _LEAST_SHARE_TO_CENTRE = 0.1
@@ -16,7 +18,7 @@ _LEAST_SHARE_TO_CENTRE = 0.1
 
 @dataclass(frozen=True)
 class Moments:
-    """Of each feature's present values, and last, of the labels less their offsets."""
+    """Of each feature's present values, or of each column of labels."""
 
     weight: Array
     nonzero_weight: Array
@@ -24,17 +26,15 @@ class Moments:
     variance: Array
 
     @classmethod
-    def measure(
-        cls, encoder: _core.TableEncoder, labels: Array, weights: Array | None, threads: int
-    ) -> Moments:
-        total = len(labels) if weights is None else weights.sum()
-        mean = np.average(labels, weights=weights)
-        of_labels = [total, total, mean, np.average((labels - mean) ** 2, weights=weights)]
-        return cls(*np.column_stack([encoder.moments(weights, threads), of_labels]))
+    def of_labels(cls, columns: Array, weights: Array | None) -> Moments:
+        total = np.full(columns.shape[1], float(len(columns) if weights is None else weights.sum()))
+        mean = np.average(columns, axis=0, weights=weights)
+        return cls(total, total, mean, np.average((columns - mean) ** 2, axis=0, weights=weights))
 
     @property
-    def total_weight(self) -> float:
-        return float(self.weight[-1])
+    def deviation(self) -> Array:
+        deviation = np.sqrt(self.variance)
+        return np.where(deviation <= 1e-14 * np.abs(self.mean), 0, deviation)
 
     def merged(self, other: Moments) -> Moments:
         weight = self.weight + other.weight
@@ -44,24 +44,45 @@ class Moments:
         nonzero_weight = self.nonzero_weight + other.nonzero_weight
         return Moments(weight, nonzero_weight, self.mean + share * shift, variance)
 
-    def scaling(self, schema: Schema, link: _core.Link, *, is_sparse: bool) -> _core.Scaling:
-        weight, nonzero_weight, mean, variance = astuple(self)
-        deviation = np.sqrt(variance)
-        deviation[deviation <= 1e-14 * np.abs(mean)] = 0
-        unit = (deviation[-1] or abs(mean[-1]) or 1.0) if link is _core.Link.IDENTITY else 1.0
+    def scaling(
+        self, schema: Schema, rows: float, units: Units, *, is_sparse: bool
+    ) -> _core.Scaling:
         # Standardised, a rare value would be huge, and so would the effect of a step on its row.
-        scale = deviation * np.sqrt(_ratio(weight, nonzero_weight))
-        is_common = nonzero_weight >= _LEAST_SHARE_TO_CENTRE * self.total_weight
-        centre = np.where(is_common | (not is_sparse or schema.missing == 0), mean, np.nan)
+        scale = self.deviation * np.sqrt(_ratio(self.weight, self.nonzero_weight))
+        is_common = self.nonzero_weight >= _LEAST_SHARE_TO_CENTRE * rows
+        centre = np.where(is_common | (not is_sparse or schema.missing == 0), self.mean, np.nan)
         centre[list(schema.levels)] = np.nan
-        return _core.Scaling(
-            scale[:-1].tolist(), deviation[:-1].tolist(), centre[:-1].tolist(), unit
-        )
+        parts = (scale, self.deviation, centre, units.margin, units.gradient)
+        return _core.Scaling(*(part.tolist() for part in parts))
 
-    def squared_length(self, schema: Schema) -> float:
+    def squared_length(self, schema: Schema, rows: float) -> float:
         """Of a typical scaled row, with its intercept. It bounds the loss's curvature."""
-        shares = self.nonzero_weight[:-1] * (self.variance[:-1] > 0) / self.total_weight
-        return float(1 + shares.sum() + len(schema.levels))
+        return float(1 + self.nonzero_weight[self.variance > 0].sum() / rows + len(schema.levels))
+
+
+@dataclass(frozen=True)
+class Units:
+    """For each output, a typical change of its margin, and a typical gradient."""
+
+    margin: Array
+    gradient: Array
+
+    @classmethod
+    def of(cls, task: Task, objective: _core.Objective, spread: Array, mean: Array) -> Units:
+        """From the spread of what is left to explain, and the mean of the labels."""
+        ones = np.ones(objective.outputs)
+        if objective.link in (Link.LOGIT, Link.SOFTMAX):
+            return cls(ones, ones)
+        if objective.link is Link.LOG:
+            return cls(ones, np.where(mean > 0, mean, 1) ** (2 - task.variance_power))
+        margin = ones * np.where(spread > 0, spread, np.where(mean == 0, 1, np.abs(mean)))
+        if task.objective == "huber":
+            return cls(margin, np.minimum(margin, task.settings["huber_delta"]))
+        return cls(margin, margin if task.objective == "squared_error" else ones)
+
+    @property
+    def curvature(self) -> float:
+        return float(np.min(self.gradient / self.margin))
 
 
 def _ratio(a: Array, b: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,68 +14,165 @@ from gradwood._data.classes import Classes
 from gradwood._data.column import Array, Column
 from gradwood._data.dataset import Dataset
 from gradwood._data.levels import Levels
-from gradwood._data.per_row import to_floats
+from gradwood._data.per_row import reject_rows, to_floats
 from gradwood._model import Model
+from gradwood._training.custom_loss import adapt_objective
+from gradwood._training.loss_settings import LOSS_OF, settle_loss
+from gradwood._training.parameters import RANKING
 from gradwood._training.rules import BadParameter
 
-Goal: TypeAlias = Literal["classes", "numbers"] | None  # what an estimator insists on
+Goal: TypeAlias = Literal["classes", "numbers", "ranks"] | None  # what an estimator insists on
+
+_ESTIMATOR_OF = {"classes": "classifier", "numbers": "regressor", "ranks": "ranker"}
 
 
 @dataclass(frozen=True)
 class Task:
     objective: str | Callable[..., Any]
     classes: Classes | None
+    columns: int = 1  # of y
+    settings: dict[str, Any] = field(default_factory=dict)
+    is_one_query: bool = False  # whether rows without a group are ranked all together
+
+    @classmethod
+    def of(cls, given: dict[str, Any], data: Dataset, goal: Goal) -> Task:
+        task = cls.choose(given.get("objective", "auto"), data._labels, goal)
+        settings = settle_loss(task.objective, given, data)
+        return replace(
+            task, settings=settings, is_one_query=goal == "ranks" and data._groups is None
+        )
 
     @classmethod
     def choose(cls, objective: Any, labels: Column, goal: Goal) -> Task:
-        if objective == "squared_error" and goal == "classes":
-            raise BadParameter("objective 'squared_error' predicts numbers; use BoostedRegressor")
-        if objective == "softmax" and goal == "numbers":
-            raise BadParameter("objective 'softmax' predicts classes; use BoostedClassifier")
+        _check_goal(objective, goal)
+        columns = labels.values[0].size
         if not _classifies(objective, labels, goal):
-            return cls("squared_error" if objective == "auto" else objective, None)
+            usual = "lambdarank" if goal == "ranks" else "squared_error"
+            return cls(usual if objective == "auto" else objective, None, columns)
 
-        classes = Classes.of(labels)
+        if columns > 1:
+            is_bad = (labels.values != 0) & (labels.values != 1)
+            reject_rows(
+                is_bad, "y", "neither 0 nor 1", "several labels a row must each be one of those"
+            )
+            classes = Classes(Levels([0, 1]), labels.values.dtype.name)
+        else:
+            classes = Classes.of(labels)
         if goal is None and objective == "logistic" and set(classes.levels.values) < {0, 1}:
             classes = Classes(Levels([0, 1]), classes.dtype)
         _check_classes(classes, labels, objective)
         if objective == "auto":
             objective = "logistic" if len(classes) == 2 else "softmax"
-        return cls(objective, classes)
+        return cls(objective, classes, columns)
 
     @classmethod
-    def resume(cls, objective: Any, model: Model, goal: Goal) -> Task:
+    def resume(cls, given: dict[str, Any], data: Dataset, model: Model, goal: Goal) -> Task:
+        """To go on from a model, whose loss carries over unless `given` has another."""
         if goal is not None and (goal == "classes") != (model.classes is not None):
             raise ValueError(f"init_model does not predict {goal}; use the other estimator")
-        if objective == "auto":
-            objective = model.params["objective"]
-            if objective not in _core.objective_names():
-                raise BadParameter(
-                    f"init_model had the function {objective} as its objective; pass it again"
-                )
-        return cls(objective, model._classes)
+        old = model.params
+        objective = given.get("objective", old["objective"])
+        if isinstance(objective, str) and objective not in _core.objective_names():
+            raise BadParameter(
+                f"the model's objective was {objective}, which is not a built-in loss; only "
+                "init_model can go on from a function, if you pass that function again"
+            )
+        kept = {
+            name: old[name]
+            for name, loss in LOSS_OF.items()
+            if loss == objective == old["objective"]
+        }
+        settings = settle_loss(objective, kept | given, data)
+        is_one_query = goal == "ranks" and data._groups is None
+        return cls(objective, model._classes, data._labels.values[0].size, settings, is_one_query)
+
+    def recorded_in(self, params: dict[str, Any]) -> dict[str, Any]:
+        rest = {name: value for name, value in params.items() if name not in LOSS_OF}
+        return rest | {"objective": self.objective} | self.settings
 
     def encode(self, data: Dataset) -> Array:
         """The labels as the engine, and a user's functions, see them."""
-        if self.classes is None:
+        if (columns := data._labels.values[0].size) != self.columns:
+            raise ValueError(f"y has {columns} columns, but training had {self.columns}")
+        if self.classes is None or columns > 1:
             labels = to_floats(data._labels, "y")
         else:
             labels = self.classes.encode(data._labels, data._rows)
         labels.flags.writeable = False
         return labels
 
+    def targets(
+        self, data: Dataset, labels: Array, scale: float = 1.0, offsets: Array | None = None
+    ) -> _core.Targets:
+        """With the weights times `scale`, and these offsets in place of the data's."""
+        keys = data._group_codes()
+        if self.objective == "cox":
+            keys = labels[:, 0] if self.columns == 2 else None
+        elif self.is_one_query and keys is None:
+            keys = np.zeros(len(labels))
+        weights = None if data._weights is None else data._weights * scale
+        offsets = data._offsets if offsets is None else offsets
+        return _core.Targets(labels.T, weights, offsets, data._rows, *_runs(keys))
+
+    def strata(self, data: Dataset) -> Array | None:
+        """What validation takes a fair share of: each class, or events and censored rows."""
+        if self.objective == "cox" and self.columns == 2:
+            return np.asarray(self.encode(data)[:, 1] == 1, dtype=np.intp)
+        is_by_class = self.classes is not None and self.columns == 1
+        return self.encode(data).astype(np.intp) if is_by_class else None
+
     def rarest_share(self, data: Dataset) -> float:
         """The lightest class's share of the weight; 1 without classes."""
         if self.classes is None:
             return 1.0
+        if self.columns > 1:
+            shares = np.average(data._labels.values, axis=0, weights=data._weights)
+            both = np.append(shares, 1 - shares)
+            return float(both[both > 0].min())
         totals = np.bincount(self.classes.levels.encode(data._labels).clip(0), data._weights)
         return float(totals[totals > 0].min() / totals.sum())
 
+    def curvature(self, data: Dataset) -> float:
+        """A typical hessian, of a loss for which that grows with the labels; else 1."""
+        if self.objective not in ("poisson", "tweedie"):
+            return 1.0
+        mean = np.average(np.abs(self.encode(data)), axis=0, weights=data._weights).min()
+        return float(mean ** (2 - self.variance_power)) or 1.0
+
+    @property
+    def variance_power(self) -> float:
+        """Of a loss with a log link."""
+        fixed = {"poisson": 1.0, "gamma": 2.0}
+        return fixed.get(str(self.objective)) or float(self.settings["tweedie_power"])
+
     def engine_objective(self, labels: Array) -> _core.Objective:
-        count = 0 if self.classes is None else len(self.classes)
+        settings = _core.LossSettings(
+            0 if self.classes is None else len(self.classes),
+            self.columns,
+            np.atleast_1d(self.settings.get("quantiles", [])).tolist(),
+            self.settings.get("huber_delta", np.nan),
+            self.settings.get("tweedie_power", np.nan),
+        )
         if isinstance(self.objective, str):
-            return _core.Objective.named(self.objective, count)
-        return _core.Objective.custom(_adapt(self.objective, labels), count)
+            return _core.Objective.named(self.objective, settings)
+        return _core.Objective.custom(adapt_objective(self.objective, labels), settings)
+
+
+def _runs(keys: Array | None) -> tuple[Array | None, Array | None]:
+    """The rows in the order of their keys, and where each key starts."""
+    if keys is None:
+        return None, None
+    order = np.argsort(keys, kind="stable")
+    return order, np.concatenate([[0], np.flatnonzero(np.diff(keys[order])) + 1, [len(keys)]])
+
+
+def _check_goal(objective: Any, goal: Goal) -> None:
+    if goal is None or not isinstance(objective, str) or objective == "auto":
+        return
+    own = "ranks" if objective in RANKING else "classes" if objective == "softmax" else "numbers"
+    is_borrowed = objective == "logistic" or (goal == "ranks" and own == "numbers")
+    if own != goal and not is_borrowed:
+        raise BadParameter(f"objective {objective!r} predicts {own}; use a {_ESTIMATOR_OF[own]}")
 
 
 def starting_forest(base_score: Any, objective: _core.Objective) -> _core.Forest:
@@ -87,13 +184,15 @@ def starting_forest(base_score: Any, objective: _core.Objective) -> _core.Forest
         raise BadParameter(
             f"base_score is {base_score}, but must be a probability above 0 and below 1"
         )
-    return _core.Forest([_core.margin_of(objective.link, base_score)])
+    if objective.link is Link.LOG and base_score <= 0:
+        raise BadParameter(f"base_score is {base_score}, but this objective needs one above 0")
+    return _core.Forest([_core.margin_of(objective.link, base_score)] * objective.outputs)
 
 
 def _classifies(objective: Any, labels: Column, goal: Goal) -> bool:
     if goal is not None:
         return goal == "classes"
-    if objective in ("squared_error", "softmax"):
+    if isinstance(objective, str) and objective not in ("auto", "logistic"):
         return bool(objective == "softmax")
     if labels.kind is Kind.CATEGORY:
         return True
@@ -101,6 +200,8 @@ def _classifies(objective: Any, labels: Column, goal: Goal) -> bool:
     low, high = values.min(), values.max()
     is_whole = values.dtype.kind != "f" or bool(np.all(values == np.trunc(values)))
     is_binary = is_whole and bool(np.all((values == low) | (values == high)))
+    if values.ndim == 2:
+        return objective in ("auto", "logistic") and is_binary and (low, high) == (0, 1)
     if objective == "logistic":  # other labels are probabilities, and the engine checks them
         return is_binary
     return objective == "auto" and is_binary and (low, high) in ((0, 1), (1, 2), (-1, 1))
@@ -121,24 +222,3 @@ def _check_classes(classes: Classes, labels: Column, objective: Any) -> None:
         raise ValueError(
             f"objective 'logistic' needs 2 classes, but y has {len(values)}; use 'softmax'"
         )
-
-
-def _adapt(function: Callable[..., Any], labels: Array) -> Callable[[Array], tuple[Array, Array]]:
-    """The engine has one row for each output, and users one column."""
-
-    def derivatives(by_output: Array) -> tuple[Array, Array]:
-        margins = by_output[0] if len(by_output) == 1 else by_output.T
-        result = function(labels, margins)
-        if not isinstance(result, tuple | list) or len(result) != 2:
-            raise ValueError(
-                f"the objective must return (gradient, hessian), not a {type(result).__name__}"
-            )
-        grad, hess = (np.asarray(part, dtype=np.float64) for part in result)
-        if grad.shape != margins.shape or hess.shape not in (margins.shape, ()):
-            raise ValueError(
-                f"the objective gave a gradient of shape {grad.shape} and a hessian of shape "
-                f"{hess.shape}, but both must have the margin's shape, {margins.shape}"
-            )
-        return grad.T, np.broadcast_to(hess, grad.shape).T
-
-    return derivatives

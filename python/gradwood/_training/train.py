@@ -9,11 +9,14 @@ from gradwood._data.dataset import Dataset, check_is_dataset
 from gradwood._model import FilePath, Model, load
 from gradwood._training import presets
 from gradwood._training.boosting import Boosting
-from gradwood._training.loop import list_callbacks, run_rounds
-from gradwood._training.parameters import Parameters, explicit
+from gradwood._training.given import explicit
+from gradwood._training.loop import Callbacks, list_callbacks, run_rounds
+from gradwood._training.parameters import Parameters
 from gradwood._training.task import Goal, Task
-from gradwood._training.validation import Valid, complete_sets, name_sets
+from gradwood._training.validation import Valid, complete_sets, name_sets, weigh_classes
 from gradwood.callbacks import Callback
+
+_CARRIED = ("monotone_constraints", "interaction_constraints")
 
 
 def train(
@@ -52,21 +55,15 @@ def train_for(
     sets = name_sets(valid)
     own = list_callbacks(callbacks)
     start = _open_model(init_model)
-    objective = given.get("objective", "auto")
     if start is None:
-        task = Task.choose(objective, data._labels, goal)
+        task = Task.of(given, data, goal)
     else:
-        task = Task.resume(objective, start, goal)
-    situation = presets.Situation(
-        rows=len(data),
-        rarest_share=lambda: task.rarest_share(data),
-        typical_weight=presets.typical_weight(data._weights),
-        can_stop=isinstance(task.objective, str) or "eval_metric" in given,
-        can_hold_out=start is None or "holdout" in start.history,
-        has_valid=bool(sets),
-        has_stopper=own.stops_early,
-    )
-    params = presets.resolve(given, situation)
+        start._require_trees("init_model")
+        task = Task.resume(given, data, start, goal)
+        given = {name: start.params[name] for name in _CARRIED if start.params[name]} | given
+    data, sets = weigh_classes(data, sets, task, given)
+    can_hold_out = start is None or "holdout" in start.history
+    params = choose_params(given, data, task, own, has_valid=bool(sets), can_hold_out=can_hold_out)
 
     data, sets = complete_sets(data, sets, task, params)
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
@@ -74,6 +71,28 @@ def train_for(
     rounds = range(first, first + params["n_estimators"])
     boosting = Boosting(data, sets, task, params, given, start)
     return run_rounds(boosting, rounds, listed, keeps_best=listed.stops_early)
+
+
+def choose_params(
+    given: dict[str, Any],
+    data: Dataset,
+    task: Task,
+    callbacks: Callbacks,
+    *,
+    has_valid: bool,
+    can_hold_out: bool,
+) -> dict[str, Any]:
+    situation = presets.Situation(
+        objective=task.objective,
+        rows=len(data),
+        rarest_share=lambda: task.rarest_share(data),
+        typical_weight=presets.typical_weight(data._weights) * min(10 * task.curvature(data), 1),
+        can_stop=isinstance(task.objective, str) or "eval_metric" in given,
+        can_hold_out=can_hold_out,
+        has_valid=has_valid,
+        has_stopper=callbacks.stops_early,
+    )
+    return presets.resolve(given, situation)
 
 
 def _open_model(init_model: Any) -> Model | None:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from gradwood import _core
 from gradwood._data.dataset import Dataset
 from gradwood._data.schema import Schema
+from gradwood._training.class_weights import class_weigher
 from gradwood._training.holdout import hold_out
 from gradwood._training.scoreboard import Watched
 from gradwood._training.task import Task
@@ -48,9 +49,21 @@ def complete_sets(
         return data, sets
     if params["validation_fraction"] is None:
         return data, {} if params["eval_metric"] == "auto" else {"train": data}
-    strata = None if task.classes is None else task.encode(data)
-    rest, held = hold_out(data, params["validation_fraction"], params["random_state"], strata)
+    rest, held = hold_out(
+        data, params["validation_fraction"], params["random_state"], task.strata(data)
+    )
     return rest, {"holdout": held}
+
+
+def weigh_classes(
+    data: Dataset, sets: dict[str, Dataset], task: Task, params: dict[str, Any]
+) -> tuple[Dataset, dict[str, Dataset]]:
+    weigh = class_weigher(task, data, params)
+    weighted = {}
+    for name, valid in sets.items():
+        with naming_set(name):
+            weighted[name] = weigh(valid)
+    return weigh(data), weighted
 
 
 def watch_sets(

@@ -1,0 +1,77 @@
+"""Random forests beside scikit-learn's on the real tables: held-out error, and training time."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble
+
+import gradwood as gw
+from real_tasks import TASKS
+from workloads import Split, split
+
+
+def as_codes(data: Split) -> Split:
+    """For scikit-learn, which is faster on codes than on one-hot columns. This is not timed."""
+    names = list(data.X.select_dtypes("category"))
+    X, X_test = (
+        np.float32(x.assign(**{name: x[name].cat.codes for name in names}))
+        for x in (data.X, data.X_test)
+    )
+    return Split(X, data.y, X_test, data.y_test)
+
+
+def measure(forest: Any, data: Split) -> tuple[float, float, float]:
+    """Seconds, then the RMSE twice, or the root of the Brier score and the error rate."""
+    start = time.perf_counter()
+    forest.fit(data.X, data.y)
+    seconds = time.perf_counter() - start
+    if not hasattr(forest, "classes_"):
+        rmse = np.sqrt(np.mean((forest.predict(data.X_test) - data.y_test) ** 2))
+        return seconds, rmse, rmse
+    shares, members = forest.predict_proba(data.X_test), data.y_test[:, None] == forest.classes_
+    error = np.mean(forest.classes_[shares.argmax(axis=1)] != data.y_test)
+    return seconds, np.sqrt(np.mean((shares - members) ** 2)), error
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--trees", type=int, default=100)
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    shared = {"n_estimators": options.trees, "n_jobs": options.threads, "random_state": 0}
+    print(
+        f"{'':30}{'rows':>8}{'seconds':>9}{'theirs':>8}{'faster':>8}   over theirs: RMSE or √Brier, error"
+    )
+    for name in options.tasks:
+        data = split(*TASKS[name].load())
+        if TASKS[name].kind == "regression":
+            theirs = ensemble.RandomForestRegressor(**shared)
+            forests = {
+                name: gw.ForestRegressor(**shared),
+                "  with every column, as theirs": gw.ForestRegressor(
+                    colsample_bynode=1.0, **shared
+                ),
+            }
+        else:
+            theirs, forests = (
+                ensemble.RandomForestClassifier(**shared),
+                {name: gw.ForestClassifier(**shared)},
+            )
+        their_seconds, their_loss, their_error = measure(theirs, as_codes(data))
+        del theirs
+        for title in list(forests):
+            seconds, loss, error = measure(forests.pop(title), data)
+            print(
+                f"{title:30}{len(data.y):8}{seconds:9.2f}{their_seconds:8.2f}{their_seconds / seconds:7.1f}×"
+                f"{loss / their_loss:10.3f}{error / their_error:8.3f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "bindings/bindings.h"
+#include "metric/metric.h"
+#include "objective/custom.h"
+#include "objective/intercept.h"
+
+namespace gradwood {
+namespace {
+
+std::shared_ptr<Objective> custom_objective(py::function function, const LossSettings& settings) {
+  using Arrays = std::pair<Array<double>, Array<double>>;
+  auto call = [function = std::move(function),
+               last = Arrays()](const Planes<double>& margins) mutable {
+    const py::gil_scoped_acquire gil;
+    last = function(to_array(margins)).cast<Arrays>();
+    return CustomObjective::Derivatives{view(last.first), view(last.second)};
+  };
+  return std::make_shared<CustomObjective>(std::move(call), settings);
+}
+
+Planes<double> to_planes(const Array<double>& by_output, const Objective& objective,
+                         const Targets& targets) {
+  check_targets(objective, targets, targets.rows());
+  Planes<double> planes(objective.outputs(), targets.rows());
+  if (view(by_output).size() != planes.outputs() * planes.rows())
+    fail("each output needs one value for each row");
+  for (size_t output = 0; output < planes.outputs(); ++output)
+    std::copy_n(by_output.data() + output * planes.rows(), planes.rows(), planes[output]);
+  return planes;
+}
+
+// For each output and row, the gradient and the hessian.
+Array<double> derivatives(const Objective& objective, const Borrowing<Targets>& targets,
+                          const Array<double>& margins) {
+  const size_t rows = targets.value.rows();
+  Gradients gradients(objective.outputs(), rows);
+  objective.differentiate(targets.value, to_planes(margins, objective, targets.value), Workers(1),
+                          gradients);
+  Array<double> all({objective.outputs(), rows, size_t{2}});
+  double* next = all.mutable_data();
+  for (size_t output = 0; output < objective.outputs(); ++output) {
+    for (const GradPair pair : gradients[output].pairs) {
+      *next++ = pair.grad;
+      *next++ = pair.hess;
+    }
+  }
+  return all;
+}
+
+double score_responses(const Objective& objective, const std::string& metric,
+                       const Borrowing<Targets>& targets, const Array<double>& responses) {
+  return score(metric, objective, targets.value, to_planes(responses, objective, targets.value),
+               Workers(1));
+}
+
+std::vector<double> intercept(const Objective& objective, const Borrowing<Targets>& targets,
+                              size_t threads) {
+  check_targets(objective, targets.value, targets.value.rows());
+  return fit_intercept(objective, targets.value, interruptible_workers(threads));
+}
+
+}  // namespace
+
+void bind_objective(py::module_& module) {
+  module.def("objective_names", objective_names);
+  module.def("metric_names", metric_names);
+  module.def("higher_is_better", higher_is_better);
+  py::class_<LossSettings>(module, "LossSettings")
+      .def(py::init<size_t, size_t, std::vector<double>, double, double>());
+  py::class_<Objective, std::shared_ptr<Objective>>(module, "Objective")
+      .def_static("named",
+                  [](const std::string& name, const LossSettings& settings) {
+                    return std::shared_ptr<Objective>(make_objective(name, settings));
+                  })
+      .def_static("custom", custom_objective)
+      .def_property_readonly("outputs", &Objective::outputs)
+      .def_property_readonly("link", &Objective::link)
+      .def_property_readonly("metric", &Objective::metric)
+      .def("derivatives", derivatives)
+      .def("score", score_responses)
+      .def("intercept", intercept, WithoutGil());
+}
+
+}  // namespace gradwood

@@ -1,0 +1,149 @@
+#include "explain/path_walker.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "simd/dispatch.h"
+
+namespace gradwood {
+namespace {
+
+// A feature's factor at one point, and (o − z) over that factor.
+struct Factor {
+  Factor(double share, double t)
+      : stopped(share * (1 - t)),
+        passed(stopped + t),
+        credit_stopped(-1 / (1 - t)),
+        credit_passed((1 - share) / passed) {}
+
+  double credit(double passes) const { return passes != 0 ? credit_passed : credit_stopped; }
+
+  double stopped;
+  double passed;
+  double credit_stopped;
+  double credit_passed;
+};
+
+}  // namespace
+
+void PathWalker::walk(const Tree& tree, size_t output, const Quadrature& quadrature,
+                      const double* tile, size_t rows, const Credit& credit) {
+  quadrature_ = &quadrature;
+  points_ = quadrature.points.size();
+  rows_ = rows;
+  const auto make_room = [&](size_t depth) {
+    path_.resize(std::max(path_.size(), depth + 1));
+    lanes_.resize(std::max(lanes_.size(), (2 * depth + 3) * points_));
+  };
+  make_room(0);
+  path_[0] = {};
+  path_[0].passes.fill(1);
+  for (size_t point = 0; point < points_; ++point)
+    products(0)[point].fill(quadrature.weights[point]);
+
+  dispatch([&](auto) {
+    for (size_t depth = 0; depth > 0 || path_[0].children_done < 2;) {
+      const NodeId id = path_[depth].node;
+      const bool is_leaf = tree.nodes[id].is_leaf();
+      if (!is_leaf && path_[depth].children_done < 2) {
+        make_room(++depth);
+        enter(tree, depth, tile);
+        continue;
+      }
+      for (size_t point = 0; is_leaf && point < points_; ++point) {
+        const double value = forest_->value(tree, id, output);
+        for (size_t i = 0, end = rows_; i < end; ++i)
+          sums(depth)[point][i] = value * products(depth)[point][i];
+      }
+      leave(depth--, credit);
+    }
+  });
+}
+
+// Goes down to the next child, whose feature's new factor replaces its old one.
+void PathWalker::enter(const Tree& tree, size_t depth, const double* tile) {
+  Step& parent = path_[depth - 1];
+  const Node& split = tree.nodes[parent.node];
+  const bool is_left = parent.children_done++ == 0;
+  Step& step = path_[depth];
+  step.node = is_left ? split.left : split.right();
+  step.children_done = 0;
+  step.position = used_->positions[split.feature];
+  step.earlier = std::exchange(places_[step.position], static_cast<uint32_t>(depth));
+  const Step& earlier = path_[step.earlier];
+  step.share = std::max(earlier.share * cover_share(tree, split, step.node), 1e-200);
+
+  const size_t rows = rows_;
+  const double* values = tile + step.position * kTileHeight;
+  if (!is_left) {  // the left child's are still in place
+    for (size_t i = 0; i < rows; ++i) step.passes[i] = earlier.passes[i] - step.passes[i];
+  } else if (split.category_count > 0) {
+    for (size_t i = 0; i < rows; ++i)
+      step.passes[i] = tree.goes_left(split, values[i]) ? earlier.passes[i] : 0;
+  } else {
+    const double of_gaps = split.missing_left ? 1 : 0;
+    const double threshold = split.threshold;
+    for (size_t i = 0; i < rows; ++i) {
+      const double by_value = values[i] < threshold ? 1 : 0;
+      step.passes[i] = earlier.passes[i] * (std::isnan(values[i]) ? of_gaps : by_value);
+    }
+  }
+
+  for (size_t point = 0; point < points_; ++point) {
+    const Factor now(step.share, quadrature_->points[point]);
+    const Factor before(earlier.share, quadrature_->points[point]);
+    const double still_passing = now.passed / before.passed;
+    const double newly_stopped = now.stopped / before.passed;
+    const double still_stopped = step.share / earlier.share;
+    const double* from = products(depth - 1)[point].data();
+    double* __restrict to = products(depth)[point].data();
+    for (size_t i = 0; i < rows; ++i) {
+      const double stopped = earlier.passes[i] != 0 ? newly_stopped : still_stopped;
+      to[i] = from[i] * (step.passes[i] != 0 ? still_passing : stopped);
+    }
+  }
+}
+
+// Credits the step's feature for the leaves below, less what its earlier step will give for them.
+void PathWalker::leave(size_t depth, const Credit& credit) {
+  const Step& step = path_[depth];
+  const Step& earlier = path_[step.earlier];
+  const bool is_first_child = path_[depth - 1].children_done == 1;
+  const size_t rows = rows_;
+  double* __restrict total = credit.features + step.position * kTileHeight;
+  Lanes* const changes = lanes_.data();
+  for (size_t point = 0; point < points_; ++point) {
+    const Factor now(step.share, quadrature_->points[point]);
+    const Factor before(earlier.share, quadrature_->points[point]);
+    const double* below = sums(depth)[point].data();
+    double* __restrict above = sums(depth - 1)[point].data();
+    double* __restrict change = changes[point].data();
+    for (size_t i = 0; i < rows; ++i) {
+      change[i] = below[i] * (now.credit(step.passes[i]) - before.credit(earlier.passes[i]));
+      total[i] += change[i];
+      above[i] = below[i] + (is_first_child ? 0 : above[i]);
+    }
+  }
+  if (credit.pairs != nullptr) credit_pairs(depth, changes, credit);
+  places_[step.position] = step.earlier;
+}
+
+// A pair's interaction has both features' (o − z) / f in the integral, and each gets half.
+void PathWalker::credit_pairs(size_t depth, const Lanes* changes, const Credit& credit) const {
+  const size_t own = used_->ids[path_[depth].position];
+  for (size_t above = 1; above < depth; ++above) {
+    const Step& step = path_[above];
+    if (places_[step.position] != above) continue;
+    Lanes halves{};
+    for (size_t point = 0; point < points_; ++point) {
+      const Factor factor(step.share, quadrature_->points[point]);
+      for (size_t i = 0; i < rows_; ++i)
+        halves[i] += changes[point][i] * factor.credit(step.passes[i]) / 2;
+    }
+    const size_t other = used_->ids[step.position];
+    double* cell = credit.pairs + std::min(own, other) * credit.width + std::max(own, other);
+    for (size_t i = 0; i < rows_; ++i) cell[i * credit.stride] += halves[i];
+  }
+}
+
+}  // namespace gradwood

@@ -1,0 +1,40 @@
+#include "grow/bag_learner.h"
+
+#include <utility>
+
+#include "grow/grow.h"
+#include "grow/leaf_values.h"
+#include "grow/prune.h"
+
+namespace gradwood {
+
+BagLearner::BagLearner(const BinnedTable& table, Span<const double> labels, size_t classes,
+                       const TreeParams& params, const Workers& workers)
+    : labels_(labels),
+      workers_(workers),
+      features_(table.cuts().size()),
+      node_share_(params.colsample_bynode),
+      params_(params),
+      bag_(table, classes > 2 ? labels : Span<const double>()),
+      finder_(table, bag_, classes, workers),
+      leaves_(table.rows()) {
+  params_.colsample_bynode = 1;  // the finder draws those itself
+}
+
+Tree BagLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
+  Units units = finest_units(gradients);
+  units.counted = true;
+  const Regulariser regulariser(params_, units);
+  FeatureSampler features(features_, params_, key);
+  const Sums total = bag_.fill(gradients, sampled, units, key);
+  finder_.start(regulariser, labels_.data(), features.of_tree(), node_share_);
+
+  const GrownTree grown = grow(finder_, total, params_, regulariser, features, key);
+  auto [tree, homes] = prune(grown, regulariser);
+  bag_.label_rows(grown.tree, homes, leaves_.data());
+  fit_leaves(tree, gradients, leaves_.data(), sampled, params_, workers_);
+  for (Node& node : tree.nodes) node.gain = units.of_gain(node.gain);
+  return std::move(tree);
+}
+
+}  // namespace gradwood

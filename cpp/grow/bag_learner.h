@@ -1,0 +1,29 @@
+// Fits one deep tree after another on one thread, reusing its memory.
+#pragma once
+
+#include "grow/bag_finder.h"
+#include "grow/tree_learner.h"
+
+namespace gradwood {
+
+class BagLearner final : public Learner {
+ public:
+  // The gradients must be those of the labels' squared error. `workers` must be one.
+  BagLearner(const BinnedTable& table, Span<const double> labels, size_t classes,
+             const TreeParams& params, const Workers& workers);
+
+  Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) override;
+  const NodeId* leaves() const override { return leaves_.data(); }
+
+ private:
+  const Span<const double> labels_;
+  const Workers& workers_;
+  const size_t features_;
+  const double node_share_;
+  TreeParams params_;
+  Bag bag_;
+  BagFinder finder_;
+  Buffer<NodeId> leaves_;
+};
+
+}  // namespace gradwood

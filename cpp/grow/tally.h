@@ -1,0 +1,30 @@
+// One node's sums for one feature, at the cost of its rows however many bins the feature has.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "grow/bag.h"
+
+namespace gradwood {
+
+class Tally {
+ public:
+  explicit Tally(const BinnedTable& table);
+
+  // Returns the places that have rows, ascending. Each must be taken before the next call.
+  Span<const uint32_t> add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total);
+
+  Sums take(uint32_t place) { return std::exchange(cells_[place], {}); }
+
+ private:
+  void sort_places(size_t count, size_t bins);
+
+  const Layout& layout_;
+  std::vector<Sums> cells_;
+  std::vector<uint32_t> places_;
+  std::vector<uint64_t> bits_;
+};
+
+}  // namespace gradwood

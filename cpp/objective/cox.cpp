@@ -1,0 +1,58 @@
+#include "objective/cox.h"
+
+#include <algorithm>
+
+#include "objective/logistic.h"
+#include "simd/elementary.h"
+
+namespace gradwood {
+
+std::vector<double> hazards_at_risk(const Targets& targets, const double* hazards) {
+  std::vector<double> at_risk(targets.runs.size());
+  double sum = 0;
+  for (size_t time = at_risk.size(); time-- > 0;) {
+    for (const RowId row : targets.runs[time]) sum += targets.weight(row) * hazards[row];
+    at_risk[time] = sum;
+  }
+  return at_risk;
+}
+
+void Cox::check(const Targets& targets) const {
+  if (targets.columns != 2 || targets.runs.size() == 0)
+    fail("objective 'cox' needs y of two columns: the time, and 1 for an event or 0 if censored");
+  check_labels(targets, 1, "objective", kName, "of 0 or 1 in the second column, for the event",
+               [](double event) { return event == 0 || event == 1; });
+  const double* events = targets.labels_of(1);
+  if (std::find(events, events + targets.rows(), 1) == events + targets.rows())
+    fail("objective 'cox' needs at least one event, but all ", targets.rows(),
+         " rows are censored");
+}
+
+void Cox::differentiate(const Targets& targets, const Planes<double>& margins,
+                        const Workers& workers, Gradients& gradients) const {
+  const double* margin = margins[0];
+  const double highest = *std::max_element(margin, margin + targets.rows());
+  std::vector<double> hazards(targets.rows());
+  for (size_t row = 0; row < hazards.size(); ++row)
+    hazards[row] = exponential(std::max(margin[row] - highest, -300.0));
+  const std::vector<double> at_risk = hazards_at_risk(targets, hazards.data());
+
+  const double* events = targets.labels_of(1);
+  GradPair* pairs = gradients.pairs(0);
+  double baseline = 0;  // the cumulative hazard
+  double squares = 0;
+  for (size_t time = 0; time < at_risk.size(); ++time) {
+    double happened = 0;
+    for (const RowId row : targets.runs[time]) happened += targets.weight(row) * events[row];
+    baseline += happened / at_risk[time];
+    squares += happened / at_risk[time] / at_risk[time];
+    for (const RowId row : targets.runs[time]) {
+      const double expected = hazards[row] * baseline;
+      const double own = targets.weight(row) * hazards[row] * hazards[row] * squares;
+      pairs[row] = {expected - events[row], curved(expected - own)};
+    }
+  }
+  gradients.finish(targets.weights, workers);
+}
+
+}  // namespace gradwood

@@ -1,0 +1,183 @@
+#include "train/random_forest.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "grow/bag_learner.h"
+#include "grow/constraints.h"
+#include "objective/pointwise.h"
+#include "objective/squared_error.h"
+
+namespace gradwood {
+namespace {
+
+struct Cancelled {};
+
+}  // namespace
+
+// One worker's scratch space.
+struct RandomForest::Grower {
+  Grower(size_t rows, std::function<void()> poll)
+      : alone(1, std::move(poll)), gradients(1, rows), weights(rows) {}
+
+  Workers alone;
+  Gradients gradients;
+  std::vector<double> weights;  // times the draws
+  Marks sampled;
+  size_t column = SIZE_MAX;  // that the learner is for
+  std::unique_ptr<Learner> learner;
+};
+
+RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, TreeParams tree,
+                           const ForestParams& params, Workers workers)
+    : workers_(std::move(workers)),
+      table_(table),
+      targets_(targets),
+      tree_params_(std::move(tree)),
+      params_(params),
+      growers_(workers_.count()),
+      left_out_counts_(targets.rows()) {
+  LossSettings settings;
+  settings.columns = targets.columns;
+  const Pointwise<SquaredError> loss(settings);
+  check_targets(loss, targets, table.bins().rows());
+  if (params.classes > 2 && tree_params_.method != Method::kHistogram)
+    fail(
+        "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
+  sums_.base = params.classes == 0
+                   ? loss.best_constant(targets, workers_)
+                   : std::vector<double>(params.classes > 2 ? params.classes : targets.columns);
+  left_out_sums_ = {sums_.outputs(), targets.rows()};
+  std::fill_n(left_out_sums_[0], sums_.outputs() * left_out_sums_.stride(), 0);
+}
+
+RandomForest::~RandomForest() = default;
+
+// A tree that draws no row takes them all.
+void RandomForest::sample(RandomKey round, Grower& grower) const {
+  const size_t rows = targets_.rows();
+  Marks& draws = grower.sampled;
+  draws.assign(rows, 1);
+  if (params_.bootstraps) {
+    draw_rows(rows, tree_params_.subsample, round, draws);
+  } else {
+    sample_rows(rows, tree_params_.subsample, round, grower.alone, draws);
+  }
+  if (std::all_of(draws.begin(), draws.end(), [](uint8_t count) { return count == 0; }))
+    draws.assign(rows, 1);
+  for (size_t row = 0; row < rows; ++row) {
+    grower.weights[row] = targets_.weight(row) * draws[row];
+    draws[row] = std::min<uint8_t>(draws[row], 1);
+  }
+}
+
+RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t worker) {
+  const size_t rows = targets_.rows();
+  if (!growers_[worker]) {
+    growers_[worker] = std::make_unique<Grower>(rows, [this, worker] {
+      if (worker > 0 && is_cancelled_)
+        throw Cancelled();  // NOLINT(bugprone-std-exception-baseclass)
+      if (worker == 0) workers_.poll();
+    });
+  }
+  Grower& grower = *growers_[worker];
+  const Span<const double> labels(targets_.labels_of(column), rows);
+  if (std::exchange(grower.column, column) != column) {
+    if (tree_params_.method == Method::kHistogram) {
+      grower.learner = std::make_unique<BagLearner>(table_.bins(), labels, params_.classes,
+                                                    tree_params_, grower.alone);
+    } else {
+      grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);
+    }
+  }
+
+  const RandomKey key = RandomKey(params_.seed).with(round);
+  sample(key, grower);
+  // Several classes have no one gradient, and this stand-in gives it the units of the weights.
+  const auto derivatives = [&](double label) {
+    return SquaredError::derivatives(params_.classes > 2 ? 1 : label, sums_.base[column]);
+  };
+  std::transform(labels.begin(), labels.end(), grower.gradients.pairs(0), derivatives);
+  grower.gradients.finish(grower.weights, grower.alone);
+
+  Grown grown{grower.learner->fit(grower.gradients[0], grower.sampled, key.with(column)), {}};
+  Tree& tree = grown.tree;
+  tree.round = static_cast<uint32_t>(round);
+  tree.output = static_cast<uint32_t>(column);
+  hold_monotone(tree, tree_params_.directions);
+  if (params_.classes > 0) set_class_values(tree, grower);
+  for (RowId row = 0; row < rows; ++row) {
+    if (grower.sampled[row] == 0) grown.left_out.emplace_back(row, grower.learner->leaves()[row]);
+  }
+  return grown;
+}
+
+// Classes that tie share the vote.
+void RandomForest::set_class_values(Tree& tree, const Grower& grower) const {
+  const size_t classes = params_.classes;
+  if (classes == 2) {
+    for (Node& node : tree.nodes) {
+      if (params_.votes) node.value = node.value == 0.5 ? 0.5 : std::round(node.value);
+    }
+    return;
+  }
+  tree.all_values.resize(tree.nodes.size() * classes);
+  const NodeId* leaves = grower.learner->leaves();
+  for (size_t row = 0; row < targets_.rows(); ++row)
+    tree.all_values[leaves[row] * classes + static_cast<size_t>(targets_.labels[row])] +=
+        grower.weights[row];
+  for (size_t id = 0; id < tree.nodes.size(); ++id) {
+    if (!tree.nodes[id].is_leaf()) continue;
+    const Span<double> values(&tree.all_values[id * classes], classes);
+    const double most = *std::max_element(values.begin(), values.end());
+    double total = 0;
+    for (double& value : values)
+      total += value = params_.votes ? static_cast<double>(value == most) : value;
+    for (double& value : values) value /= total;
+  }
+}
+
+void RandomForest::add_rounds(size_t count) {
+  const size_t first = rounds();
+  std::vector<Grown> batch(count * targets_.columns);
+  workers_.for_each(
+      batch.size(), 200 * batch.size() * targets_.rows(), [&](size_t index, size_t worker) {
+        const size_t round = index % count;
+        const size_t column = index / count;
+        try {
+          batch[round * targets_.columns + column] = grow_tree(first + round, column, worker);
+        } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the cause is on its way
+        } catch (...) {
+          is_cancelled_ = true;
+          throw;
+        }
+      });
+  for (auto& [tree, left_out] : batch) {
+    const Range outputs = sums_.outputs_of(tree);
+    for (const auto& [row, leaf] : left_out) {
+      left_out_counts_[row] += tree.output == 0 ? 1 : 0;
+      for (size_t output = outputs.begin; output < outputs.end; ++output)
+        left_out_sums_[output][row] += sums_.value(tree, leaf, output);
+    }
+    sums_.trees.push_back(std::move(tree));
+  }
+}
+
+Forest RandomForest::mean(size_t count, bool is_last) {
+  Forest forest{sums_.base, is_last ? std::move(sums_.trees) : sums_.trees};
+  forest.trees.resize(forest.trees_in(count));
+  forest.scale(std::vector<double>(forest.outputs(), 1 / static_cast<double>(count)));
+  return forest;
+}
+
+Planes<double> RandomForest::out_of_bag() const {
+  Planes<double> means(sums_.outputs(), targets_.rows());
+  for (size_t output = 0; output < means.outputs(); ++output) {
+    for (size_t row = 0; row < means.rows(); ++row)
+      means[output][row] = sums_.base[output] + left_out_sums_[output][row] / left_out_counts_[row];
+  }
+  return means;
+}
+
+}  // namespace gradwood

@@ -1,0 +1,68 @@
+"""Split-conformal prediction intervals (Lei and others, 2018; Romano and others, 2019).
+
+A row's miss is how far its label lies outside a band: the model's lowest to highest quantile, or
+just its prediction. A new row's interval is its band, widened by a quantile of the held-out misses.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.column import Array
+
+_POWER_OF = {"poisson": 1.0, "gamma": 2.0}
+
+
+@dataclass(frozen=True)
+class Band:
+    """For each row and column of y."""
+
+    low: Array
+    high: Array
+    scale: Array  # of a miss, where the loss says that the spread grows with the mean
+    floor: float
+
+    @classmethod
+    def around(cls, responses: Array, params: dict[str, Any]) -> Band:
+        objective = params["objective"]
+        responses = responses.reshape(len(responses), -1)
+        if objective in (*_POWER_OF, "tweedie"):
+            power = _POWER_OF.get(objective) or params["tweedie_power"]
+            return cls(responses, responses, responses ** (power / 2), 0.0)
+        if objective == "quantile" and np.size(params["quantiles"]) > 1:
+            return cls(responses[:, :1], responses[:, -1:], np.ones(1), -math.inf)
+        return cls(responses, responses, np.ones(1), -math.inf)
+
+    def misses(self, labels: Array, weights: Array) -> Array:
+        """What a model keeps: each row's weight, and its miss in each column."""
+        labels = labels.reshape(len(labels), -1)
+        return np.column_stack(
+            [weights, np.maximum(self.low - labels, labels - self.high) / self.scale]
+        )
+
+    def widened(self, misses: Array, coverage: float) -> Array:
+        weights, *columns = misses.reshape(-1, 1 + self.low.shape[1]).T
+        # The new row counts too, as one that might miss by any amount.
+        wanted = coverage * (weights.sum() + 1) * (1 - 1e-12)
+        if wanted > weights.sum():
+            needed = math.ceil(coverage / (1 - coverage) - 1e-9)
+            raise ValueError(
+                f"a coverage of {coverage} needs {needed} rows to calibrate on, but there were "
+                f"{weights.sum():.0f}; lower it, or use more rows"
+            )
+        reach = self.scale * [_reached_at(wanted, column, weights) for column in columns]
+        middle = self.low / 2 + self.high / 2
+        ends = [np.minimum(self.low - reach, middle), np.maximum(self.high + reach, middle)]
+        intervals: Array = np.maximum(np.stack(ends, axis=-1), self.floor)
+        return intervals[:, 0] if len(columns) == 1 else intervals
+
+
+def _reached_at(wanted: float, values: Array, weights: Array) -> float:
+    order = np.argsort(values)
+    return float(
+        values[order[min(int(np.searchsorted(weights[order].cumsum(), wanted)), len(order) - 1)]]
+    )

@@ -1,0 +1,119 @@
+"""Cross-validation of boosted trees, with all the folds a round at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset, check_is_dataset
+from gradwood._model import History, Model
+from gradwood._threads import thread_count
+from gradwood._training.boosting import Boosting
+from gradwood._training.folds import Fold, make_folds
+from gradwood._training.given import explicit
+from gradwood._training.loop import list_callbacks, run_rounds
+from gradwood._training.parameters import Parameters
+from gradwood._training.rules import BadParameter
+from gradwood._training.scoreboard import Scoreboard
+from gradwood._training.task import Task
+from gradwood._training.train import choose_params
+from gradwood._training.validation import weigh_classes
+from gradwood.callbacks import Callback, Checkpoint
+
+
+@dataclass(frozen=True, repr=False)
+class CrossValidation:
+    """What `cv` returns.
+
+    Attributes:
+        history: `history["valid"][metric][i]` is the mean over the folds after i + 1 rounds. Each
+            fold's own scores are under "fold_0" and so on.
+        best_round: The number of rounds at which that mean was best, for the first metric.
+        predictions: For each row of X, the response of the models that validated on it, or NaN.
+        models: One for each fold. With early stopping, they end at the best round.
+    """
+
+    history: History
+    best_round: int
+    predictions: Array
+    models: list[Model]
+
+    def __repr__(self) -> str:
+        metric, scores = next(iter(self.history["valid"].items()))
+        best = f"{metric} {scores[self.best_round - 1]:.5g} at round {self.best_round}"
+        return f"<CrossValidation: {len(self.models)} folds, {best}>"
+
+
+def cv(
+    data: Dataset, *, folds: Any = 5, callbacks: Iterable[Callback] | None = None, **params: Any
+) -> CrossValidation:
+    """Cross-validates boosted trees. The table is binned once, and early stopping follows the mean.
+
+    Args:
+        data: The rows to divide.
+        folds: A count of random folds, which keep each group together and share out the classes.
+            Or a scikit-learn splitter, or pairs of row numbers to train and to validate on.
+        callbacks: As for `train`.
+        **params: As for `train`.
+    """
+    check_is_dataset(data)
+    given = explicit(params, Parameters)
+    own = list_callbacks(callbacks)
+    if given.get("validation_fraction") or any(isinstance(x, Checkpoint) for x in own.all):
+        raise BadParameter(
+            "cv trains a model for each fold; it takes no validation_fraction or Checkpoint"
+        )
+    task = Task.of(given, data, None)
+    data, _ = weigh_classes(data, {}, task, given)
+    params = choose_params(given, data, task, own, has_valid=True, can_hold_out=False)
+    made = make_folds(folds, data, task.strata(data), params["random_state"])
+    listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
+    trainer = _Folds(data, made, task, params, given)
+    return run_rounds(trainer, range(params["n_estimators"]), listed, keeps_best=listed.stops_early)
+
+
+class _Folds:
+    def __init__(
+        self,
+        data: Dataset,
+        folds: list[Fold],
+        task: Task,
+        params: dict[str, Any],
+        given: dict[str, Any],
+    ) -> None:
+        self._data, self._threads = data, thread_count(params["n_jobs"])
+        self._held = [data._subset(valid) for _, valid in folds]
+        self._trainers = [
+            Boosting(data._fold(train), {"valid": held}, task, params, given, None)
+            for (train, _), held in zip(folds, self._held, strict=True)
+        ]
+        self.scoreboard = Scoreboard.mean_of([each.scoreboard for each in self._trainers])
+
+    def advance(self, index: int) -> None:
+        for trainer in self._trainers:
+            trainer.advance(index)
+
+    def model(self, rounds: int) -> CrossValidation:
+        board = self.scoreboard
+        for trainer, scores in zip(self._trainers, board.history.values(), strict=False):
+            trainer.scoreboard.history = {"valid": scores}
+        models = [trainer.model(rounds) for trainer in self._trainers]
+        return CrossValidation(
+            board.history, board.best_round or rounds, self._predict(models), models
+        )
+
+    def _predict(self, models: list[Model]) -> Array:
+        table = self._data._whole_table(self._data._schema())
+        sums = np.zeros((table.rows, len(models[0]._engine.forest.base)))
+        counts = np.zeros((table.rows, 1))
+        for model, held in zip(models, self._held, strict=True):
+            sums[held._rows] += model._engine.predict(
+                held._select(table), held._offsets, model.n_rounds, False, self._threads
+            )
+            counts[held._rows] += 1
+        means: Array = sums / np.where(counts > 0, counts, np.nan)
+        return means[:, 0] if means.shape[1] == 1 else means

@@ -1,0 +1,87 @@
+"""Dividing rows into folds to train and to validate on."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._training.rules import BadParameter, Whole
+
+Fold: TypeAlias = tuple[Array, Array]  # positions among a dataset's rows
+
+
+def make_folds(folds: Any, data: Dataset, strata: Array | None, seed: int) -> list[Fold]:
+    if isinstance(folds, numbers.Integral):
+        Whole(2).check("folds", folds)
+        fold_of = _deal(int(folds), data._group_codes(), strata, len(data), seed)
+        return [
+            (np.flatnonzero(fold_of != i), np.flatnonzero(fold_of == i)) for i in np.unique(fold_of)
+        ]
+    if isinstance(folds, str) or not (hasattr(folds, "split") or isinstance(folds, Iterable)):
+        raise BadParameter(
+            f"folds is {folds!r}, but must be a count, a scikit-learn splitter such as "
+            "TimeSeriesSplit(), or pairs of row numbers"
+        )
+    pairs = _ask(folds, data, strata) if hasattr(folds, "split") else folds
+    made = [_to_fold(pair, index, data) for index, pair in enumerate(pairs)]
+    if not made:
+        raise BadParameter("folds is empty; if it is a generator, it may have been used already")
+    return made
+
+
+def _deal(count: int, groups: Array | None, strata: Array | None, rows: int, seed: int) -> Array:
+    """Shuffles the rows or groups, sorts them by stratum, and deals them out in turn."""
+    units = rows if groups is None else int(groups.max()) + 1
+    if units < count:
+        what = "rows" if groups is None else "groups"
+        raise BadParameter(f"folds is {count}, but there are only {units} {what}; lower it")
+    kinds = np.zeros(rows) if strata is None else strata
+    if groups is not None:
+        kinds = np.bincount(groups, kinds) / np.bincount(groups)
+    fold_of = np.empty(units, np.intp)
+    fold_of[np.lexsort([_core.holdout_lots(units, seed), kinds])] = np.arange(units) % count
+    return fold_of if groups is None else fold_of[groups]
+
+
+def _ask(splitter: Any, data: Dataset, strata: Array | None) -> Iterable[Any]:
+    """A splitter sees every row of X, so that its row numbers are the user's."""
+
+    def of_all_rows(values: Array) -> Array:
+        if data._rows is None:
+            return values
+        nearest = np.searchsorted(data._rows, np.arange(data._source.rows))
+        filled: Array = values.take(nearest, axis=0, mode="clip")
+        return filled
+
+    y = data._labels.values if strata is None else strata
+    groups = data._group_codes()
+    pairs: Iterable[Any] = splitter.split(
+        data._source.table, of_all_rows(y), None if groups is None else of_all_rows(groups)
+    )
+    return pairs
+
+
+def _to_fold(pair: Any, index: int, data: Dataset) -> Fold:
+    rows = data._source.rows
+    try:
+        train, valid = (np.arange(rows)[np.asarray(side)] for side in pair)
+    except (IndexError, TypeError, ValueError):
+        raise BadParameter(
+            f"fold {index} must be a pair of lists of row numbers below {rows}: those to train on, "
+            "and those to validate on"
+        ) from None
+    if len(shared := np.intersect1d(train, valid)):
+        raise BadParameter(f"fold {index} both trains and validates on row {shared[0]}")
+    if data._rows is not None:
+        train, valid = (
+            np.searchsorted(data._rows, side[np.isin(side, data._rows)]) for side in (train, valid)
+        )
+    if not len(train) or not len(valid):
+        raise BadParameter(f"fold {index} has a side with no rows of any weight")
+    return np.sort(train), np.sort(valid)

@@ -1,0 +1,143 @@
+"""Training a random forest."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._model import Model, assemble
+from gradwood._threads import thread_count
+from gradwood._training.constraints import with_constraints
+from gradwood._training.given import explicit, for_the_record
+from gradwood._training.loop import list_callbacks, run_rounds
+from gradwood._training.parameters import ForestParameters, plain_values
+from gradwood._training.presets import settle_method, weight_scale
+from gradwood._training.rules import BadParameter
+from gradwood._training.scoreboard import Scoreboard
+from gradwood._training.task import Goal, Task
+from gradwood._training.validation import weigh_classes
+
+_CELLS_A_BATCH = 5_000_000  # for each thread, between two chances to call back
+
+
+@dataclass(frozen=True)
+class OutOfBag:
+    """The predictions of the trees that did not draw each row."""
+
+    responses: Array  # for each row of X and output; NaN where there are no such trees
+    score: float  # R² or accuracy
+
+
+def fit_forest(
+    goal: Goal, data: Dataset, callbacks: Any, given: dict[str, Any]
+) -> tuple[Model, OutOfBag | None]:
+    given = explicit(given, ForestParameters)
+    task = Task.choose("auto", data._labels, goal)
+    params = _resolve(given, task, data._source.width)
+    listed = list_callbacks(callbacks, None, params["verbose"])
+    if listed.stops_early:
+        raise BadParameter("a forest has no validation set to stop early on; set n_estimators")
+    bagging = _Bagging(weigh_classes(data, {}, task, given)[0], task, params, given)
+    model = run_rounds(bagging, range(params["n_estimators"]), listed, keeps_best=False)
+    is_whole = model.n_rounds == bagging.grown
+    return model, bagging.out_of_bag(data) if params["oob_score"] and is_whole else None
+
+
+def _resolve(given: dict[str, Any], task: Task, features: int) -> dict[str, Any]:
+    params = settle_method(plain_values(ForestParameters) | given, given)
+    params["random_state"] = params["random_state"] or 0
+    if params["colsample_bynode"] == "auto":
+        params["colsample_bynode"] = (
+            0.5 if task.classes is None else math.isqrt(features) / features
+        )
+    if not params["bootstrap"] and params["subsample"] == 1:
+        if given.get("oob_score"):
+            raise BadParameter("oob_score needs rows to be left out; set bootstrap or subsample")
+        params["oob_score"] = False
+    if task.classes is None and params.pop("voting") == "hard":
+        raise BadParameter("voting='hard' needs classes; a regressor averages its trees")
+    objective = "squared_error" if task.classes is None else "gini"
+    return params | {
+        "objective": objective,
+        "grow_policy": "lossguide",
+        "_votes": params.get("voting") == "hard",
+    }
+
+
+class _Bagging:
+    def __init__(
+        self, data: Dataset, task: Task, params: dict[str, Any], given: dict[str, Any]
+    ) -> None:
+        self._data, self._task, self._schema = data, task, data._schema()
+        self._rounds, self.grown = params["n_estimators"], 0
+        params = with_constraints(params, self._schema)
+        classes = 0 if task.classes is None else len(task.classes)
+        if classes > 2 and params["_directions"]:
+            raise BadParameter(
+                f"monotone_constraints needs 2 classes in a forest, but y has {classes}, whose "
+                "probabilities cannot all move one way"
+            )
+        self._notes: dict[str, Any] = for_the_record(params, given) | {"history": {}}
+        threads = thread_count(params["n_jobs"])
+        self._batch = threads * min(
+            max(_CELLS_A_BATCH // (len(data) * len(self._schema.names)), 2), 10
+        )
+        targets = task.targets(data, task.encode(data), weight_scale(data._weights, "auto"))
+        table = data._prepare(self._schema, params.get("max_bin"), threads)
+        self._engine = _core.RandomForest(table, targets, classes, params, threads)
+        self._finished: Model | None = None
+        self.scoreboard = Scoreboard({}, higher_is_better=False)
+
+    def advance(self, index: int) -> None:
+        if index == self.grown:
+            count = min(self._batch, self._rounds - index)
+            self._engine.add_rounds(count)
+            self.grown += count
+
+    def model(self, rounds: int) -> Model:
+        if self._finished is not None:
+            return self._finished
+        is_last = rounds == self._rounds
+        model = assemble(
+            self._engine.mean(rounds, is_last),
+            _core.Link.IDENTITY if self._task.classes is None else _core.Link.SHARES,
+            self._schema,
+            self._task.classes,
+            needs_offsets=False,
+            notes=self._notes,
+        )
+        self._finished = model if is_last else None
+        return model
+
+    def out_of_bag(self, unweighted: Dataset) -> OutOfBag:
+        data, is_classes = unweighted, self._task.classes is not None
+        own = self._engine.out_of_bag().T
+        responses = np.full((data._source.rows, own.shape[1]), np.nan)
+        responses[slice(None) if self._data._rows is None else self._data._rows] = (
+            own.clip(0, 1) if is_classes else own
+        )
+        scored = responses if data._rows is None else responses[data._rows]
+        weights = ~np.isnan(scored[:, 0]) * (1.0 if data._weights is None else data._weights)
+        labels = self._task.encode(data).reshape(len(data), -1)
+        return OutOfBag(
+            responses, _score(labels, np.nan_to_num(scored), weights, is_classes=is_classes)
+        )
+
+
+def _score(labels: Array, responses: Array, weights: Array, *, is_classes: bool) -> float:
+    from sklearn.metrics import r2_score
+
+    if np.count_nonzero(weights) < 2:
+        return math.nan
+    if not is_classes:
+        return float(r2_score(labels, responses, sample_weight=weights))
+    guesses = (
+        responses > 0.5 if responses.shape == labels.shape else responses.argmax(axis=1)[:, None]
+    )
+    return float(np.average((guesses == labels).all(axis=1), weights=weights))

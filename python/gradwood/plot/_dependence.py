@@ -1,0 +1,82 @@
+"""A picture of how the mean prediction follows one feature."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.column import Array
+from gradwood._data.per_row import read_offsets
+from gradwood._data.positions import positions_of
+from gradwood._data.source import open_table
+from gradwood._model import Model
+from gradwood._threads import thread_count
+from gradwood.plot._canvas import GREEN, PLAIN, add_legend, open_axes, open_rows
+from gradwood.plot._reading import model_of, output_names, shown
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ROWS, _MOST_POINTS, _MOST_LEVELS = 1000, 50, 20
+
+
+def partial_dependence(
+    model: Any, X: Any, feature: str | int, *, offset: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The mean response of at most 1,000 evenly spaced rows, with one feature set to each value.
+
+    The values are its quantiles in X, or its 20 commonest categories. Offsets are 0 unless given.
+    """
+    model = model_of(model)
+    schema = model._schema
+    [index] = positions_of([feature], schema.names, len(schema.names), "feature")
+    table = schema.encode(open_table(X))
+    column = table.column(index)
+    if not len(present := column[np.isfinite(column)]):
+        raise ValueError(f"column {schema.names[index]!r} has no values in X to plot")
+    if is_category := index in schema.levels:
+        codes, counts = np.unique(present, return_counts=True)
+        grid = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
+    else:
+        grid = np.unique(
+            np.quantile(present, np.linspace(0.01, 0.99, _MOST_POINTS), method="nearest")
+        )
+    rows = np.arange(0, table.rows, 1 + (table.rows - 1) // _MOST_ROWS)
+    offsets = None if offset is None else read_offsets(offset, table.rows)[rows]
+    means = _mean_responses(model, table.select(rows), offsets, index, grid)
+
+    what = "mean prediction" if model.classes is None else "mean probability"
+    if model.classes is not None and means.shape[1] == 1:
+        what += f" of {model.classes[1]}"
+    style: dict[str, Any] = {"color": GREEN} if means.shape[1] == 1 else {}
+    if is_category:
+        ax = open_rows(ax, [shown(schema, index, code) for code in grid])
+        lines = ax.plot(means, np.arange(len(grid)), "o", **style)
+        ax.grid(axis="y", alpha=0.3)
+    else:
+        ax = open_axes(ax)
+        is_date = schema.kinds[index] is _core.Kind.DATE
+        x = grid.astype("datetime64[s]") if is_date else grid
+        lines = ax.plot(x, means, marker="." if len(grid) < 15 else "", **style)
+        ax.tick_params(axis="x", labelrotation=30 * is_date)
+    across, up = (what, schema.names[index]) if is_category else (schema.names[index], what)
+    ax.set_xlabel(across, **PLAIN)
+    ax.set_ylabel(up, **PLAIN)
+    if len(lines) > 1:
+        add_legend(ax, lines, output_names(model))
+    return ax
+
+
+def _mean_responses(
+    model: Model, table: _core.Table, offsets: Array | None, feature: int, grid: Array
+) -> Array:
+    columns = [table.column(index) for index in range(len(model._schema.names))]
+    dense = _core.Table.dense(table.rows, [(column, np.nan) for column in columns])
+    engine, means = model._engine, []
+    for value in grid:
+        columns[feature][:] = value
+        responses = engine.predict(dense, offsets, engine.forest.rounds, False, thread_count(None))
+        means.append(responses.mean(axis=0))
+    return np.array(means)

@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import gradwood as gw
+from problems import random_problem
+from samples import every_method, mixed, numbers, trees
+from slow_booster import SlowBooster
+
+ONE_TREE = {"n_estimators": 1, "bootstrap": False, "colsample_bynode": 1.0}
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_one_tree_on_all_the_rows_is_the_slow_booster_s(seed):
+    X, y, _, drawn = random_problem(seed)
+    rng = np.random.default_rng(seed)
+    y, weight = y + rng.normal(size=len(y)), rng.uniform(0.5, 2, len(y))
+    names = ("max_leaves", "leaf_penalty", "pruning", "min_child_weight", "min_samples_leaf")
+    params = {name: drawn[name] for name in names if name in drawn} | {"max_depth": 7}
+    weight /= weight.mean()
+    ours = gw.ForestRegressor(**ONE_TREE, **params).fit(X, y, weight).predict(X)
+    slow = SlowBooster(
+        n_estimators=1, learning_rate=1, reg_lambda=0, grow_policy="lossguide", **params
+    )
+    assert_allclose(ours, slow.margins(X, y, weight), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_classes_are_split_by_gini_s_criterion(seed):
+    X, _, _, _ = random_problem(seed)
+    rng = np.random.default_rng(seed)
+    y, weight = rng.integers(0, 2 + seed % 5, len(X)), rng.uniform(0.5, 2, len(X))
+    params = {"max_depth": 4, "min_samples_leaf": 5}
+    ours = gw.ForestClassifier(**ONE_TREE, **params).fit(X, y, weight)
+    theirs = DecisionTreeClassifier(**params).fit(X, y, weight)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.parametrize("missing", [np.nan, 0])
+def test_sparse_and_dense_copies_give_the_same_forest(classes, missing):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-3, 9, (3000, 60)) * (rng.random((3000, 60)) < np.linspace(0.002, 0.1, 60))
+    y = X.sum(axis=1) % (classes or 99)
+    make = gw.ForestClassifier if classes else gw.ForestRegressor
+    forest = make(n_estimators=3, missing=missing, categorical=[5, 30])
+    assert trees(forest.fit(sparse.csr_array(X), y).model_) == trees(forest.fit(X, y).model_)
+
+
+@every_method
+@pytest.mark.parametrize("labels", ["numbers", "classes"])
+def test_threads_never_change_a_forest(labels, method):
+    frame, y = mixed(2000)
+    make = gw.ForestRegressor if labels == "numbers" else gw.ForestClassifier
+    y = y if labels == "numbers" else np.digitize(y, [3] if method else [2, 3, 4])
+    one, three = (make(n_estimators=13, n_jobs=n, **method).fit(frame, y) for n in (1, 3))
+    assert one.model_._engine.to_bytes() == three.model_._engine.to_bytes()
+    assert one.oob_score_ == three.oob_score_ > 0.8
+
+
+@pytest.mark.parametrize("levels", [5, 300])
+def test_out_of_bag_predictions_are_those_of_the_trees_that_lack_the_row(levels):
+    frame, y = mixed(3000)
+    frame["shop"] = (np.arange(3000) % levels).astype(str)
+    forest = gw.ForestRegressor(n_estimators=1, max_bin=1000).fit(
+        frame, y := y + np.arange(3000) % 5
+    )
+    is_out = ~np.isnan(forest.oob_prediction_)
+    assert is_out.mean() == pytest.approx(np.exp(-1), abs=0.03)
+    assert_allclose(forest.oob_prediction_[is_out], forest.predict(frame)[is_out])
+    assert forest.oob_score_ == pytest.approx(forest.score(frame[is_out], y[is_out]))
+    assert np.isclose(forest.predict(frame), y)[~is_out].mean() > 0.98
+
+
+def test_digits_are_learnt_as_well_as_by_scikit_learn(tmp_path):
+    X, y = load_digits(return_X_y=True)
+    ours = gw.ForestClassifier().fit(X[::2], y[::2])
+    theirs = RandomForestClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+    assert ours.score(X[1::2], y[1::2]) > theirs - 0.01
+    assert ours.oob_score_ == pytest.approx(theirs, abs=0.02)
+    ours.save(tmp_path / "m.gw")
+    loaded = gw.ForestClassifier.load(tmp_path / "m.gw")
+    assert_array_equal(loaded.predict_proba(X), ours.predict_proba(X))
+    assert_allclose(loaded.predict_proba(X).sum(axis=1), 1)
+    assert (loaded.model_.n_trees, hasattr(loaded, "oob_score_")) == (100, False)
+
+
+@pytest.mark.parametrize("cuts", [[0], [-1, 1]])
+def test_hard_voting_counts_whole_votes(cuts):
+    X, y = numbers()
+    soft, hard = (
+        gw.ForestClassifier(n_estimators=5, max_depth=2, voting=voting)
+        .fit(X, np.digitize(y, cuts))
+        .predict_proba(X)
+        * 10
+        for voting in ("soft", "hard")
+    )
+    assert_allclose(hard, hard.round(), atol=1e-9)
+    assert abs(soft - soft.round()).max() > 0.1
+
+
+def test_a_column_of_unique_ids_does_little_harm():
+    X, y = numbers(4000)
+    frame = pd.DataFrame(X).assign(id=np.arange(4000).astype(str))
+    assert (
+        gw.ForestRegressor(n_estimators=20)
+        .fit(frame[:3000], y[:3000])
+        .score(frame[3000:], y[3000:])
+        > 0.88
+    )
+
+
+def test_rows_of_weight_zero_one_row_and_a_very_deep_tree():
+    X, y = numbers()
+    weight = np.arange(400) % 4 > 0
+    forest = gw.ForestRegressor(n_estimators=5)
+    expected = forest.fit(X[weight], y[weight]).predict(X)
+    assert_array_equal(forest.fit(X, y, weight).predict(X), expected)
+    assert np.isnan(forest.oob_prediction_[::4]).all()
+    assert forest.fit([[1]], [7]).predict([[5]]) == 7
+    chain = gw.ForestRegressor(**ONE_TREE).fit(sparse.eye(1500), np.arange(1500))
+    assert_allclose(chain.predict(sparse.eye(1500)), np.arange(1500), atol=1e-6)
+
+
+def test_a_callback_that_stops_leaves_the_mean_of_the_trees_so_far():
+    X, y = numbers()
+    stopped = gw.ForestRegressor(callbacks=[lambda progress: progress.round == 3]).fit(X, y)
+    assert_array_equal(stopped.predict(X), gw.ForestRegressor(n_estimators=3).fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="mean of all its trees"):
+        stopped.model_.predict(X, rounds=2)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"tree_method": "exact"}, "needs tree_method='hist'"),
+        ({"monotone_constraints": {0: 1}}, "needs 2 classes"),
+        ({"bootstrap": False, "oob_score": True}, "rows to be left out"),
+        ({"max_features": 2}, "use colsample_bynode"),
+    ],
+)
+def test_what_a_forest_cannot_honour_is_named(params, message):
+    with pytest.raises(ValueError, match=message):
+        gw.ForestClassifier(**params).fit([[0], [1], [2]], [0, 1, 2])
