@@ -45,7 +45,8 @@ def main() -> None:
     options = parser.parse_args()
     shared = {"n_estimators": options.trees, "n_jobs": options.threads, "random_state": 0}
     print(
-        f"{'':30}{'rows':>8}{'seconds':>9}{'theirs':>8}{'faster':>8}   over theirs: RMSE or √Brier, error"
+        f"{'':30}{'rows':>8}{'seconds':>9}{'theirs':>8}{'faster':>8}"
+        "   over theirs: RMSE or √Brier, error"
     )
     for name in options.tasks:
         data = split(*TASKS[name].load())
@@ -67,7 +68,8 @@ def main() -> None:
         for title in list(forests):
             seconds, loss, error = measure(forests.pop(title), data)
             print(
-                f"{title:30}{len(data.y):8}{seconds:9.2f}{their_seconds:8.2f}{their_seconds / seconds:7.1f}×"
+                f"{title:30}{len(data.y):8}{seconds:9.2f}{their_seconds:8.2f}"
+                f"{their_seconds / seconds:7.1f}×"
                 f"{loss / their_loss:10.3f}{error / their_error:8.3f}",
                 flush=True,
             )

@@ -25,7 +25,8 @@ def main() -> None:
             low, high = model.predict_interval(data.X_test).T
             covered = np.mean((low <= data.y_test) & (data.y_test <= high))
             print(
-                f"{name:18}{objective:15}{covered:7.1%} of {len(low):6,} rows, mean width {np.mean(high - low):.4g}"
+                f"{name:18}{objective:15}{covered:7.1%} of {len(low):6,} rows, "
+                f"mean width {np.mean(high - low):.4g}"
             )
 
 

@@ -1,4 +1,4 @@
-"""Each loss beside XGBoost's and LightGBM's, at the settings of preset="plain", on held-out rows."""
+"""Each loss's held-out score beside XGBoost's and LightGBM's, at the settings of "plain"."""
 
 from __future__ import annotations
 

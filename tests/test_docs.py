@@ -21,7 +21,19 @@ def test_the_guide_s_code_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_page("docs/guide.md")
     assert names["regressor"].score(names["homes"], names["price"]) > 0.99
-    assert names["cautious"].history["train"]["share_short"][-1] < 0.4
+
+
+@pytest.mark.parametrize(
+    ("page", "is_right"),
+    [
+        ("losses", lambda names: names["cautious"].history["train"]["share_short"][-1] < 0.4),
+        ("validation", lambda names: 1.5 < (names["high"] - names["low"]).mean() < 2),
+        ("explaining", lambda names: abs(names["values"]).mean(axis=0).argmin() in (0, 3)),
+        ("forests", lambda names: names["forest"].oob_score_ > 0.96),
+    ],
+)
+def test_the_other_pages_code_runs(page, is_right):
+    assert is_right(run_page(f"docs/{page}.md"))
 
 
 def test_the_quickstart_prints_a_good_score(capsys):

@@ -79,7 +79,7 @@ def test_bad_numbers_are_counted_and_located(name, bad):
         (["a", "b", "c"], {"objective": "squared_error"}, "y holds text"),
         (["a", "a", "a"], {}, "only one class, 'a'"),
         ([0.5, 1, 2], {"objective": "softmax"}, "continuous"),
-        (np.ones((3, 2)), {}, r"shape \(3, 2\)"),
+        (np.ones((2, 3)), {}, r"shape \(2, 3\)"),
         (["a", "b", "c"], {"offset": [0, 0, 0]}, "3 outputs"),
         (["a", "b", "a"], {"valid": (np.eye(3), ["a", "z", "b"])}, "set 'valid'.*'z'"),
     ],

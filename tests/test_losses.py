@@ -36,8 +36,12 @@ def test_the_gradient_is_the_slope_and_the_hessian_its_slope(name):
         )
         assert grad[place] == pytest.approx((high - low) / 2e-4, abs=1e-6)
         factor = LOSSES[name].curvature
-        expected = factor * (high + low - 2 * middle) / 1e-8 if factor else weight[place[0]]
-        assert hess[place] == pytest.approx(expected, abs=1e-4)
+        if factor:
+            assert hess[place] == pytest.approx(factor * (high + low - 2 * middle) / 1e-8, abs=1e-4)
+    if not factor:
+        distance = abs(y[:, None] - margin)
+        nearness = (np.average(distance, axis=0, weights=weight) / distance).clip(max=1)
+        assert_allclose(hess, weight[:, None] * nearness)
 
 
 @pytest.mark.parametrize("name", list(LOSSES)[:-1])

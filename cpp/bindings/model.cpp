@@ -19,17 +19,24 @@
 namespace gradwood {
 namespace {
 
-// A model that has been validated, with its trees packed for prediction.
-struct ReadyModel {
-  explicit ReadyModel(Model unchecked)
-      : model((validate(unchecked), std::move(unchecked))),
-        predictor(model.forest, model.schema.features.size()) {
+// A model that has been validated. Its trees are packed for prediction when that is first wanted.
+class ReadyModel {
+ public:
+  explicit ReadyModel(Model unchecked) : model((validate(unchecked), std::move(unchecked))) {
     if (!model.coefficients.empty()) terms.emplace(model.schema);
   }
 
+  // The caller must hold the GIL, which makes this safe among threads and across a fork.
+  const Predictor& predictor() const {
+    if (!predictor_) predictor_.emplace(model.forest, model.schema.features.size());
+    return *predictor_;
+  }
+
   const Model model;
-  const Predictor predictor;
   std::optional<Terms> terms;  // of a linear model
+
+ private:
+  mutable std::optional<Predictor> predictor_;
 };
 
 using FeatureFields = std::tuple<std::string, Kind, Levels>;
@@ -73,6 +80,7 @@ Array<double> predict(const ReadyModel& ready, const Borrowing<Table>& table,
   Array<double> result({table.value.rows(), forest.outputs()});
   const Span<const double> given = view(offsets);
   double* out = result.mutable_data();
+  const Predictor& predictor = ready.predictor();
   {
     const py::gil_scoped_release released;
     const Link link = as_margins ? Link::kIdentity : ready.model.link;
@@ -84,7 +92,7 @@ Array<double> predict(const ReadyModel& ready, const Borrowing<Table>& table,
                        block.copy_by_row(rows.size(), out + rows.begin * block.outputs());
                      });
     } else {
-      ready.predictor.predict(table.value, given, forest.trees_in(rounds), link, workers, out);
+      predictor.predict(table.value, given, forest.trees_in(rounds), link, workers, out);
     }
   }
   return result;
@@ -95,9 +103,10 @@ Array<NodeId> find_leaves(const ReadyModel& ready, const Borrowing<Table>& table
   const size_t trees = ready.model.forest.trees_in(rounds);
   Array<NodeId> result({table.value.rows(), trees});
   NodeId* out = result.mutable_data();
+  const Predictor& predictor = ready.predictor();
   {
     const py::gil_scoped_release released;
-    ready.predictor.find_leaves(table.value, trees, interruptible_workers(threads), out);
+    predictor.find_leaves(table.value, trees, interruptible_workers(threads), out);
   }
   return result;
 }

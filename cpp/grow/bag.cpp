@@ -1,16 +1,25 @@
 #include "grow/bag.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
 #include "core/bits.h"
+#include "core/error.h"
+#include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
 
 // The mean of fewer rows would rank a level by its own labels, and its splits would fit noise.
-constexpr size_t kFewestToRank = 8;
+constexpr int64_t kFewestToRank = 8;
+
+// Many ranked categories win more splits than they deserve, so most trees leave them in order.
+constexpr double kShareRankingMany = 0.25;
+
+// A count and a sum of weights must fit one word.
+constexpr size_t kMostRows = 250'000'000;
 
 std::vector<uint32_t> in_order(size_t count) {
   std::vector<uint32_t> all(count);
@@ -20,15 +29,19 @@ std::vector<uint32_t> in_order(size_t count) {
 
 }  // namespace
 
-Bag::Bag(const BinnedTable& table, Span<const double> labels)
+Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels)
     : table_(table),
+      twins_(twins),
       labels_(labels),
-      draws_(table.rows()),
-      spare_(table.rows()),
-      sides_(table.rows()),
-      positions_(table.lists().row_starts.empty() ? 0 : table.rows()),
+      shift_(bit_width(table.rows())),
+      draws_(twins.firsts.size()),
+      spare_(draws_.size()),
+      sides_(draws_.size()),
+      positions_(table.lists().row_starts.empty() ? 0 : table.rows(), UINT32_MAX),
       places_(table.cuts().size()),
       levels_(table.cuts().size()) {
+  if (table.rows() > kMostRows)
+    fail("a forest takes at most ", kMostRows, " rows, but got ", table.rows());
   for (FeatureId id = 0; id < places_.size(); ++id) {
     const size_t bins = table.layout().features[id].bins();
     set_places(id, in_order(bins));
@@ -44,65 +57,101 @@ void Bag::set_places(FeatureId id, Span<const uint32_t> of_bins) {
     places_[id][code] = of_bins[code / feature.place_value % of_bins.size()];
 }
 
-Sums Bag::fill(const GradientColumn& gradients, Span<const uint8_t> sampled, const Units& units,
-               RandomKey key) {
-  Sums total;
+void Bag::choose_units(const GradientColumn& gradients) {
+  const int64_t largest_residual = dispatch([pairs = gradients.pairs](auto) {
+    int64_t largest = 0;
+    for (const GradPair pair : pairs)
+      largest =
+          std::max(largest, bit_cast<int64_t>(pair.grad / std::max(pair.hess, 1e-300)) & INT64_MAX);
+    return largest;
+  });
+  const double heaviest = gradients.summary.hess.largest();
+  units_ = {unit_for(2 * bit_cast<double>(largest_residual) * heaviest, std::min(50, 62 - shift_)),
+            unit_for(heaviest, std::min(50, 62 - 2 * shift_)), true};
+  if (!labels_.empty()) units_.grad = units_.hess;  // in which Gini's gains come
+}
+
+// A weight is rounded before it multiplies the residual, so that no mean moves.
+Sums Bag::fill(const GradientColumn& gradients, RandomKey key) {
+  choose_units(gradients);
+  Draw* const sets = spare_.data();
+  for (size_t set = 0; set < spare_.size(); ++set) {
+    const RowId row = twins_.firsts[set];
+    sets[set] = {{}, row, labels_.empty() ? 0 : static_cast<uint32_t>(labels_[row])};
+  }
+  constexpr size_t kBlockRows = 256;
+  std::array<PackedSums, kBlockRows> block;
+  for (size_t first = 0; first < table_.rows(); first += kBlockRows) {
+    const size_t count = std::min(kBlockRows, table_.rows() - first);
+    dispatch([&, pairs = &gradients.pairs[first], shift = shift_, per_hess = 1 / units_.hess,
+              per_residual = units_.hess / units_.grad](auto) {
+      for (size_t i = 0; i < count; ++i) {
+        const int64_t hess = round_to_integer(std::max(pairs[i].hess * per_hess, 1.0));
+        const double residual = pairs[i].grad / std::max(pairs[i].hess, 1e-300);
+        block[i] = {round_to_integer(residual * per_residual * small_to_double(hess)),
+                    pairs[i].hess > 0 ? (hess << shift) + 1 : 0};
+      }
+    });
+    for (size_t i = 0; i < count; ++i) {
+      PackedSums& sums = sets[twins_.set_of[first + i]].sums;
+      sums = sums + block[i];
+    }
+  }
+
+  PackedSums total;
   size_t front = 0;
   size_t back = draws_.size();
-  const GradPair scale{1 / units.grad, 1 / units.hess};
-  for (RowId row = 0; row < draws_.size(); ++row) {
-    const GradPair pair = gradients.pairs[row];
-    const Draw draw{round_to_integer(pair.grad * scale.grad),
-                    round_to_integer(std::max(pair.hess * scale.hess, 1.0)), row,
-                    labels_.empty() ? 0 : static_cast<uint32_t>(labels_[row])};
+  for (const Draw& draw : Span<Draw>(spare_)) {
     draws_[front] = draws_[back - 1] = draw;
-    const bool is_drawn = sampled.empty() || sampled[row] != 0;
-    front += is_drawn ? 1 : 0;
-    back -= is_drawn ? 0 : 1;
+    total = total + draw.sums;
+    const size_t is_left_out = draw.sums.empty() ? 1 : 0;
+    front += 1 - is_left_out;
+    back -= is_left_out;
   }
-  nodes_.assign(1, {{0, front}, {front, draws_.size()}});
-  for (const Draw& draw : draws(0)) total = total + Sums{draw.grad, draw.hess, 1};
-  for (RowId position = 0; position < positions_.size(); ++position)
+  nodes_.resize(std::max<size_t>(nodes_.size(), 1));
+  nodes_[0] = {{0, front}, {front, draws_.size()}};
+  for (RowId position = 0; position < draws_.size() && !positions_.empty(); ++position)
     positions_[draws_[position].row] = position;
   for (FeatureId id = 0; id < places_.size(); ++id) {
     if (table_.cuts()[id].is_categorical() && table_.layout().features[id].can_split())
       rank_levels(id, key);
   }
-  return total;
+  return total.unpacked(shift_);
 }
 
 // By the mean gradient. Each tree gives several classes its own random gradients for this.
 void Bag::rank_levels(FeatureId id, RandomKey key) {
-  struct Level {
-    double grad = 0;
-    double hess = 0;
-    size_t rows = 0;
-  };
-  const auto add = [&, classes = key.with(Purpose::kLevelRanks).with(id)](
-                       Level& level, const Draw& draw, double sign) {
-    const auto hess = static_cast<double>(draw.hess);
-    level.grad += sign * (labels_.empty() ? static_cast<double>(draw.grad)
-                                          : hess * classes.with(draw.label).uniform());
-    level.hess += sign * hess;
-    level.rows += sign > 0 ? 1 : SIZE_MAX;
-  };
   const FeatureLayout& feature = table_.layout().features[id];
+  if (feature.bins() == 2 && !levels_[id].empty()) return;
   std::vector<uint32_t>& order = levels_[id] = in_order(feature.bins());
   set_places(id, order);
-  Level all;
-  for (const Draw& draw : draws(0)) add(all, draw, 1);
-  std::vector<Level> levels(order.size());
-  const bool is_listed = feature.storage == Storage::kList;
-  if (is_listed) levels[feature.absent_bin] = all;
-  visit(id, 0, [&](const Draw& draw, uint32_t level) {
-    add(levels[level], draw, 1);
-    if (is_listed) add(levels[feature.absent_bin], draw, -1);
-  });
+  const RandomKey own = key.with(Purpose::kLevelRanks).with(id);
+  if (feature.bins() == 2 || (feature.bins() > kFewLevels && !own.chance(kShareRankingMany)))
+    return;
 
-  for (Level& level : levels)
-    level.grad = level.rows < kFewestToRank ? all.grad / all.hess : level.grad / level.hess;
+  const auto sums_of = [&](const Draw& draw) {
+    if (labels_.empty()) return draw.sums;
+    return PackedSums{static_cast<int64_t>(weight_of(draw) * own.with(draw.label).uniform()),
+                      draw.sums.hess_and_rows};
+  };
+  PackedSums all;
+  for (const Draw& draw : draws(0)) all = all + sums_of(draw);
+  std::vector<PackedSums> levels(order.size());
+  PackedSums absent = all;
+  visit(id, 0, [&](const Draw& draw, uint32_t level) {
+    levels[level] = levels[level] + sums_of(draw);
+    absent = absent - sums_of(draw);
+  });
+  levels[feature.absent_bin] = levels[feature.absent_bin] + absent;
+
+  std::vector<double> means;
+  means.reserve(levels.size());
+  for (const PackedSums& level : levels) {
+    const Sums sums = (level.unpacked(shift_).rows < kFewestToRank ? all : level).unpacked(shift_);
+    means.push_back(static_cast<double>(sums.grad) / static_cast<double>(sums.hess));
+  }
   std::stable_sort(order.begin(), order.end(),
-                   [&](uint32_t a, uint32_t b) { return levels[a].grad < levels[b].grad; });
+                   [&](uint32_t a, uint32_t b) { return means[a] < means[b]; });
   std::vector<uint32_t> places(order.size());
   for (uint32_t place = 0; place < order.size(); ++place) places[order[place]] = place;
   set_places(id, places);
@@ -113,19 +162,24 @@ template <class GoesLeft>
 size_t Bag::separate(FeatureId id, Range range, const GoesLeft& goes_left) {
   const FeatureLayout& feature = table_.layout().features[id];
   Draw* const draws = draws_.data();
-  uint8_t* const sides = sides_.data();
-  if (feature.storage == Storage::kList)
-    std::fill(sides + range.begin, sides + range.end, goes_left(place_of(id, feature.absent_bin)));
-  visit_range(id, range,
-              [=](const Draw& draw, uint32_t place) { sides[&draw - draws] = goes_left(place); });
-
   Draw* left = draws + range.begin;
   Draw* right = spare_.data();
-  for (size_t position = range.begin; position < range.end; ++position) {
-    const size_t side = sides[position];
-    *left = *right = draws[position];
+  const auto move = [&](const Draw draw, size_t side) {
+    *left = draw;
+    *right = draw;
     left += side;
     right += 1 - side;
+  };
+  if (feature.storage == Storage::kList) {
+    uint8_t* const sides = sides_.data();
+    std::fill(sides + range.begin, sides + range.end, goes_left(place_of(id, feature.absent_bin)));
+    visit_listed(id, range, [=](const Draw& draw, uint32_t place) {
+      sides[&draw - draws] = goes_left(place);
+    });
+    for (size_t position = range.begin; position < range.end; ++position)
+      move(draws[position], sides[position]);
+  } else {
+    visit_range(id, range, [&](const Draw& draw, uint32_t place) { move(draw, goes_left(place)); });
   }
   std::copy(spare_.data(), right, left);
   for (size_t position = range.begin; position < range.end && !positions_.empty(); ++position)
@@ -134,6 +188,7 @@ size_t Bag::separate(FeatureId id, Range range, const GoesLeft& goes_left) {
 }
 
 void Bag::divide(const Tree& tree, NodeId parent) {
+  if (nodes_.size() < tree.nodes.size()) nodes_.resize(tree.nodes.size());
   const Node& node = tree.nodes[parent];
   const FeatureId id = node.feature;
   const FeatureLayout& feature = table_.layout().features[id];
@@ -141,7 +196,6 @@ void Bag::divide(const Tree& tree, NodeId parent) {
     const auto [drawn, left_out] = nodes_[parent];
     const size_t middle = separate(id, drawn, goes_left);
     const size_t other = separate(id, left_out, goes_left);
-    nodes_.resize(tree.nodes.size());
     nodes_[node.left] = {{drawn.begin, middle}, {left_out.begin, other}};
     nodes_[node.right()] = {{middle, drawn.end}, {other, left_out.end}};
   };
@@ -171,6 +225,8 @@ void Bag::label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* l
         labels[draws_[position].row] = leaf_labels[id];
     }
   }
+  for (size_t row = 0; row < table_.rows(); ++row)
+    labels[row] = labels[twins_.firsts[twins_.set_of[row]]];
 }
 
 }  // namespace gradwood

@@ -9,27 +9,52 @@
 
 #include "core/random.h"
 #include "data/binned_table.h"
-#include "grow/sums.h"
+#include "data/twins.h"
+#include "grow/fixed_gradients.h"
 #include "model/tree.h"
 #include "objective/gradients.h"
 
 namespace gradwood {
 
+// Sums in two words: the hessian lies above some bits of row count.
+struct PackedSums {
+  int64_t grad = 0;
+  int64_t hess_and_rows = 0;
+
+  bool empty() const { return hess_and_rows == 0; }
+  PackedSums operator+(const PackedSums& b) const {
+    return {grad + b.grad, hess_and_rows + b.hess_and_rows};
+  }
+  PackedSums operator-(const PackedSums& b) const {
+    return {grad - b.grad, hess_and_rows - b.hess_and_rows};
+  }
+  Sums unpacked(int shift) const {
+    return {grad, hess_and_rows >> shift, low_bits(hess_and_rows, shift)};
+  }
+};
+
+// A row, with its twins.
 struct Draw {
-  int64_t grad;
-  int64_t hess;
+  PackedSums sums;
   RowId row;
   uint32_t label;  // the class, if there are more than two
 };
 
 class Bag {
  public:
-  // `labels` has each row's class if there are more than two, and is else empty.
-  Bag(const BinnedTable& table, Span<const double> labels);
+  static constexpr uint32_t kFewLevels = 64;
 
-  // Begins a tree, and returns the sums of the sampled rows.
-  Sums fill(const GradientColumn& gradients, Span<const uint8_t> sampled, const Units& units,
-            RandomKey key);
+  // `labels` has each row's class if there are more than two, and is else empty.
+  Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels);
+
+  // Begins a tree, and returns the sums of the sampled rows. The others' hessians must be 0.
+  Sums fill(const GradientColumn& gradients, RandomKey key);
+
+  const Units& units() const { return units_; }
+  int shift() const { return shift_; }
+  double weight_of(const Draw& draw) const {
+    return static_cast<double>(draw.sums.hess_and_rows >> shift_);
+  }
 
   Span<const Draw> draws(NodeId node) const {
     return {&draws_[nodes_[node].drawn.begin], nodes_[node].drawn.size()};
@@ -63,11 +88,15 @@ class Bag {
   void visit_listed(FeatureId id, Range range, const Visit& visit) const;
   template <class GoesLeft>
   size_t separate(FeatureId id, Range range, const GoesLeft& goes_left);
+  void choose_units(const GradientColumn& gradients);
   void set_places(FeatureId id, Span<const uint32_t> of_bins);
   void rank_levels(FeatureId id, RandomKey key);
 
   const BinnedTable& table_;
+  const Twins& twins_;
   Span<const double> labels_;
+  int shift_;
+  Units units_;
   Buffer<Draw> draws_;
   Buffer<Draw> spare_;
   Buffer<uint8_t> sides_;

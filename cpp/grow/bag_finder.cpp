@@ -10,15 +10,12 @@ namespace {
 
 constexpr size_t kCutsAtOnce = 512;
 
-// A split on so few categories lists them all by rank, and not just those that its node has.
-constexpr uint32_t kFewLevels = 64;
-
 }  // namespace
 
 BagFinder::BagFinder(const BinnedTable& table, Bag& bag, size_t classes, const Workers& workers)
     : table_(table), bag_(bag), workers_(workers), tally_(table) {
   if (classes > 2) classes_.emplace(table, classes);
-  size_t most = 0;
+  size_t most = FewRows::kMost;
   for (const FeatureLayout& feature : table.layout().features)
     most = std::max<size_t>(most, feature.bins());
   places_.resize(kCutsAtOnce + 2 * most + kBinAlignment);
@@ -53,7 +50,9 @@ void BagFinder::search(const Site& site, Split& best) {
     return labels_[draw.row] == labels_[draws[0].row];
   };
   if (std::all_of(draws.begin(), draws.end(), is_like_first)) return;
-  if (classes_) classes_->start(bag_, site.node);
+  has_few_ = draws.size() <= FewRows::kMost;
+  if (has_few_) few_.start(bag_, site.node, classes_.has_value());
+  if (!has_few_ && classes_) classes_->start(bag_, site.node);
 
   // Any cut of two rows is as good as another.
   const size_t wanted = draws.size() == 2 && site.directions.empty() ? 1 : wanted_;
@@ -70,36 +69,53 @@ void BagFinder::search(const Site& site, Split& best) {
   try_runs(site, best);
 }
 
-// Adds a feature's cuts to those that wait to be tried. Returns whether it has any.
-bool BagFinder::offer(FeatureId id, const Site& site, Split& best) {
+// Returns how many cuts it wrote, which is 0 if all the rows have one place.
+size_t BagFinder::write_cuts(FeatureId id, const Site& site, size_t first, Sums& gaps) {
+  const FeatureLayout& feature = table_.layout().features[id];
+  const bool may_have_gaps = feature.has_gaps && !table_.cuts()[id].is_categorical();
+  const RunningSums lefts = lefts_.from(first);
+  uint32_t* const written = &places_[first];
+  if (has_few_) {
+    if (!few_.read(bag_, feature, id, site.node)) return 0;
+    few_.write_cuts(lefts);
+    for (size_t row = 0; row < few_.size(); ++row) written[row] = few_.place(row);
+    if (may_have_gaps) gaps = few_.at(feature.value_bins);
+    return few_.size();
+  }
+
   const Span<const uint32_t> places = tally_.add_up(bag_, id, site.node, site.sums);
   const size_t count = places.size();
-  if (count == 1) {
-    tally_.take(places[0]);
-    return false;
+  const int shift = bag_.shift();
+  PackedSums running;
+  for (size_t i = 0; i < count; ++i) {
+    written[i] = places[i];
+    running = running + tally_.take(places[i]);
+    lefts.set(i, running.unpacked(shift));
   }
+  if (count == 1) return 0;
+  if (may_have_gaps && places[count - 1] == feature.value_bins) gaps = lefts.only(count - 1);
+  if (classes_) classes_->add_up(bag_, id, site.node, places);
+  return count;
+}
+
+// Adds a feature's cuts to those that wait to be tried. Returns whether it has any.
+bool BagFinder::offer(FeatureId id, const Site& site, Split& best) {
   const bool is_tried_alone = classes_ || site.direction(id) != 0;
   if (is_tried_alone) try_runs(site, best);
-  if (classes_) classes_->add_up(bag_, id, site.node, places);
+  const size_t first = runs_.empty() ? 0 : runs_.back().positions.end;
+  Sums gaps;
+  const size_t count = write_cuts(id, site, first, gaps);
+  if (count == 0) return false;
 
-  const RunningSums lefts = lefts_.from(0);
-  size_t first = runs_.empty() ? 0 : runs_.back().positions.end;
-  Sums running;
-  for (size_t i = 0; i < count; ++i) {
-    places_[first + i] = places[i];
-    lefts.set(first + i, running = running + tally_.take(places[i]));
-  }
-  const bool has_gaps = places[count - 1] == table_.layout().features[id].value_bins &&
-                        !table_.cuts()[id].is_categorical();
-  const Sums gaps = has_gaps ? running - lefts[first + count - 2] : Sums{};
   runs_.push_back({id, {first, first + count}, gaps, false});
-  if (has_gaps) {
-    for (size_t i = first; i + 1 < first + count; ++i) {
+  if (!gaps.empty()) {
+    // The cut after the gaps themselves gets more than all the rows, and so is not allowed.
+    const RunningSums lefts = lefts_.from(0);
+    for (size_t i = first; i < first + count; ++i) {
       places_[i + count] = places_[i];
       lefts.set(i + count, lefts[i] + gaps);
     }
-    first += count;
-    runs_.push_back({id, {first, first + count - 1}, gaps, true});
+    runs_.push_back({id, {first + count, first + 2 * count}, gaps, true});
   }
   if (is_tried_alone || runs_.back().positions.end >= kCutsAtOnce) try_runs(site, best);
   return true;
@@ -121,8 +137,12 @@ void BagFinder::try_runs(const Site& site, Split& best) {
   };
   if (classes_) {
     for (const Run& run : runs_) {
-      consider(classes_->best(lefts_.from(run.positions.begin), run.positions.size(), run.gaps_left,
-                              site.sums, *regulariser_),
+      const RunningSums lefts = lefts_.from(run.positions.begin);
+      const int64_t first =
+          run.gaps_left ? int64_t{table_.layout().features[run.feature].value_bins} : -1;
+      consider(has_few_ ? few_.best_for_classes(lefts, first, site.sums, *regulariser_)
+                        : classes_->best(lefts, run.positions.size(), run.gaps_left, site.sums,
+                                         *regulariser_),
                run.positions.begin);
     }
   } else {
@@ -138,14 +158,25 @@ void BagFinder::try_runs(const Site& site, Split& best) {
   runs_.clear();
 }
 
+// The next place up that has a row.
+uint32_t BagFinder::place_after(const Run& run, size_t position) const {
+  const uint32_t above = places_[position] + 1;
+  uint32_t least = UINT32_MAX;  // lower places wrap around
+  for (size_t i = run.positions.begin; i < run.positions.end; ++i)
+    least = std::min(least, places_[i] - above);
+  return above + least;
+}
+
 Split BagFinder::split_values_at(const Run& run, size_t position, const Sums& total) {
   const Sums left = lefts_.from(0)[position];
   return split_values(run.gaps_left ? left - run.gaps : left, run.gaps, run.gaps_left, total, [&] {
-    return table_.cuts()[run.feature].cuts[(places_[position] + places_[position + 1] - 1) / 2];
+    return table_.cuts()[run.feature]
+        .cuts[(places_[position] + place_after(run, position) - 1) / 2];
   });
 }
 
-// The lighter side is listed, so that a category that is not goes to the heavier.
+// The lighter side is listed, so that a category that is not goes to the heavier. Of many
+// categories, it lists only those that the node has.
 Split BagFinder::split_levels_at(const Run& run, size_t position, const Sums& total) {
   const FeatureLayout& feature = table_.layout().features[run.feature];
   const Sums front = lefts_.from(0)[position];
@@ -160,14 +191,20 @@ Split BagFinder::split_levels_at(const Run& run, size_t position, const Sums& to
       split.categories.push_back(level);
     }
   };
-  const bool lists_all = feature.bins() <= kFewLevels;
-  const Range all = lists_all ? Range{0, feature.bins()} : run.positions;
-  const size_t middle =
-      lists_all ? (places_[position] + places_[position + 1] + 1) / 2 : position + 1;
-  const Range listed = lists_front ? Range{all.begin, middle} : Range{middle, all.end};
-  split.categories.reserve(listed.size());
-  for (size_t i = listed.begin; i < listed.end; ++i)
-    list(lists_all ? static_cast<uint32_t>(i) : places_[i]);
+  const uint32_t middle = (places_[position] + place_after(run, position) + 1) / 2;
+  if (feature.bins() <= Bag::kFewLevels) {
+    const uint32_t end = lists_front ? middle : feature.bins();
+    split.categories.reserve(end);
+    for (uint32_t place = lists_front ? 0 : middle; place < end; ++place) list(place);
+    return split;
+  }
+  uint32_t* const first = &places_[run.positions.begin];
+  uint32_t* last = std::remove_if(first, first + run.positions.size(),
+                                  [=](uint32_t place) { return (place < middle) != lists_front; });
+  if (has_few_) std::sort(first, last);
+  last = std::unique(first, last);
+  split.categories.reserve(static_cast<size_t>(last - first));
+  std::for_each(first, last, list);
   return split;
 }
 

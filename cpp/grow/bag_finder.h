@@ -11,6 +11,7 @@
 #include "grow/bag.h"
 #include "grow/best_cut.h"
 #include "grow/class_search.h"
+#include "grow/few_rows.h"
 #include "grow/split_finder.h"
 #include "grow/tally.h"
 
@@ -27,11 +28,12 @@ class BagFinder final : public SplitFinder {
              double share);
 
   size_t batch_size() const override { return 64; }
+  size_t expected_nodes() const override { return 2 * bag_.draws(0).size(); }
   void divide(const Tree& tree, Span<const NodeId> parents) override;
   std::vector<Split> find(const Tree& tree, Span<const Site> sites) override;
 
  private:
-  // One feature's cuts, at a range of positions in lefts_ and places_.
+  // One feature's cuts, each after a place, at a range of positions in lefts_ and places_.
   struct Run {
     FeatureId feature;
     Range positions;
@@ -40,8 +42,10 @@ class BagFinder final : public SplitFinder {
   };
 
   void search(const Site& site, Split& best);
+  size_t write_cuts(FeatureId id, const Site& site, size_t first, Sums& gaps);
   bool offer(FeatureId id, const Site& site, Split& best);
   void try_runs(const Site& site, Split& best);
+  uint32_t place_after(const Run& run, size_t position) const;
   Split split_values_at(const Run& run, size_t position, const Sums& total);
   Split split_levels_at(const Run& run, size_t position, const Sums& total);
 
@@ -49,6 +53,8 @@ class BagFinder final : public SplitFinder {
   Bag& bag_;
   const Workers& workers_;
   Tally tally_;
+  FewRows few_;
+  bool has_few_ = false;  // whether the node is searched that way
   std::optional<ClassSearch> classes_;
   std::optional<Regulariser> regulariser_;
   const double* labels_ = nullptr;

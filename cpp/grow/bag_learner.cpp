@@ -8,25 +8,24 @@
 
 namespace gradwood {
 
-BagLearner::BagLearner(const BinnedTable& table, Span<const double> labels, size_t classes,
-                       const TreeParams& params, const Workers& workers)
+BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, Span<const double> labels,
+                       size_t classes, const TreeParams& params, const Workers& workers)
     : labels_(labels),
       workers_(workers),
       features_(table.cuts().size()),
       node_share_(params.colsample_bynode),
       params_(params),
-      bag_(table, classes > 2 ? labels : Span<const double>()),
+      bag_(table, twins, classes > 2 ? labels : Span<const double>()),
       finder_(table, bag_, classes, workers),
       leaves_(table.rows()) {
   params_.colsample_bynode = 1;  // the finder draws those itself
 }
 
 Tree BagLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
-  Units units = finest_units(gradients);
-  units.counted = true;
+  const Sums total = bag_.fill(gradients, key);
+  const Units units = bag_.units();
   const Regulariser regulariser(params_, units);
   FeatureSampler features(features_, params_, key);
-  const Sums total = bag_.fill(gradients, sampled, units, key);
   finder_.start(regulariser, labels_.data(), features.of_tree(), node_share_);
 
   const GrownTree grown = grow(finder_, total, params_, regulariser, features, key);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "simd/portable.h"
+
 namespace gradwood {
 
 ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
@@ -19,7 +21,7 @@ void ClassSearch::start(const Bag& bag, NodeId node) {
       lanes_[draw.label] = static_cast<uint32_t>(totals_.size());
       totals_.push_back(0);
     }
-    totals_[lanes_[draw.label]] += static_cast<double>(draw.hess);
+    totals_[lanes_[draw.label]] += bag.weight_of(draw);
   }
 }
 
@@ -28,7 +30,7 @@ void ClassSearch::add_up(const Bag& bag, FeatureId id, NodeId node, Span<const u
   for (uint32_t index = 0; index < places.size(); ++index) indices_[places[index]] = index;
   cells_.assign(places.size() * lanes, 0);
   bag.visit(id, node, [&, cells = cells_.data()](const Draw& draw, uint32_t place) {
-    cells[indices_[place] * lanes + lanes_[draw.label]] += static_cast<double>(draw.hess);
+    cells[indices_[place] * lanes + lanes_[draw.label]] += bag.weight_of(draw);
   });
   if (layout_.features[id].storage != Storage::kList) return;
   const uint32_t absent = bag.place_of(id, layout_.features[id].absent_bin);
@@ -49,17 +51,14 @@ Cut ClassSearch::best(RunningSums lefts, size_t count, bool gaps_left, const Sum
   int64_t best = 0;
   for (size_t index = 0; index + 1 < count; ++index) {
     const Sums left = lefts[index];
-    const Sums right = total - left;
     const auto weight = static_cast<double>(left.hess);
-    double squares = 0;  // of how far each class's weight on the left is from its fair share
+    double squares = 0;
     for (size_t lane = 0; lane < lanes; ++lane) {
       left_[lane] += cells_[index * lanes + lane];
       const double excess = left_[lane] * whole - totals_[lane] * weight;
       squares += excess * excess;
     }
-    const double gain = squares / (2 * whole * weight * static_cast<double>(right.hess));
-    if (regulariser.allows_leaf(std::min(left.hess, right.hess), std::min(left.rows, right.rows)))
-      best = std::max(best, Cut::key(gain, static_cast<int64_t>(index)));
+    best = std::max(best, gini_key(Portable{}, squares, left, total, regulariser, index));
   }
   return Cut(best);
 }

@@ -9,6 +9,19 @@
 
 namespace gradwood {
 
+// A cut's key, or 0 if it is not allowed. `squares` adds up, over the classes, the square of the
+// class's weight on the left times the node's, less the class's in the node times the left's.
+template <class Lanes>
+int64_t gini_key(Lanes lanes, double squares, const Sums& left, const Sums& total,
+                 const Regulariser& regulariser, size_t position) {
+  const Sums right = total - left;
+  const double gain = squares / (2 * lanes.to_double(total.hess) * lanes.to_double(left.hess) *
+                                 lanes.to_double(right.hess));
+  const bool allowed =
+      regulariser.allows_leaf(std::min(left.hess, right.hess), std::min(left.rows, right.rows));
+  return Cut::key(gain, static_cast<int64_t>(position)) & -static_cast<int64_t>(allowed);
+}
+
 class ClassSearch {
  public:
   ClassSearch(const BinnedTable& table, size_t classes);

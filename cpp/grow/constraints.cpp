@@ -26,7 +26,7 @@ void average_leaves(Tree& tree) {
     if (node.is_leaf()) continue;
     const Node& left = tree.nodes[node.left];
     const Node& right = tree.nodes[node.right()];
-    const double cover = left.cover + right.cover;
+    const double cover = node.cover = left.cover + right.cover;
     node.value = left.value + (right.value - left.value) * (cover > 0 ? right.cover / cover : 0.5);
   }
 }

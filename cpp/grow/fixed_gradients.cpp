@@ -18,14 +18,6 @@ constexpr size_t kManyRows = size_t{1} << 15U;
 constexpr int kTypicalBitsOfMany = 5;
 constexpr int kTypicalBitsOfFew = 24;
 
-// The power of two in which `largest` is below 2^bits. Scaling by it is exact.
-double unit_for(double largest, int bits) {
-  constexpr int kLowestExponent = -1000;
-  int exponent = 0;
-  std::frexp(largest * (1 + std::ldexp(1.0, -bits)), &exponent);  // with room to round up
-  return std::ldexp(1.0, std::max(exponent - bits, kLowestExponent));
-}
-
 int finest_bits(size_t rows) { return std::min(50, 62 - bit_width(rows)); }
 
 void pack(int64_t grad, int64_t hess, int shift, NarrowCell& cell) {
@@ -53,6 +45,13 @@ Sums round_rows(const GradPair* pairs, Range rows, Units units, int shift, const
 }
 
 }  // namespace
+
+double unit_for(double largest, int bits) {
+  constexpr int kLowestExponent = -1000;
+  int exponent = 0;
+  std::frexp(largest * (1 + std::ldexp(1.0, -bits)), &exponent);  // with room to round up
+  return std::ldexp(1.0, std::max(exponent - bits, kLowestExponent));
+}
 
 Units finest_units(const GradientColumn& gradients) {
   const int bits = finest_bits(gradients.pairs.size());

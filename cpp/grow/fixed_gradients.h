@@ -42,6 +42,9 @@ inline Sums unpack(WideCell cell, int shift) {
   return {cell.grad, cell.hess >> shift, low_bits(cell.hess, shift)};
 }
 
+// The power of two in which `largest` is below 2^bits. Scaling by it is exact.
+double unit_for(double largest, int bits);
+
 // The finest units in which all these gradients add up without overflow.
 Units finest_units(const GradientColumn& gradients);
 

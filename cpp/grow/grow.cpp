@@ -9,35 +9,46 @@
 namespace gradwood {
 namespace {
 
-// What the loop knows of a node besides what the tree holds.
-struct Bud {
-  NodeId parent;
-  size_t depth;
-  RandomKey path;
-  Sums sums;
-  Bounds bounds;
-  Split split;
+// The best splits of the leaves that may yet be split. Their slots are reused, so that a deep tree
+// keeps only its edge in memory.
+class Buds {
+ public:
+  struct Bud {
+    Site site;
+    Split split;
+  };
+
+  void put(Site&& site, Split&& split) {
+    if (free_.empty()) {
+      free_.push_back(static_cast<uint32_t>(buds_.size()));
+      buds_.emplace_back();
+    }
+    if (slots_.size() <= site.node) slots_.resize(2 * size_t{site.node} + 1, kNone);
+    Bud& bud = buds_[slots_[site.node] = free_.back()];
+    free_.pop_back();
+    bud.site = std::move(site);
+    bud.split = std::move(split);
+  }
+
+  const Bud* find(NodeId node) const {
+    return node < slots_.size() && slots_[node] != kNone ? &buds_[slots_[node]] : nullptr;
+  }
+
+  // It stays valid until the next put().
+  const Bud& take(NodeId node) { return buds_[free_.emplace_back(slots_[node])]; }
+
+ private:
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  std::vector<Bud> buds_;
+  std::vector<uint32_t> slots_;  // of each node
+  std::vector<uint32_t> free_;
 };
 
-Marks allowed_at(NodeId id, const std::vector<Bud>& buds, const Tree& tree,
-                 const TreeParams& params, size_t features) {
-  if (params.interactions.empty()) return {};
-  std::vector<FeatureId> path;
-  for (; id != 0; id = buds[id].parent) path.push_back(tree.nodes[buds[id].parent].feature);
-  return allowed_after(path, params, features);
-}
-
-double middle_value(const Sums& left, const Sums& right, const Regulariser& regulariser) {
-  const auto value = [&](const Sums& sums) {
-    return regulariser.weight(static_cast<double>(sums.grad), static_cast<double>(sums.hess));
-  };
-  return (value(left) + value(right)) / 2;
-}
-
-void apply_split(NodeId id, const TreeParams& params, const Regulariser& regulariser,
-                 std::vector<Bud>& buds, Tree& tree) {
-  const Bud bud = std::move(buds[id]);
-  const Split& split = bud.split;
+void apply_split(NodeId id, const Split& split, Tree& tree) {
+  const auto left = static_cast<NodeId>(tree.nodes.size());
+  tree.nodes.emplace_back();
+  tree.nodes.emplace_back();
   Node& node = tree.nodes[id];
   node.gain = split.gain;
   node.feature = split.feature;
@@ -45,58 +56,78 @@ void apply_split(NodeId id, const TreeParams& params, const Regulariser& regular
   node.missing_left = split.missing_left;
   node.first_category = static_cast<uint32_t>(tree.categories.size());
   node.category_count = static_cast<uint32_t>(split.categories.size());
-  node.left = static_cast<NodeId>(tree.nodes.size());
+  node.left = left;
   tree.categories.insert(tree.categories.end(), split.categories.begin(), split.categories.end());
+}
 
-  const Sums right = bud.sums - split.left;
-  const int direction = direction_of(node, params.directions);
-  const double middle =
-      direction == 0 ? 0 : middle_value(split.left, right, regulariser.within(bud.bounds));
-  const auto [of_left, of_right] = divide_bounds(bud.bounds, direction, middle);
-  tree.nodes.resize(tree.nodes.size() + 2);
-  buds.push_back({id, bud.depth + 1, bud.path.with(0), split.left, of_left, {}});
-  buds.push_back({id, bud.depth + 1, bud.path.with(1), right, of_right, {}});
+std::pair<Bounds, Bounds> bounds_of_children(const Site& site, const Sums& left, int direction,
+                                             const Regulariser& regulariser) {
+  if (direction == 0) return {site.bounds, site.bounds};
+  const auto value = [bounded = regulariser.within(site.bounds)](const Sums& sums) {
+    return bounded.weight(static_cast<double>(sums.grad), static_cast<double>(sums.hess));
+  };
+  return divide_bounds(site.bounds, direction, (value(left) + value(site.sums - left)) / 2);
+}
+
+Marks allowed_at(NodeId id, Span<const NodeId> parents, const Tree& tree, const TreeParams& params,
+                 size_t features) {
+  if (params.interactions.empty()) return {};
+  std::vector<FeatureId> path;
+  for (; id != 0; id = parents[id]) path.push_back(tree.nodes[parents[id]].feature);
+  return allowed_after(path, params, features);
 }
 
 }  // namespace
 
 GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
                const Regulariser& regulariser, FeatureSampler& features, RandomKey key) {
-  GrownTree grown{{}, {false}};
+  GrownTree grown{{}, {0}};
   Tree& tree = grown.tree;
-  std::vector<Bud> buds{{0, 0, key, total, {}, {}}};
+  tree.nodes.reserve(finder.expected_nodes());
+  std::vector<NodeId> parents;
+  std::vector<Site> sites;
+  Buds buds;
   Frontier frontier(params);
 
-  std::vector<Site> sites;
-  const auto search_from = [&](size_t first) {
-    sites.clear();
-    for (auto id = static_cast<NodeId>(first); id < buds.size(); ++id) {
-      const Bud& bud = buds[id];
-      if (bud.depth >= params.max_depth || !regulariser.allows_split(bud.sums)) continue;
-      Marks allowed = allowed_at(id, buds, tree, params, features.count());
-      sites.push_back({id, bud.parent, bud.sums, bud.depth + 1 == params.max_depth,
-                       features.of_node(bud.depth, bud.path, std::move(allowed)), bud.path,
-                       bud.bounds, params.directions});
-    }
+  const auto add_leaf = [&](NodeId parent, size_t depth, const Sums& sums, RandomKey path,
+                            Bounds bounds) {
+    const auto id = static_cast<NodeId>(parents.size());
+    parents.push_back(parent);
+    if (depth >= params.max_depth || !regulariser.allows_split(sums)) return;
+    Marks allowed =
+        features.of_node(depth, path, allowed_at(id, parents, tree, params, features.count()));
+    sites.push_back({id, parent, depth, sums, depth + 1 == params.max_depth, std::move(allowed),
+                     path, bounds, params.directions});
+  };
+  const auto search = [&] {
     std::vector<Split> splits = finder.find(tree, sites);
-    for (size_t i = 0; i < sites.size(); ++i) buds[sites[i].node].split = std::move(splits[i]);
+    for (size_t i = 0; i < sites.size(); ++i) {
+      const bool is_stopped = params.stops_early && !regulariser.is_worth_leaf(splits[i].gain);
+      if (splits[i].exists() && !is_stopped) buds.put(std::move(sites[i]), std::move(splits[i]));
+    }
+    sites.clear();
   };
   const auto offer = [&](NodeId id) {
-    const Split& split = buds[id].split;
-    if (!split.exists() || (params.stops_early && !regulariser.is_worth_leaf(split.gain))) return;
-    frontier.add(id, buds[id].depth, split.gain);
+    if (const Buds::Bud* bud = buds.find(id)) frontier.add(id, bud->site.depth, bud->split.gain);
   };
 
-  search_from(0);
+  add_leaf(0, 0, total, key, {});
+  search();
   offer(0);
   for (std::vector<NodeId> batch; !(batch = frontier.next(finder.batch_size())).empty();) {
-    const size_t first_child = buds.size();
-    for (const NodeId id : batch) apply_split(id, params, regulariser, buds, tree);
+    for (const NodeId id : batch) {
+      const auto& [site, split] = buds.take(id);
+      apply_split(id, split, tree);
+      const auto [of_left, of_right] = bounds_of_children(
+          site, split.left, direction_of(tree.nodes[id], params.directions), regulariser);
+      add_leaf(id, site.depth + 1, split.left, site.path.with(0), of_left);
+      add_leaf(id, site.depth + 1, site.sums - split.left, site.path.with(1), of_right);
+    }
     finder.divide(tree, batch);
-    search_from(first_child);
-    grown.confirmed.resize(buds.size());
+    search();
+    grown.confirmed.resize(tree.nodes.size());
     frontier.confirm([&](NodeId id) {
-      grown.confirmed[id] = true;
+      grown.confirmed[id] = 1;
       offer(tree.nodes[id].left);
       offer(tree.nodes[id].right());
     });

@@ -13,7 +13,7 @@ namespace gradwood {
 // Nodes are numbered as the finder knows them, gains are in its units, and values are not yet set.
 struct GrownTree {
   Tree tree;
-  std::vector<bool> confirmed;  // for each node, whether it has a split that belongs to the tree
+  Marks confirmed;  // 1 for each node that has a split that belongs to the tree
 };
 
 GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,

@@ -88,6 +88,8 @@ void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targe
   workers.for_each(tree.nodes.size(), 15 * residuals.size(), [&](size_t id, size_t) {
     const Span<Residual> own(residuals.data() + starts[id], starts[id + 1] - starts[id]);
     if (own.empty()) return;
+    tree.nodes[id].cover = 0;
+    for (const Residual& residual : own) tree.nodes[id].cover += residual.weight;
     tree.nodes[id].value = std::clamp(objective.best_step(tree.output, own), -limit, limit);
   });
   average_leaves(tree);

@@ -13,7 +13,8 @@ namespace gradwood {
 void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leaves,
                 Span<const uint8_t> sampled, const TreeParams& params, const Workers& workers);
 
-// Replaces those values by the best steps of an objective that fits residuals.
+// Replaces those values by the best steps of an objective that fits residuals, and the covers by
+// the rows' weights.
 void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targets& targets,
                              const double* margins, const NodeId* leaves,
                              Span<const uint8_t> sampled, const TreeParams& params,

@@ -6,34 +6,35 @@ namespace gradwood {
 
 PrunedTree prune(const GrownTree& grown, const Regulariser& regulariser) {
   const std::vector<Node>& nodes = grown.tree.nodes;
-  std::vector<bool> stays(nodes.size());
+  Marks stays(nodes.size());
   for (size_t id = nodes.size(); id-- > 0;) {
     const Node& node = nodes[id];
-    stays[id] = grown.confirmed[id] &&
-                (regulariser.pays_for_leaf(node.gain) || stays[node.left] || stays[node.right()]);
+    const int pays = regulariser.pays_for_leaf(node.gain) ? 1 : 0;
+    stays[id] = static_cast<uint8_t>(
+        node.is_leaf() ? 0 : grown.confirmed[id] & (pays | stays[node.left] | stays[node.right()]));
   }
 
   PrunedTree pruned{{}, std::vector<NodeId>(nodes.size())};
   Tree& tree = pruned.tree;
   std::vector<NodeId> sources{0};
   sources.reserve(nodes.size());
-  tree.nodes.reserve(1 + 2 * static_cast<size_t>(std::count(stays.begin(), stays.end(), true)));
+  tree.nodes.resize(1 + 2 * static_cast<size_t>(std::count(stays.begin(), stays.end(), 1)));
+  tree.categories.reserve(grown.tree.categories.size());
   for (NodeId id = 0; id < sources.size(); ++id) {
     pruned.homes[sources[id]] = id;
-    if (!stays[sources[id]]) continue;
+    if (stays[sources[id]] == 0) continue;
     Node node = nodes[sources[id]];
     sources.push_back(node.left);
     sources.push_back(node.right());
     const Span<const uint32_t> codes = grown.tree.left_categories(node);
-    node.left = static_cast<NodeId>(tree.nodes.size());
+    node.left = static_cast<NodeId>(sources.size() - 2);
     node.first_category = static_cast<uint32_t>(tree.categories.size());
     const auto first = tree.categories.insert(tree.categories.end(), codes.begin(), codes.end());
     std::sort(first, tree.categories.end());
     tree.nodes[id] = node;
-    tree.nodes.resize(sources.size());
   }
   for (size_t id = 0; id < nodes.size(); ++id) {
-    if (stays[id] || nodes[id].is_leaf()) continue;
+    if (stays[id] != 0 || nodes[id].is_leaf()) continue;
     pruned.homes[nodes[id].left] = pruned.homes[nodes[id].right()] = pruned.homes[id];
   }
   return pruned;

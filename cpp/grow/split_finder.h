@@ -51,6 +51,7 @@ Split split_values(const Sums& below, const Sums& gaps, bool gaps_left, const Su
 struct Site {
   NodeId node = 0;
   NodeId parent = 0;  // 0 for the root too
+  size_t depth = 0;
   Sums sums;
   bool is_last = false;           // whether its children will stay leaves
   std::vector<uint8_t> features;  // 1 for each that it may test; empty for all
@@ -68,6 +69,9 @@ class SplitFinder {
 
   // How many nodes to split at once, at most.
   virtual size_t batch_size() const = 0;
+
+  // How many nodes to make room for.
+  virtual size_t expected_nodes() const { return 0; }
 
   // Sends the rows of nodes that were just split to their children.
   virtual void divide(const Tree& tree, Span<const NodeId> parents) = 0;

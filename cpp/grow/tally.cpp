@@ -1,30 +1,13 @@
 #include "grow/tally.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/bits.h"
 
 namespace gradwood {
-namespace {
-
-constexpr size_t kFewPlaces = 16;
-
-// Each value's position is the number of those below it, which takes no branches.
-void sort_few(uint32_t* values, size_t count) {
-  std::array<int32_t, kFewPlaces> given;
-  std::array<int32_t, kFewPlaces> below{};
-  std::copy_n(values, kFewPlaces, given.begin());
-  for (size_t i = 0; i < count; ++i) {
-    for (size_t lane = 0; lane < kFewPlaces; ++lane) below[lane] += given[i] < given[lane] ? 1 : 0;
-  }
-  for (size_t i = 0; i < count; ++i) values[below[i]] = static_cast<uint32_t>(given[i]);
-}
-
-}  // namespace
 
 Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
-  size_t most = kFewPlaces;
+  size_t most = 0;
   for (const FeatureLayout& feature : layout_.features)
     most = std::max<size_t>(most, feature.bins());
   cells_.resize(most);
@@ -34,17 +17,17 @@ Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
 
 Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total) {
   const FeatureLayout& feature = layout_.features[id];
-  Sums* const cells = cells_.data();
+  PackedSums* const cells = cells_.data();
   uint32_t* const places = places_.data();
   size_t count = 0;
   const auto add = [cells](const Draw& draw, uint32_t place) {
-    cells[place] = cells[place] + Sums{draw.grad, draw.hess, 1};
+    cells[place] = cells[place] + draw.sums;
   };
   const auto note = [&](uint32_t place, bool is_new) {
     places[count] = place;
     count += is_new ? 1 : 0;
   };
-  if (feature.storage != Storage::kList && total.rows >= feature.bins()) {
+  if (feature.storage != Storage::kList && 4 * bag.draws(node).size() >= feature.bins()) {
     bag.visit(id, node, add);
     for (uint32_t place = 0, end = feature.bins(); place < end; ++place)
       note(place, !cells[place].empty());
@@ -56,7 +39,7 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
     add(draw, place);
   });
   if (feature.storage == Storage::kList) {
-    Sums absent = total;
+    PackedSums absent{total.grad, (total.hess << bag.shift()) + total.rows};
     for (size_t i = 0; i < count; ++i) absent = absent - cells[places[i]];
     const uint32_t place = bag.place_of(id, feature.absent_bin);
     note(place, cells[place].empty() && !absent.empty());
@@ -68,7 +51,6 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
 
 void Tally::sort_places(size_t count, size_t bins) {
   uint32_t* next = places_.data();
-  if (count <= kFewPlaces) return sort_few(next, count);
   const size_t words = ceil_div(bins, 64);
   if (words > 16 * count) return std::sort(next, next + count);
   for (size_t i = 0; i < count; ++i) bits_[next[i] / 64] |= uint64_t{1} << next[i] % 64;

@@ -16,13 +16,13 @@ class Tally {
   // Returns the places that have rows, ascending. Each must be taken before the next call.
   Span<const uint32_t> add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total);
 
-  Sums take(uint32_t place) { return std::exchange(cells_[place], {}); }
+  PackedSums take(uint32_t place) { return std::exchange(cells_[place], {}); }
 
  private:
   void sort_places(size_t count, size_t bins);
 
   const Layout& layout_;
-  std::vector<Sums> cells_;
+  std::vector<PackedSums> cells_;
   std::vector<uint32_t> places_;
   std::vector<uint64_t> bits_;
 };

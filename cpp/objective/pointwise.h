@@ -67,6 +67,9 @@ class Pointwise final : public Objective {
 
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override {
+    std::vector<double> typical;
+    for (size_t output = 0; kHasBestStep<Loss> && output < outputs(); ++output)
+      typical.push_back(mean_distance(targets, output, margins[output], workers));
     gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t) {
       for (size_t output = 0; output < pairs.outputs(); ++output) {
         dispatch([&](auto) {
@@ -76,6 +79,10 @@ class Pointwise final : public Objective {
           GradPair* pair = pairs[output];
           for (size_t row = rows.begin; row < rows.end; ++row) {
             pair[row] = loss.derivatives(label[row], margin[row]);
+          }
+          if constexpr (kHasBestStep<Loss>) {
+            for (size_t row = rows.begin; row < rows.end; ++row)
+              pair[row].hess = nearness(label[row] - margin[row], typical[output]);
           }
         });
       }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "data/row_mean.h"
 
 namespace gradwood {
 namespace {
@@ -16,6 +17,14 @@ double weight_of(const Residual* first, const Residual* last) {
 }
 
 }  // namespace
+
+double mean_distance(const Targets& targets, size_t output, const double* margins,
+                     const Workers& workers) {
+  const auto distance = [margins, labels = targets.labels_of(output)](size_t row) {
+    return std::abs(labels[row] - margins[row]);
+  };
+  return std::max(row_mean(targets, workers, distance), 1e-300);
+}
 
 // Where a whole interval is optimal, it gives the middle.
 double weighted_quantile(Span<Residual> residuals, double level) {

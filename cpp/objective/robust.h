@@ -1,5 +1,6 @@
 // Losses that grow only linearly with a large residual r = y − m. Their hessian is no guide to the
-// step, so splits are searched with a hessian of 1, and each leaf then takes its best_step().
+// step, so splits are searched with nearness() in its place, and each leaf then takes its
+// best_step().
 #pragma once
 
 #include <algorithm>

@@ -45,6 +45,7 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
   if (params.classes > 2 && tree_params_.method != Method::kHistogram)
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
+  if (tree_params_.method == Method::kHistogram) twins_.emplace(table.bins(), targets);
   sums_.base = params.classes == 0
                    ? loss.best_constant(targets, workers_)
                    : std::vector<double>(params.classes > 2 ? params.classes : targets.columns);
@@ -85,7 +86,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   const Span<const double> labels(targets_.labels_of(column), rows);
   if (std::exchange(grower.column, column) != column) {
     if (tree_params_.method == Method::kHistogram) {
-      grower.learner = std::make_unique<BagLearner>(table_.bins(), labels, params_.classes,
+      grower.learner = std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes,
                                                     tree_params_, grower.alone);
     } else {
       grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);
@@ -94,7 +95,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
 
   const RandomKey key = RandomKey(params_.seed).with(round);
   sample(key, grower);
-  // Several classes have no one gradient, and this stand-in gives it the units of the weights.
+  // Several classes have no one gradient, so each row gets a stand-in.
   const auto derivatives = [&](double label) {
     return SquaredError::derivatives(params_.classes > 2 ? 1 : label, sums_.base[column]);
   };
@@ -107,9 +108,13 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   tree.output = static_cast<uint32_t>(column);
   hold_monotone(tree, tree_params_.directions);
   if (params_.classes > 0) set_class_values(tree, grower);
-  for (RowId row = 0; row < rows; ++row) {
-    if (grower.sampled[row] == 0) grown.left_out.emplace_back(row, grower.learner->leaves()[row]);
-  }
+  const NodeId* leaves = grower.learner->leaves();
+  grown.left_out.resize(
+      1 + static_cast<size_t>(std::count(grower.sampled.begin(), grower.sampled.end(), 0)));
+  size_t count = 0;
+  for (RowId row = 0; row < rows; count += 1U - grower.sampled[row++])
+    grown.left_out[count] = {row, leaves[row]};
+  grown.left_out.pop_back();
   return grown;
 }
 

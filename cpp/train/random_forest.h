@@ -4,9 +4,11 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "data/targets.h"
+#include "data/twins.h"
 #include "grow/tree_learner.h"
 #include "model/forest.h"
 
@@ -52,6 +54,7 @@ class RandomForest {
   const Targets targets_;
   const TreeParams tree_params_;
   const ForestParams params_;
+  std::optional<Twins> twins_;
   std::vector<std::unique_ptr<Grower>> growers_;
   std::atomic<bool> is_cancelled_{false};
   Forest sums_;

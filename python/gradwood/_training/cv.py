@@ -68,8 +68,8 @@ def cv(
             "cv trains a model for each fold; it takes no validation_fraction or Checkpoint"
         )
     task = Task.of(given, data, None)
-    data, _ = weigh_classes(data, {}, task, given)
     params = choose_params(given, data, task, own, has_valid=True, can_hold_out=False)
+    data, _ = weigh_classes(data, {}, task, given)
     made = make_folds(folds, data, task.strata(data), params["random_state"])
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
     trainer = _Folds(data, made, task, params, given)

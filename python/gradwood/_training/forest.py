@@ -17,7 +17,7 @@ from gradwood._training.constraints import with_constraints
 from gradwood._training.given import explicit, for_the_record
 from gradwood._training.loop import list_callbacks, run_rounds
 from gradwood._training.parameters import ForestParameters, plain_values
-from gradwood._training.presets import settle_method, weight_scale
+from gradwood._training.presets import settle_method, typical_weight, weight_scale
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
@@ -39,7 +39,7 @@ def fit_forest(
 ) -> tuple[Model, OutOfBag | None]:
     given = explicit(given, ForestParameters)
     task = Task.choose("auto", data._labels, goal)
-    params = _resolve(given, task, data._source.width)
+    params = _resolve(given, task, data)
     listed = list_callbacks(callbacks, None, params["verbose"])
     if listed.stops_early:
         raise BadParameter("a forest has no validation set to stop early on; set n_estimators")
@@ -49,10 +49,13 @@ def fit_forest(
     return model, bagging.out_of_bag(data) if params["oob_score"] and is_whole else None
 
 
-def _resolve(given: dict[str, Any], task: Task, features: int) -> dict[str, Any]:
+def _resolve(given: dict[str, Any], task: Task, data: Dataset) -> dict[str, Any]:
     params = settle_method(plain_values(ForestParameters) | given, given)
     params["random_state"] = params["random_state"] or 0
+    if params["min_child_weight"] == "auto":
+        params["min_child_weight"] = typical_weight(data._weights) / 1000
     if params["colsample_bynode"] == "auto":
+        features = data._source.width
         params["colsample_bynode"] = (
             0.5 if task.classes is None else math.isqrt(features) / features
         )

@@ -235,7 +235,10 @@ class ForestParameters(TreeParameters):
         Whole(1) | OFF, None, "The most splits from the root to a leaf."
     )
     min_child_weight: float | Auto | None = _declare(
-        Real(0) | OFF, None, "The least weight in a leaf, where a row counts for each draw."
+        Real(0) | OFF,
+        "auto",
+        "The least weight in a leaf, where a row counts for each draw. Unset, a thousandth of a "
+        "typical row's.",
     )
     voting: Literal["auto", "soft", "hard"] = _declare(
         OneOf("soft", "hard"),

@@ -61,11 +61,10 @@ def train_for(
         start._require_trees("init_model")
         task = Task.resume(given, data, start, goal)
         given = {name: start.params[name] for name in _CARRIED if start.params[name]} | given
-    data, sets = weigh_classes(data, sets, task, given)
     can_hold_out = start is None or "holdout" in start.history
     params = choose_params(given, data, task, own, has_valid=bool(sets), can_hold_out=can_hold_out)
 
-    data, sets = complete_sets(data, sets, task, params)
+    data, sets = complete_sets(*weigh_classes(data, sets, task, given), task, params)
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
     first = 0 if start is None else start.n_rounds
     rounds = range(first, first + params["n_estimators"])

@@ -1,0 +1,19 @@
+// Rows that no tree can tell apart, since they have the same bins and the same labels. A learner
+// may treat them as one. They are found by a 64-bit hash.
+#pragma once
+
+#include <vector>
+
+#include "data/binned_table.h"
+#include "data/targets.h"
+
+namespace gradwood {
+
+struct Twins {
+  Twins(const BinnedTable& table, const Targets& targets);
+
+  std::vector<RowId> firsts;     // of each set of twins, ascending
+  std::vector<uint32_t> set_of;  // each row
+};
+
+}  // namespace gradwood
