@@ -23,15 +23,15 @@ def test_intervals_cover_what_they_promise(name, coverage):
     assert_array_equal(calibrated.predict(X), model.predict(X))
 
 
-def test_the_width_is_the_conformal_rank_and_weights_are_repeats():
+def test_the_width_is_the_conformal_rank_by_weight():
     model = fit([[0], [0]], [[0, 0], [0, 0]])
     misses = np.arange(1, 20)[:, None] * [1, -10]
     calibrated = model.calibrate(gw.Dataset(np.zeros((19, 1)), misses))
     assert_array_equal(calibrated.predict_interval([[0]]), [[[-18, 18], [-180, 180]]])
-    weighted = model.calibrate(gw.Dataset(np.zeros((3, 1)), misses[:3], [17, 1, 1]))
-    assert_array_equal(weighted.predict_interval([[0]])[0, 0], [-2, 2])
+    weighted = model.calibrate(gw.Dataset(np.zeros((19, 1)), misses, [999] + [1] * 18))
+    assert_array_equal(weighted.predict_interval([[0]])[0, 0], [-1, 1])
     with pytest.raises(ValueError, match="needs 99 rows to calibrate on, but there were 19"):
-        calibrated.predict_interval([[0]], 0.99)
+        weighted.predict_interval([[0]], 0.99)
 
 
 @pytest.mark.parametrize("cuts", [[1], [-1, 1]])
@@ -84,3 +84,11 @@ def test_what_cannot_be_calibrated_is_named():
         fit(X, y > 0).predict_interval(X)
     with pytest.raises(ValueError, match="at least 2 classes"):
         fit(X, y > 0).calibrate(gw.Dataset(X, y > 99))
+
+
+def test_intervals_of_shares_stay_shares_and_tiny_margins_are_scaled_up():
+    X, y = numbers()
+    shares = fit(X, (y / 2).clip(0, 1), objective="logistic")
+    ends = shares.calibrate(gw.Dataset(X, (y / 2).clip(0, 1))).predict_interval(X, 0.99)
+    assert (ends.min(), ends.max()) == (0, 1)
+    assert fit(X, y > 0, learning_rate=1e-9).calibrate(gw.Dataset(X, y > 0)).predict(X).std() > 0.4

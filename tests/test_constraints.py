@@ -118,7 +118,7 @@ def test_names_positions_and_a_list_agree_and_carry_over_to_more_rounds():
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"monotone_constraints": {"town": 1}}, "'town', whose categories have no order"),
+        ({"monotone_constraints": {"town": 1}}, "'town', whose categories are split as sets"),
         ({"monotone_constraints": {"sise": 1}}, "'sise', which is neither"),
         ({"monotone_constraints": [1, 0]}, "has 2 values, but X has 4"),
         ({"monotone_constraints": {"size": 2}}, "from -1 to 1"),

@@ -147,3 +147,38 @@ def test_a_callback_that_stops_leaves_the_mean_of_the_trees_so_far():
 def test_what_a_forest_cannot_honour_is_named(params, message):
     with pytest.raises(ValueError, match=message):
         gw.ForestClassifier(**params).fit([[0], [1], [2]], [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("levels", "rows", "least"), [(60, 350, 0.9), (100, 2000, 0.97), (200, 1200, 0.9)]
+)
+def test_many_telling_categories_are_learnt(levels, rows, least):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, levels, 2 * rows)
+    X, y = np.column_stack([codes, rng.normal(size=2 * rows)]), rng.normal(size=levels)[codes]
+    y += rng.normal(size=2 * rows) / 10
+    assert (
+        gw.ForestRegressor(categorical=[0]).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:])
+        > least
+    )
+
+
+def test_a_full_tree_fits_every_row_despite_outliers_and_useless_draws():
+    X, _ = numbers(2000)
+    y = np.where(np.arange(2000) < 20, 1e9, X[:, 0] + X[:, 1])
+    assert_allclose(gw.ForestRegressor(**ONE_TREE).fit(X, y).predict(X)[20:], y[20:], atol=1e-4)
+    lucky = gw.ForestClassifier(n_estimators=1, bootstrap=False, colsample_bynode=0.1)
+    assert (
+        lucky.fit((5 * X).round(), np.arange(2000) % 2).score((5 * X).round(), np.arange(2000) % 2)
+        > 0.995
+    )
+
+
+def test_different_sparse_rows_are_never_merged():
+    rng = np.random.default_rng(0)
+    X = -1.0 * (rng.random((4000, 42)) < 0.01)
+    X[:, :2] = rng.integers(0, 40, (4000, 2))
+    X[2:40] = -np.eye(42)[2:40]
+    X[2:40, 0] = np.arange(2, 40)  # a value that is also the position of the row's one rare entry
+    forest, y = gw.ForestClassifier(n_estimators=2), rng.integers(0, 2, 4000)
+    assert trees(forest.fit(sparse.csr_array(X), y).model_) == trees(forest.fit(X, y).model_)

@@ -253,3 +253,10 @@ def test_class_weights_are_row_weights(make, tmp_path):
         expected = make().fit(X, y, weight).predict_proba(X)
         make(**params).fit(X, y).save(tmp_path / "m.gw")
         assert_array_equal(make.load(tmp_path / "m.gw").fit(X, y).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("make", [gw.BoostedRegressor, gw.LinearRegressor])
+def test_an_exposure_without_its_log_is_noticed(make):
+    X, y, _, params = problem("poisson")
+    with pytest.raises(ValueError, match=r"pass its np\.log"):
+        make(**params).fit(X, y, offset=np.linspace(1, 365, len(y)))

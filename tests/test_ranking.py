@@ -88,3 +88,11 @@ def test_a_ranker_without_queries_warns():
     X, y, _, _ = problem("lambdarank")
     with pytest.warns(UserWarning, match="no group was given"):
         gw.BoostedRanker().fit(X, y)
+
+
+def test_queries_without_an_order_and_folds_that_divide_them_are_refused():
+    X, y, group, params = problem("lambdarank")
+    with pytest.raises(ValueError, match="nothing to order"):
+        gw.BoostedRanker().fit(X, y, group=np.arange(len(y)))
+    with pytest.raises(ValueError, match="divides the rows of a query"):
+        gw.cv(gw.Dataset(X, y, group=group), folds=[(range(200), range(200, 300))], **params)

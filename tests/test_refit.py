@@ -82,3 +82,9 @@ def test_it_returns_the_model_itself_when_validation_prefers_that():
 def test_slips_are_named(trained, options, message):
     with pytest.raises(ValueError, match=message):
         fit(X, y, **trained).refit(gw.Dataset(X, y), **options)
+
+
+def test_a_few_rows_move_the_level_all_the_way():
+    X, y = numbers()
+    moved = fit(X, y, n_estimators=50).refit(gw.Dataset(X[:20], y[:20] + 10))
+    assert moved.predict(X).mean() - y.mean() == pytest.approx(10, abs=0.3)

@@ -29,7 +29,7 @@ std::vector<Hashed> hash_rows(const BinnedTable& table, const Targets& targets) 
   for (FeatureId id = 0; id < layout.features.size(); ++id) {
     if (layout.features[id].storage != Storage::kList) continue;
     table.visit_listed(id, {0, rows.size()}, [&](RowId row, size_t bin) {
-      if (bin != layout.features[id].absent_bin) mix(rows[row], RandomKey(id).with(bin).bits());
+      if (bin != layout.features[id].absent_bin) mix(rows[row], uint64_t{id} << 32U | bin);
     });
   }
   for (size_t column = 0; column < targets.columns; ++column)

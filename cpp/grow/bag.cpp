@@ -7,16 +7,11 @@
 
 #include "core/bits.h"
 #include "core/error.h"
+#include "grow/level_ranks.h"
 #include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
-
-// The mean of fewer rows would rank a level by its own labels, and its splits would fit noise.
-constexpr int64_t kFewestToRank = 8;
-
-// Many ranked categories win more splits than they deserve, so most trees leave them in order.
-constexpr double kShareRankingMany = 0.25;
 
 // A count and a sum of weights must fit one word.
 constexpr size_t kMostRows = 250'000'000;
@@ -113,46 +108,36 @@ Sums Bag::fill(const GradientColumn& gradients, RandomKey key) {
   for (RowId position = 0; position < draws_.size() && !positions_.empty(); ++position)
     positions_[draws_[position].row] = position;
   for (FeatureId id = 0; id < places_.size(); ++id) {
-    if (table_.cuts()[id].is_categorical() && table_.layout().features[id].can_split())
-      rank_levels(id, key);
+    if (table_.cuts()[id].is_categorical() && table_.layout().features[id].bins() > 2)
+      rank(id, key);
   }
   return total.unpacked(shift_);
 }
 
-// By the mean gradient. Each tree gives several classes its own random gradients for this.
-void Bag::rank_levels(FeatureId id, RandomKey key) {
+// Several classes have no one gradient, so each tree gives them random ones for this.
+void Bag::rank(FeatureId id, RandomKey key) {
   const FeatureLayout& feature = table_.layout().features[id];
-  if (feature.bins() == 2 && !levels_[id].empty()) return;
-  std::vector<uint32_t>& order = levels_[id] = in_order(feature.bins());
-  set_places(id, order);
+  std::vector<uint32_t> places = in_order(feature.bins());
+  set_places(id, places);
   const RandomKey own = key.with(Purpose::kLevelRanks).with(id);
-  if (feature.bins() == 2 || (feature.bins() > kFewLevels && !own.chance(kShareRankingMany)))
-    return;
-
-  const auto sums_of = [&](const Draw& draw) {
-    if (labels_.empty()) return draw.sums;
-    return PackedSums{static_cast<int64_t>(weight_of(draw) * own.with(draw.label).uniform()),
-                      draw.sums.hess_and_rows};
+  const auto add = [&](Halves& halves, const Draw& draw) {
+    Sums sums = draw.sums.unpacked(shift_);
+    if (!labels_.empty())
+      sums.grad = static_cast<int64_t>(weight_of(draw) * own.with(draw.label).uniform());
+    Sums& half = halves[own.with(~uint64_t{draw.row}).bits() % 2];
+    half = half + sums;
   };
-  PackedSums all;
-  for (const Draw& draw : draws(0)) all = all + sums_of(draw);
-  std::vector<PackedSums> levels(order.size());
-  PackedSums absent = all;
-  visit(id, 0, [&](const Draw& draw, uint32_t level) {
-    levels[level] = levels[level] + sums_of(draw);
-    absent = absent - sums_of(draw);
-  });
-  levels[feature.absent_bin] = levels[feature.absent_bin] + absent;
-
-  std::vector<double> means;
-  means.reserve(levels.size());
-  for (const PackedSums& level : levels) {
-    const Sums sums = (level.unpacked(shift_).rows < kFewestToRank ? all : level).unpacked(shift_);
-    means.push_back(static_cast<double>(sums.grad) / static_cast<double>(sums.hess));
+  std::vector<Halves> levels(places.size());
+  visit(id, 0, [&](const Draw& draw, uint32_t level) { add(levels[level], draw); });
+  if (feature.storage == Storage::kList) {
+    Halves absent;
+    for (const Draw& draw : draws(0)) add(absent, draw);
+    for (const auto& [a, b] : levels) absent = {absent[0] - a, absent[1] - b};
+    for (const size_t half : {0U, 1U})
+      levels[feature.absent_bin][half] = levels[feature.absent_bin][half] + absent[half];
   }
-  std::stable_sort(order.begin(), order.end(),
-                   [&](uint32_t a, uint32_t b) { return means[a] < means[b]; });
-  std::vector<uint32_t> places(order.size());
+
+  const std::vector<uint32_t>& order = levels_[id] = rank_levels(levels, own.uniform());
   for (uint32_t place = 0; place < order.size(); ++place) places[order[place]] = place;
   set_places(id, places);
 }

@@ -42,8 +42,6 @@ struct Draw {
 
 class Bag {
  public:
-  static constexpr uint32_t kFewLevels = 64;
-
   // `labels` has each row's class if there are more than two, and is else empty.
   Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels);
 
@@ -63,7 +61,10 @@ class Bag {
   uint32_t place_of(FeatureId id, size_t bin) const {
     return places_[id][bin * table_.layout().features[id].place_value];
   }
-  uint32_t level_at(FeatureId id, uint32_t place) const { return levels_[id][place]; }
+  bool is_ranked(FeatureId id) const { return !levels_[id].empty(); }
+  uint32_t level_at(FeatureId id, uint32_t place) const {
+    return is_ranked(id) ? levels_[id][place] : place;
+  }
 
   // Calls visit(draw, place) for a node's rows; for a listed feature, those with an entry.
   template <class Visit>
@@ -90,7 +91,7 @@ class Bag {
   size_t separate(FeatureId id, Range range, const GoesLeft& goes_left);
   void choose_units(const GradientColumn& gradients);
   void set_places(FeatureId id, Span<const uint32_t> of_bins);
-  void rank_levels(FeatureId id, RandomKey key);
+  void rank(FeatureId id, RandomKey key);
 
   const BinnedTable& table_;
   const Twins& twins_;
@@ -103,7 +104,7 @@ class Bag {
   std::vector<RowId> positions_;  // of each row in draws_, if any feature is listed
   std::vector<Ranges> nodes_;
   std::vector<std::vector<uint32_t>> places_;  // for each feature and stored code
-  std::vector<std::vector<uint32_t>> levels_;  // for each categorical feature and place
+  std::vector<std::vector<uint32_t>> levels_;  // for each ranked feature and place
   std::vector<uint8_t> is_listed_;             // for each place, and all zero between uses
 };
 

@@ -9,6 +9,8 @@ namespace gradwood {
 namespace {
 
 constexpr size_t kCutsAtOnce = 512;
+constexpr uint32_t kMostByRank = 64;
+constexpr uint32_t kBeyond = 8;
 
 }  // namespace
 
@@ -30,7 +32,8 @@ void BagFinder::start(const Regulariser& regulariser, const double* labels,
   for (FeatureId id = 0; id < table_.cuts().size(); ++id) {
     if (features.empty() || features[id] != 0) features_.push_back(id);
   }
-  wanted_ = static_cast<size_t>(std::lround(share * static_cast<double>(features_.size())));
+  wanted_ =
+      static_cast<size_t>(std::max(1L, std::lround(share * static_cast<double>(features_.size()))));
 }
 
 void BagFinder::divide(const Tree& tree, Span<const NodeId> parents) {
@@ -58,13 +61,12 @@ void BagFinder::search(const Site& site, Split& best) {
   const size_t wanted = draws.size() == 2 && site.directions.empty() ? 1 : wanted_;
   const RandomKey key = site.path.with(Purpose::kNodeColumns);
   size_t tried = 0;
-  bool can_cut = false;
-  for (size_t i = 0; i < features_.size() && (tried < wanted || !can_cut); ++i) {
+  for (size_t i = 0; i < features_.size() && (tried < wanted || !best.exists()); ++i) {
     std::swap(features_[i], features_[i + key.with(i).below(features_.size() - i)]);
     const FeatureId id = features_[i];
     if (!site.may_test(id)) continue;
-    ++tried;
-    if (table_.layout().features[id].can_split()) can_cut |= offer(id, site, best);
+    if (table_.layout().features[id].can_split()) offer(id, site, best);
+    if (++tried >= wanted) try_runs(site, best);
   }
   try_runs(site, best);
 }
@@ -98,14 +100,14 @@ size_t BagFinder::write_cuts(FeatureId id, const Site& site, size_t first, Sums&
   return count;
 }
 
-// Adds a feature's cuts to those that wait to be tried. Returns whether it has any.
-bool BagFinder::offer(FeatureId id, const Site& site, Split& best) {
+// Adds a feature's cuts to those that wait to be tried.
+void BagFinder::offer(FeatureId id, const Site& site, Split& best) {
   const bool is_tried_alone = classes_ || site.direction(id) != 0;
   if (is_tried_alone) try_runs(site, best);
   const size_t first = runs_.empty() ? 0 : runs_.back().positions.end;
   Sums gaps;
   const size_t count = write_cuts(id, site, first, gaps);
-  if (count == 0) return false;
+  if (count == 0) return;
 
   runs_.push_back({id, {first, first + count}, gaps, false});
   if (!gaps.empty()) {
@@ -118,7 +120,6 @@ bool BagFinder::offer(FeatureId id, const Site& site, Split& best) {
     runs_.push_back({id, {first + count, first + 2 * count}, gaps, true});
   }
   if (is_tried_alone || runs_.back().positions.end >= kCutsAtOnce) try_runs(site, best);
-  return true;
 }
 
 // Ties go to the feature that was drawn first.
@@ -175,8 +176,8 @@ Split BagFinder::split_values_at(const Run& run, size_t position, const Sums& to
   });
 }
 
-// The lighter side is listed, so that a category that is not goes to the heavier. Of many
-// categories, it lists only those that the node has.
+// The lighter side is listed, so that a category that is not goes to the heavier. Where the list
+// stays short, it also has the categories that rank among the node's, or a little beyond.
 Split BagFinder::split_levels_at(const Run& run, size_t position, const Sums& total) {
   const FeatureLayout& feature = table_.layout().features[run.feature];
   const Sums front = lefts_.from(0)[position];
@@ -192,15 +193,22 @@ Split BagFinder::split_levels_at(const Run& run, size_t position, const Sums& to
     }
   };
   const uint32_t middle = (places_[position] + place_after(run, position) + 1) / 2;
-  if (feature.bins() <= Bag::kFewLevels) {
-    const uint32_t end = lists_front ? middle : feature.bins();
-    split.categories.reserve(end);
-    for (uint32_t place = lists_front ? 0 : middle; place < end; ++place) list(place);
+  uint32_t* const first = &places_[run.positions.begin];
+  uint32_t* last = first + run.positions.size();
+  Range span{0, feature.bins()};
+  if (feature.bins() > kMostByRank && bag_.is_ranked(run.feature)) {
+    const auto [low, high] = std::minmax_element(first, last);
+    span = {*low - std::min(*low, kBeyond), std::min(*high + kBeyond, feature.bins())};
+  }
+  const Range side = lists_front ? Range{span.begin, middle} : Range{middle, span.end};
+  if (side.size() <= kMostByRank &&
+      (feature.bins() <= kMostByRank || bag_.is_ranked(run.feature))) {
+    split.categories.reserve(side.size());
+    for (size_t place = side.begin; place < side.end; ++place) list(static_cast<uint32_t>(place));
     return split;
   }
-  uint32_t* const first = &places_[run.positions.begin];
-  uint32_t* last = std::remove_if(first, first + run.positions.size(),
-                                  [=](uint32_t place) { return (place < middle) != lists_front; });
+  last =
+      std::remove_if(first, last, [=](uint32_t place) { return (place < middle) != lists_front; });
   if (has_few_) std::sort(first, last);
   last = std::unique(first, last);
   split.categories.reserve(static_cast<size_t>(last - first));

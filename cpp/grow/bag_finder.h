@@ -2,7 +2,7 @@
 // bins. It visits only the places that a node's rows occupy, and tries the cuts of all the node's
 // features in one vector pass.
 //
-// Each node draws its features one by one, and goes on past its share until one can be cut.
+// Each node draws its features one by one, and goes on past its share until one gives a split.
 #pragma once
 
 #include <optional>
@@ -43,7 +43,7 @@ class BagFinder final : public SplitFinder {
 
   void search(const Site& site, Split& best);
   size_t write_cuts(FeatureId id, const Site& site, size_t first, Sums& gaps);
-  bool offer(FeatureId id, const Site& site, Split& best);
+  void offer(FeatureId id, const Site& site, Split& best);
   void try_runs(const Site& site, Split& best);
   uint32_t place_after(const Run& run, size_t position) const;
   Split split_values_at(const Run& run, size_t position, const Sums& total);

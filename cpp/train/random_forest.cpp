@@ -6,8 +6,9 @@
 
 #include "grow/bag_learner.h"
 #include "grow/constraints.h"
+#include "objective/intercept.h"
 #include "objective/pointwise.h"
-#include "objective/squared_error.h"
+#include "objective/robust.h"
 
 namespace gradwood {
 namespace {
@@ -40,14 +41,14 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
       left_out_counts_(targets.rows()) {
   LossSettings settings;
   settings.columns = targets.columns;
-  const Pointwise<SquaredError> loss(settings);
-  check_targets(loss, targets, table.bins().rows());
+  check_targets(Pointwise<SquaredError>(settings), targets, table.bins().rows());
   if (params.classes > 2 && tree_params_.method != Method::kHistogram)
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
   if (tree_params_.method == Method::kHistogram) twins_.emplace(table.bins(), targets);
+  // Residuals are taken from the median, which no outlier can move away from the ordinary rows.
   sums_.base = params.classes == 0
-                   ? loss.best_constant(targets, workers_)
+                   ? fit_intercept(Pointwise<AbsoluteError>(settings), targets, workers_)
                    : std::vector<double>(params.classes > 2 ? params.classes : targets.columns);
   left_out_sums_ = {sums_.outputs(), targets.rows()};
   std::fill_n(left_out_sums_[0], sums_.outputs() * left_out_sums_.stride(), 0);

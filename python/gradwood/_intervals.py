@@ -24,7 +24,7 @@ class Band:
     low: Array
     high: Array
     scale: Array  # of a miss, where the loss says that the spread grows with the mean
-    floor: float
+    limits: tuple[float, float] = (-math.inf, math.inf)
 
     @classmethod
     def around(cls, responses: Array, params: dict[str, Any]) -> Band:
@@ -32,16 +32,21 @@ class Band:
         responses = responses.reshape(len(responses), -1)
         if objective in (*_POWER_OF, "tweedie"):
             power = _POWER_OF.get(objective) or params["tweedie_power"]
-            return cls(responses, responses, responses ** (power / 2), 0.0)
+            return cls(responses, responses, responses ** (power / 2), (0, math.inf))
         if objective == "quantile" and np.size(params["quantiles"]) > 1:
-            return cls(responses[:, :1], responses[:, -1:], np.ones(1), -math.inf)
-        return cls(responses, responses, np.ones(1), -math.inf)
+            return cls(responses[:, :1], responses[:, -1:], np.ones(1))
+        if objective == "logistic":
+            return cls(responses, responses, np.ones(1), (0, 1))
+        return cls(responses, responses, np.ones(1))
 
     def misses(self, labels: Array, weights: Array) -> Array:
         """What a model keeps: each row's weight, and its miss in each column."""
         labels = labels.reshape(len(labels), -1)
         return np.column_stack(
-            [weights, np.maximum(self.low - labels, labels - self.high) / self.scale]
+            [
+                weights / weights.mean(),
+                np.maximum(self.low - labels, labels - self.high) / self.scale,
+            ]
         )
 
     def widened(self, misses: Array, coverage: float) -> Array:
@@ -57,7 +62,7 @@ class Band:
         reach = self.scale * [_reached_at(wanted, column, weights) for column in columns]
         middle = self.low / 2 + self.high / 2
         ends = [np.minimum(self.low - reach, middle), np.maximum(self.high + reach, middle)]
-        intervals: Array = np.maximum(np.stack(ends, axis=-1), self.floor)
+        intervals: Array = np.stack(ends, axis=-1).clip(*self.limits)
         return intervals[:, 0] if len(columns) == 1 else intervals
 
 

@@ -64,7 +64,8 @@ def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
         else [read_vector(offset, "offset", rows)]
     )
     offsets = np.column_stack([to_floats(column.take(kept), "offset") for column in columns])
-    reject_rows(~np.isfinite(offsets), "offset", "NaN or infinite", "give 0 for no offset", kept)
+    fix = "fill it in, or if the row has no exposure, leave it out"
+    reject_rows(~np.isfinite(offsets), "offset", "NaN or infinite", fix, kept)
     return offsets
 
 

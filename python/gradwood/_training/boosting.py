@@ -32,6 +32,7 @@ class Boosting:
         given: Collection[str],
         init_model: Model | None,
     ) -> None:
+        task.check_learnable(data)
         labels = task.encode(data)
         objective = task.engine_objective(labels)
         self._task = task

@@ -85,7 +85,8 @@ def _scale_together(
     softness = 1 / (members @ counts + classes)[:, None]
     wanted = members * (1 - classes * softness) + softness
     centre = weights @ margins / weights.sum()
-    margins = margins - centre
+    spread = float(np.std(margins - centre)) if np.ptp(margins, axis=0).any() else np.inf
+    margins = (margins - centre) / spread
 
     def evaluate(point: Array) -> tuple[float, Array]:
         logits = point[0] * margins + point[1:] + offsets
@@ -107,7 +108,7 @@ def _scale_together(
         else:
             break
         point, (loss, shares) = trial, reached
-    return np.full(classes, point[0]), point[1:] - point[0] * centre
+    return np.full(classes, point[0] / spread), point[1:] - point[0] / spread * centre
 
 
 def _newton_step(margins: Array, shares: Array, wanted: Array, weights: Array) -> Array:

@@ -50,7 +50,7 @@ def directions_of(given: Any, schema: Schema) -> list[int]:
         if directions[feature]:
             raise BadParameter(
                 f"monotone_constraints lists column {schema.names[feature]!r}, whose categories "
-                "have no order; convert it to numbers"
+                "are split as sets, in no order; convert it to numbers, as by .cat.codes"
             )
     return directions if any(directions) else []
 

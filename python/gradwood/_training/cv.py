@@ -16,7 +16,7 @@ from gradwood._training.boosting import Boosting
 from gradwood._training.folds import Fold, make_folds
 from gradwood._training.given import explicit
 from gradwood._training.loop import list_callbacks, run_rounds
-from gradwood._training.parameters import Parameters
+from gradwood._training.parameters import RANKING, Parameters
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
@@ -71,6 +71,12 @@ def cv(
     params = choose_params(given, data, task, own, has_valid=True, can_hold_out=False)
     data, _ = weigh_classes(data, {}, task, given)
     made = make_folds(folds, data, task.strata(data), params["random_state"])
+    if (
+        task.objective in RANKING
+        and (queries := data._group_codes()) is not None
+        and any(np.isin(queries[valid], queries[train]).any() for train, valid in made)
+    ):
+        raise BadParameter("folds divides the rows of a query; use a count, or GroupKFold")
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
     trainer = _Folds(data, made, task, params, given)
     return run_rounds(trainer, range(params["n_estimators"]), listed, keeps_best=listed.stops_early)

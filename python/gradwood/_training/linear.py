@@ -92,6 +92,7 @@ class _Training:
         *,
         is_stream: bool,
     ) -> None:
+        task.check_learnable(data)
         self._data, self._task, self._past, self._is_stream = data, task, past, is_stream
         self._schema = data._schema() if past is None else _extend(past.model._schema, data)
         terms = _core.Terms(self._schema.features())

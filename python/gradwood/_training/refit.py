@@ -44,6 +44,10 @@ def refit(
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")
     presets.settle_validation(params, has_valid=bool(sets), has_stopper=True)
     objective = model.params["objective"]
+    if objective == "gini":
+        raise ValueError(
+            "refit cannot keep a random forest's leaves as probabilities; use calibrate"
+        )
     if objective not in _core.objective_names() or objective in BETWEEN_ROWS:
         raise ValueError(
             f"refit needs a built-in objective of single rows, but the model had {objective}"
@@ -92,6 +96,10 @@ class _Refitter:
         targets = task.targets(
             data, labels, 1.0 if weights is None else 1 / weights.mean(), margins
         )
+        # A class that these rows lack would be shifted without end.
+        self._shift = np.clip(
+            objective.intercept(targets, self._threads), *((-3, 3) if is_soft else (None, np.inf))
+        )
         self._directions = directions_of(model.params["monotone_constraints"], model._schema)
         self._problem = Problem(self._encoder, targets, len(data), objective, scaling)
         self._sets: list[tuple[_core.Encoder, _core.Targets]] = []
@@ -121,6 +129,7 @@ class _Refitter:
         metrics = objective.metric if params["eval_metric"] == "auto" else params["eval_metric"]
         descent.scoreboard = Scoreboard.of(descent.engine, objective, self._watched, metrics)
         descent.scoreboard.enter_start()
+        start.base[:] = self._shift  # a change of level would take many steps on few rows
         model = run_rounds(descent, range(params["epochs"]), callbacks, keeps_best=True)
         return descent.scoreboard.best_loss, model
 

@@ -114,8 +114,31 @@ class Task:
         offsets = data._offsets if offsets is None else offsets
         return _core.Targets(labels.T, weights, offsets, data._rows, *_runs(keys))
 
+    def check_learnable(self, data: Dataset) -> None:
+        """Names slips that would train without complaint, and predict nonsense."""
+        is_exponent = self.objective in ("poisson", "gamma", "tweedie")
+        if is_exponent and data._offsets is not None and (span := np.ptp(data._offsets)) > 50:
+            raise ValueError(
+                f"offset spans {span:.4g}, but it is added to the log of the prediction; for an "
+                "exposure, pass its np.log"
+            )
+        if (
+            self.objective in RANKING
+            and self.columns == 1
+            and (groups := data._group_codes()) is not None
+        ):
+            grades, one_of = self.encode(data), np.empty(int(groups.max()) + 1)
+            one_of[groups] = grades
+            if np.array_equal(one_of[groups], grades):
+                raise ValueError(
+                    "no query has two different grades, so there is nothing to order; check that "
+                    "group has the queries' ids, and y the rows' grades"
+                )
+
     def strata(self, data: Dataset) -> Array | None:
-        """What validation takes a fair share of: each class, or events and censored rows."""
+        """What validation shares out: each class, or the rows with and without an event."""
+        if self.objective in ("poisson", "tweedie") and self.columns == 1:
+            return np.asarray(self.encode(data) > 0, dtype=np.intp)
         if self.objective == "cox" and self.columns == 2:
             return np.asarray(self.encode(data)[:, 1] == 1, dtype=np.intp)
         is_by_class = self.classes is not None and self.columns == 1

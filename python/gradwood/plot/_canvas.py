@@ -25,18 +25,26 @@ def open_axes(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
 
 def open_rows(ax: Axes | None, labels: Sequence[str]) -> Axes:
     """With one row for each label, from the top down."""
-    ax = open_axes(ax, height=1.0 + 0.32 * len(labels))
-    ax.set_yticks(range(len(labels)), [shortened(label, 44) for label in labels], **PLAIN)
+    labels = [shortened(label, 44) for label in labels]
+    ax = open_axes(ax, 5.6 + 0.08 * max(map(len, labels)), 1.2 + 0.32 * len(labels))
+    ax.set_yticks(range(len(labels)), labels, **PLAIN)
+    ax.locator_params(axis="x", nbins=5)
+    ax.ticklabel_format(axis="x", scilimits=(-4, 8), useOffset=False)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     return ax
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
     # Matplotlib drops an entry whose label starts with an underscore.
-    legend = ax.legend(handles, ["entry"] * len(labels), frameon=False)
+    place: dict[str, Any] = (
+        {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 5 else {}
+    )
+    legend = ax.legend(handles, ["entry"] * len(labels), frameon=False, **place)
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, **PLAIN)
+        text.set(text=shortened(label, 30), **PLAIN)
 
 
 def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """It keeps both ends, since names often differ only at one."""
+    half = length // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[1 - half :]}"

@@ -55,15 +55,23 @@ def partial_dependence(
         ax = open_rows(ax, [shown(schema, index, code) for code in grid])
         lines = ax.plot(means, np.arange(len(grid)), "o", **style)
         ax.grid(axis="y", alpha=0.3)
+        if len(grid) < len(codes):
+            ax.set_title(f"the {len(grid)} commonest of {len(codes)}", loc="left", size="medium")
     else:
         ax = open_axes(ax)
         is_date = schema.kinds[index] is _core.Kind.DATE
         x = grid.astype("datetime64[s]") if is_date else grid
-        lines = ax.plot(x, means, marker="." if len(grid) < 15 else "", **style)
+        lines = ax.plot(
+            x, means, "o" if len(grid) < 3 else ".-" if len(grid) < 15 else "-", **style
+        )
+        if len(grid) < 3:
+            ax.set_xticks(x)
         ax.tick_params(axis="x", labelrotation=30 * is_date)
     across, up = (what, schema.names[index]) if is_category else (schema.names[index], what)
     ax.set_xlabel(across, **PLAIN)
     ax.set_ylabel(up, **PLAIN)
+    for line in lines[10:]:  # the colours have come round again
+        line.set(marker="x", markersize=4)
     if len(lines) > 1:
         add_legend(ax, lines, output_names(model))
     return ax

@@ -62,5 +62,8 @@ def shown(schema: Schema, feature: int, value: float) -> str:
         return str(schema.levels[feature].values[int(value)])
     if kind is Kind.DATE and np.isfinite(value):
         return str(np.datetime64(round(value), "s")).removesuffix("T00:00:00").replace("T", " ")
-    digits = f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
-    return digits + " s" * (kind is Kind.DURATION)
+    return amount(value) + " s" * (kind is Kind.DURATION)
+
+
+def amount(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:{sign}.4g}"

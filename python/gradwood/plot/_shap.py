@@ -12,7 +12,7 @@ from gradwood._model import Model
 from gradwood._threads import thread_count
 from gradwood._training.rules import Whole
 from gradwood.plot._canvas import BLUE, GREY, PLAIN, RED, open_rows, shortened
-from gradwood.plot._reading import margin_name, model_of, output_index, shown
+from gradwood.plot._reading import amount, margin_name, model_of, output_index, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,13 +88,13 @@ def waterfall(
     ax = open_rows(ax, labels)
     starts = values[-1] + steps.cumsum() - steps
     bars = ax.barh(range(len(steps)), steps, left=starts, color=np.where(steps > 0, RED, BLUE))
-    ax.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=3, size=9)
+    ax.bar_label(bars, [amount(step, "+") for step in steps], padding=3, size=9)
     for margin, style in ((values[-1], ":"), (values.sum(), "-")):
         ax.axvline(margin, color=GREY, linestyle=style, linewidth=1, zorder=0)
     ax.use_sticky_edges = False
-    ax.margins(x=0.15)
-    ends = f"from {values[-1]:.4g} on average to {values.sum():.4g}"
-    ax.set_xlabel(f"{margin_name(model, index)}, {ends}", **PLAIN)
+    ax.margins(x=0.25)
+    ends = f"from {amount(values[-1])} on average to {amount(values.sum())}"
+    ax.set_xlabel(f"{margin_name(model, index)},\n{ends}", **PLAIN)
     return ax
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gradwood._model import Model
 from gradwood._training.rules import Whole
 from gradwood.plot._canvas import GREY, PLAIN, open_axes, shortened
-from gradwood.plot._reading import model_of, output_names, shown
+from gradwood.plot._reading import amount, model_of, output_names, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
 
     place(0, 0)
     levels = 1 + max(depth for depth, _ in places.values())
-    ax = open_axes(ax, 2.3 * levels, 0.6 + 0.5 * len(ends))
+    ax = open_axes(ax, 2.7 * levels, 0.6 + 0.6 * len(ends))
     for node, (x, y) in places.items():
         left = nodes[node]["left"]
         for child, answer in ((left, "yes"), (left + 1, "no")) if node not in ends else ():
@@ -65,17 +65,19 @@ def _question(model: Model, node: dict[str, Any]) -> str:
     schema, feature, codes = model._schema, node["feature"], node["categories"]
     name = shortened(schema.names[feature], 26)
     if codes:
-        levels = ", ".join(shown(schema, feature, code) for code in codes[:3])
-        test = f"in {shortened(levels, 22)}" + f" and {len(codes) - 3} more" * (len(codes) > 3)
+        levels = [shortened(shown(schema, feature, code), 20) for code in codes[:4]]
+        count = max(int(np.searchsorted(np.cumsum([len(x) + 2 for x in levels]), 24)), 1)
+        test = f"in {', '.join(levels[:count])}" + f" +{len(codes) - count}" * (count < len(codes))
     elif node["threshold"] == -math.inf:
         return f"{name}\nis missing"
     else:
         test = f"< {shown(schema, feature, node['threshold'])}"
-    return f"{name}\n{test}" + " or missing" * bool(node["missing_left"])
+    gaps = (" " if len(test) < 14 else "\n") + "or missing"
+    return f"{name}\n{test}{gaps if node['missing_left'] else ''}"
 
 
 def _answer(model: Model, node: dict[str, Any]) -> str:
     if not node["all_values"]:
-        return f"{node['value']:+.3g}"
+        return amount(node["value"], "+")
     best = int(np.argmax(node["all_values"]))
     return f"{shortened(output_names(model)[best], 20)} {node['all_values'][best]:+.3g}"
