@@ -1,4 +1,4 @@
-"""Random forests beside scikit-learn's on the real tables: held-out error, and training time."""
+"""Random forests beside scikit-learn's: held-out error, and training time."""
 
 from __future__ import annotations
 
@@ -10,12 +10,21 @@ import numpy as np
 from sklearn import ensemble
 
 import gradwood as gw
-from real_tasks import TASKS
+import synthetic
+from real_tasks import TASKS, Task
 from workloads import Split, split
+
+TABLES = TASKS | {
+    "made_numbers": Task("regression", "synthetic", lambda: synthetic.regression(60_000, 28)),
+    "made_classes": Task("binary", "synthetic", lambda: synthetic.binary(60_000, 28)),
+    "made_7_classes": Task("multiclass", "synthetic", lambda: synthetic.multiclass(60_000, 54, 7)),
+}
 
 
 def as_codes(data: Split) -> Split:
     """For scikit-learn, which is faster on codes than on one-hot columns. This is not timed."""
+    if isinstance(data.X, np.ndarray):
+        return data
     names = list(data.X.select_dtypes("category"))
     X, X_test = (
         np.float32(x.assign(**{name: x[name].cat.codes for name in names}))
@@ -39,7 +48,7 @@ def measure(forest: Any, data: Split) -> tuple[float, float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--tasks", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
@@ -49,8 +58,8 @@ def main() -> None:
         "   over theirs: RMSE or √Brier, error"
     )
     for name in options.tasks:
-        data = split(*TASKS[name].load())
-        if TASKS[name].kind == "regression":
+        data = split(*TABLES[name].load())
+        if TABLES[name].kind == "regression":
             theirs = ensemble.RandomForestRegressor(**shared)
             forests = {
                 name: gw.ForestRegressor(**shared),

@@ -55,6 +55,26 @@ def test_ctrl_c_leaves_the_finished_rounds():
 
 
 @posix_only
+def test_ctrl_c_keeps_a_forest_s_finished_trees():
+    script = """
+        import os, signal, threading
+        import gradwood as gw
+        from samples import numbers, trees
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X, y = numbers(3000)
+        timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+        start = lambda progress: timer.start() if progress.round == 2 else None
+        forest = gw.ForestRegressor(n_estimators=10**9, max_depth=5, callbacks=[start])
+        try:
+            forest.fit(X, y)
+        except KeyboardInterrupt:
+            whole = gw.ForestRegressor(n_estimators=forest.model_.n_trees, max_depth=5).fit(X, y)
+            print(trees(forest.model_) == trees(whole.model_))
+    """
+    assert run(script) == ["True"]
+
+
+@posix_only
 def test_long_work_in_a_terminal_has_a_progress_bar():
     import pty
     import termios
