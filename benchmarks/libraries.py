@@ -76,7 +76,7 @@ def _catboost(settings: Settings, threads: int, X: Any) -> Any:
         depth=settings.depth or 16,
         l2_leaf_reg=1.0,
         border_count=254,
-        cat_features=_categories(X),
+        cat_features=categories_of(X),
         thread_count=threads,
         verbose=False,
         allow_writing_files=False,
@@ -116,7 +116,7 @@ LIBRARIES: dict[str, Callable[[Settings, int, Any], Any]] = {
 
 def prepared(library: str, data: Split) -> Split:
     """CatBoost takes no gaps in a category, so it gets the codes. This is not timed."""
-    names = _categories(data.X)
+    names = categories_of(data.X)
     if library != "catboost" or not names:
         return data
     X, X_test = (x.assign(**{n: x[n].cat.codes for n in names}) for x in (data.X, data.X_test))
@@ -132,5 +132,5 @@ def held_out_loss(estimator: Any, data: Split, settings: Settings) -> float:
     return float(-np.log(right.clip(1e-15)).mean())
 
 
-def _categories(X: Any) -> list[str]:
+def categories_of(X: Any) -> list[str]:
     return list(X.select_dtypes(["category", "integer"])) if hasattr(X, "columns") else []
