@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.24)
-project(gradwood VERSION ${SKBUILD_PROJECT_VERSION} LANGUAGES CXX)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(gradwood VERSION ${version} LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 option(GRADWOOD_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -22,27 +29,9 @@ else()
   add_compile_options(-Wall -Wextra -Wconversion -Wshadow)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
-file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
-list(REMOVE_ITEM engine_sources ${binding_sources})
-
-add_library(gradwood_engine STATIC ${engine_sources})
-target_include_directories(gradwood_engine PUBLIC cpp)
-
-find_package(OpenMP COMPONENTS CXX)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(gradwood_engine PRIVATE OpenMP::OpenMP_CXX)
+# pip builds the Python module, and CMake by itself the C library.
+if(SKBUILD)
+  include(cmake/python.cmake)
 else()
-  message(WARNING "OpenMP was not found, so Gradwood will use one thread")
+  include(cmake/library.cmake)
 endif()
-
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(pybind11 CONFIG REQUIRED)
-pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-target_link_libraries(_core PRIVATE gradwood_engine)
-if(NOT MSVC)
-  # The bindings only translate, and compile much faster so.
-  target_compile_options(_core PRIVATE -O1)
-endif()
-target_compile_definitions(_core PRIVATE GRADWOOD_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
-install(TARGETS _core DESTINATION gradwood)

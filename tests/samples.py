@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gradwood as gw
+from gradwood._trees import trees_of
 
 METHODS = {
     "hist": {},
@@ -52,9 +53,24 @@ def mixed(rows=400, seed=0):
     return frame, y.to_numpy() + 0.1 * rng.normal(size=rows)
 
 
+def shops(rows=1500, seed=0):
+    """A column of many levels that matters, and one of unique ids that does not."""
+    rng = np.random.default_rng(seed)
+    shop = rng.integers(0, 150, rows)
+    frame = pd.DataFrame(
+        {
+            "price": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows)),
+            "shop": np.where(rng.random(rows) < 0.05, None, [f"s{i}" for i in shop]),
+            "till": rng.choice(["a", "b", "größe"], rows),
+            "receipt": [f"r{seed}-{i}" for i in range(rows)],
+        }
+    )
+    y = frame["price"].fillna(1) + np.sin(shop) + (frame["till"] == "b")
+    return frame, y.to_numpy() + 0.5 * rng.normal(size=rows)
+
+
 def trees(model):
-    forest = model._engine.forest
-    return [forest.nodes(index) for index in range(forest.n_trees)]
+    return [tree.nodes() for tree in trees_of(model._engine.forest)]
 
 
 def r2(y, predicted):

@@ -13,7 +13,7 @@ def cuts_of(column, weight=None, **params):
 
 
 def test_few_values_are_cut_at_their_midpoints():
-    assert cuts_of(np.array([4.0, 1, 2, 2, np.nan])).tolist() == [1.5, 3]
+    assert cuts_of(np.array([4.0, 1, 2, 2, np.nan])).astype(np.float32).tolist() == [1.5, 3]
 
 
 @pytest.mark.parametrize("max_bin", [2, 16, 256, 1000])

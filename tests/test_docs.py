@@ -30,9 +30,18 @@ def test_the_guide_s_code_runs(tmp_path, monkeypatch):
         ("validation", lambda names: 1.5 < (names["high"] - names["low"]).mean() < 2),
         ("explaining", lambda names: abs(names["values"]).mean(axis=0).argmin() in (0, 3)),
         ("forests", lambda names: names["forest"].oob_score_ > 0.96),
+        (
+            "interchange",
+            lambda names: (
+                abs(names["model"].predict(names["X"]) - names["theirs"].predict(names["X"])).max()
+                < 1e-5
+            ),
+        ),
+        ("xgboost", lambda names: names["classifier"].score(names["X"], names["y"]) > 0.95),
     ],
 )
-def test_the_other_pages_code_runs(page, is_right):
+def test_the_other_pages_code_runs(page, is_right, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     assert is_right(run_page(f"docs/{page}.md"))
 
 

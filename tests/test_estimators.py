@@ -19,9 +19,9 @@ from slow_losses import problem
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, gw.ForestClassifier | gw.ForestRegressor | gw.BoostedRanker):
+    if type(estimator).__name__.startswith("Linear") or getattr(estimator, "preset", "") == "plain":
         return {}
-    reason = "it resamples or pairs the rows, so a weight is not a repeat"
+    reason = "it resamples the rows or holds some out, so a weight is not a repeat"
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }
@@ -33,6 +33,8 @@ def expected_failures(estimator):
         gw.BoostedRegressor(),
         gw.BoostedClassifier(),
         gw.BoostedRanker(),
+        gw.BoostedRegressor(preset="plain"),
+        gw.BoostedClassifier(preset="plain"),
         gw.ForestRegressor(n_estimators=10),
         gw.ForestClassifier(n_estimators=10),
         gw.LinearRegressor(),

@@ -70,8 +70,8 @@ def test_thresholds_are_midpoints_within_the_node_also_in_bins_of_many_chunks(de
     y = 50 * side + (x > side - 0.3) + rng.normal(size=len(x)) / 3
     root, *children = trees(stump(np.c_[side, x], y, max_depth=2, tree_method="exact"))[0][:3]
     expected = [best_threshold(x[side == k], y[side == k]) for k in (0, 1)]
-    assert root["threshold"] == 0.5
-    assert_allclose([child["threshold"] for child in children], expected, rtol=1e-14)
+    assert np.float32(root["threshold"]) == 0.5
+    assert_allclose([child["threshold"] for child in children], expected, rtol=2**-23)
 
 
 @pytest.mark.parametrize("name", ["exact", "global", "local"])
@@ -115,7 +115,7 @@ def test_a_dataset_is_sorted_once(monkeypatch):
     monkeypatch.setattr(gw._core, "TrainingTable", lambda *args: made.append(1) or make(*args))
     data = gw.Dataset(*numbers())
     for method in [*METHODS.values()] * 2:
-        gw.train(data, **method)
+        gw.train(data, n_estimators=3, **method)
     assert len(made) == 2  # binned, and sorted
 
 

@@ -55,7 +55,7 @@ def test_gain_and_cover_follow_the_formulas():
     X, y = np.array([[0], [0], [1], [1], [1]]), np.array([1.0, 2, 6, 7, 9])
     root, left, _ = trees(stump(X, y, reg_lambda=2))[0]
     assert root["gain"] == pytest.approx((7**2 / 4 + 7**2 / 5) / 2)
-    assert (root["threshold"], root["cover"], left["cover"]) == (0.5, 5, 2)
+    assert (np.float32(root["threshold"]), root["cover"], left["cover"]) == (0.5, 5, 2)
 
 
 @pytest.mark.parametrize("objective", ["squared_error", "logistic"])

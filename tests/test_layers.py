@@ -5,7 +5,7 @@ import pytest
 
 ENGINE = Path(__file__).parents[1] / "cpp"
 
-# A folder may include only those before it. Nothing up to `explain` knows about training.
+# A folder may include only those before it. Nothing up to `capi` knows about training.
 LAYERS = [
     "core",
     "simd",
@@ -13,6 +13,7 @@ LAYERS = [
     "model",
     "predict",
     "explain",
+    "capi",
     "objective",
     "metric",
     "optim",

@@ -11,6 +11,7 @@ import pytest
 from scipy import sparse
 
 import gradwood as gw
+from gradwood._training.mixture import SHAPES
 from samples import METHODS, fit, numbers, trees
 from slow_losses import LOSSES, problem
 from slow_rules import RULES
@@ -35,6 +36,10 @@ def digest(n_jobs):
         (X, y, {"grow_policy": "lossguide", "max_leaves": 90, "max_bin": 999}),
         (rare, y, {}),
     ]
+    mixture = [
+        {"shape": shape, "weight": 0.25, "pace": 1} for shape in SHAPES if shape != "shallow"
+    ]
+    cases.append((X, y, {"categorical": [2, 4], "preset": "auto", "mixture": mixture}))
     for name in ("exact", "global", "local"):
         cases += [(table, labels, more | METHODS[name]) for table, labels, more in cases[:3]]
         cases.append((rare, y, {"grow_policy": "lossguide", "max_leaves": 30} | METHODS[name]))

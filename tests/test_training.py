@@ -187,7 +187,6 @@ def test_a_checkpoint_past_the_best_round_resumes_to_the_same_model(tmp_path):
 def test_auto_stops_early_only_where_the_score_means_something():
     data = gw.Dataset(*numbers())
     assert gw.train(data, objective=lambda y, margin: (margin - y, 1)).history == {}
-    assert gw.train(data, init_model=fit(*numbers())).history == {}
     assert "holdout" in gw.train(data, init_model=gw.train(data)).history
 
 

@@ -38,6 +38,15 @@ Borrowing<Table> dense_table(py::ssize_t rows,
   return {Table(static_cast<size_t>(rows), std::move(columns)), py::cast(given)};
 }
 
+Borrowing<Table> matrix_table(const py::array& array, double missing) {
+  if (array.ndim() != 2) fail("a matrix must have rows and columns");
+  const Column first{static_cast<const std::byte*>(array.data()), array.strides(0),
+                     dtype_of(array.dtype()), missing};
+  return {Table(static_cast<size_t>(array.shape(0)), static_cast<size_t>(array.shape(1)), first,
+                array.strides(1)),
+          array};
+}
+
 Borrowing<Table> sparse_table(const Array<int64_t>& row_starts, const Array<int32_t>& features,
                               const py::array& values, double missing,
                               const Array<double>& absent) {
@@ -126,6 +135,7 @@ Array<uint64_t> holdout_lots(py::ssize_t count, uint64_t seed) {
 void bind_data(py::module_& module) {
   py::class_<Borrowing<Table>>(module, "Table")
       .def_static("dense", dense_table)
+      .def_static("matrix", matrix_table)
       .def_static("sparse", sparse_table)
       .def("select", select_rows)
       .def("column", read_column)

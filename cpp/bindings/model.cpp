@@ -11,33 +11,10 @@
 #include "explain/importance.h"
 #include "explain/shap.h"
 #include "model/model_file.h"
-#include "model/recode.h"
-#include "predict/linear.h"
-#include "predict/predictor.h"
-#include "predict/table_encoder.h"
+#include "predict/ready_model.h"
 
 namespace gradwood {
 namespace {
-
-// A model that has been validated. Its trees are packed for prediction when that is first wanted.
-class ReadyModel {
- public:
-  explicit ReadyModel(Model unchecked) : model((validate(unchecked), std::move(unchecked))) {
-    if (!model.coefficients.empty()) terms.emplace(model.schema);
-  }
-
-  // The caller must hold the GIL, which makes this safe among threads and across a fork.
-  const Predictor& predictor() const {
-    if (!predictor_) predictor_.emplace(model.forest, model.schema.features.size());
-    return *predictor_;
-  }
-
-  const Model model;
-  std::optional<Terms> terms;  // of a linear model
-
- private:
-  mutable std::optional<Predictor> predictor_;
-};
 
 using FeatureFields = std::tuple<std::string, Kind, Levels>;
 
@@ -76,25 +53,35 @@ std::vector<FeatureFields> features_of(const ReadyModel& ready) {
 Array<double> predict(const ReadyModel& ready, const Borrowing<Table>& table,
                       const std::optional<Array<double>>& offsets, size_t rounds, bool as_margins,
                       size_t threads) {
-  const Forest& forest = ready.model.forest;
-  Array<double> result({table.value.rows(), forest.outputs()});
+  Array<double> result({table.value.rows(), ready.model.forest.outputs()});
   const Span<const double> given = view(offsets);
   double* out = result.mutable_data();
-  const Predictor& predictor = ready.predictor();
   {
     const py::gil_scoped_release released;
-    const Link link = as_margins ? Link::kIdentity : ready.model.link;
-    const Workers workers = interruptible_workers(threads);
-    if (ready.terms) {
-      predict_linear({forest.base, ready.model.coefficients, given},
-                     TableEncoder(table.value, *ready.terms), link, workers,
-                     [&](Range rows, const Planes<double>& block) {
-                       block.copy_by_row(rows.size(), out + rows.begin * block.outputs());
-                     });
-    } else {
-      predictor.predict(table.value, given, forest.trees_in(rounds), link, workers, out);
-    }
+    ready.predict(table.value, given, rounds, as_margins, interruptible_workers(threads), out);
   }
+  return result;
+}
+
+// The short path of one row, which is over before another thread could use the GIL.
+Array<double> predict_row(const ReadyModel& ready, const py::list& cells, bool as_margins) {
+  std::vector<double> values;
+  values.reserve(cells.size());
+  for (const py::handle cell : cells) values.push_back(PyFloat_AsDouble(cell.ptr()));
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+  const Column first{reinterpret_cast<const std::byte*>(values.data()), 0, Dtype::kF64, kMissing};
+  Array<double> result(static_cast<py::ssize_t>(ready.model.forest.outputs()));
+  ready.predict(Table(1, values.size(), first, sizeof(double)), {}, SIZE_MAX, as_margins,
+                Workers(1), result.mutable_data());
+  return result;
+}
+
+// For tests and benchmarks of each traversal.
+Array<double> margins_by(const ReadyModel& ready, const Borrowing<Table>& table, bool sifts) {
+  const Forest& forest = ready.model.forest;
+  Array<double> result({table.value.rows(), forest.outputs()});
+  ready.predictor().predict(table.value, {}, forest.trees.size(), Link::kIdentity, Workers(1),
+                            result.mutable_data(), sifts ? Traversal::kSieve : Traversal::kWalker);
   return result;
 }
 
@@ -131,50 +118,6 @@ py::dict importance(const ReadyModel& ready) {
                   py::arg("count") = totals.count);
 }
 
-py::list nodes_of(const Forest& forest, size_t index) {
-  using namespace py::literals;
-  const Tree& tree = forest.trees.at(index);
-  py::list nodes;
-  for (const Node& node : tree.nodes) {
-    const Span<const uint32_t> codes = tree.left_categories(node);
-    const size_t width = tree.is_wide() ? forest.outputs() : 0;
-    const double* values = tree.all_values.data() + nodes.size() * width;
-    nodes.append(py::dict("value"_a = node.value, "cover"_a = node.cover, "gain"_a = node.gain,
-                          "all_values"_a = std::vector<double>(values, values + width),
-                          "left"_a = node.left, "feature"_a = node.feature,
-                          "threshold"_a = node.threshold, "missing_left"_a = node.missing_left,
-                          "categories"_a = std::vector<uint32_t>(codes.begin(), codes.end())));
-  }
-  return nodes;
-}
-
-void bind_forest(py::module_& module) {
-  py::class_<Forest>(module, "Forest")
-      .def(py::init([](std::vector<double> base) { return Forest{std::move(base), {}}; }))
-      .def_readonly("base", &Forest::base)
-      .def_property_readonly("rounds", &Forest::rounds)
-      .def_property_readonly("n_trees", [](const Forest& forest) { return forest.trees.size(); })
-      .def("nodes", nodes_of)
-      .def("head",
-           [](const Forest& forest, size_t rounds) {
-             return Forest{forest.base,
-                           {forest.trees.data(), forest.trees.data() + forest.trees_in(rounds)}};
-           })
-      .def("mapped",
-           [](Forest forest, const std::vector<double>& factors, std::vector<double> base) {
-             if (factors.size() != forest.outputs() || base.size() != forest.outputs())
-               fail("each output needs one factor and one base");
-             forest.scale(factors);
-             forest.base = std::move(base);
-             return forest;
-           })
-      .def("recoded",
-           [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t levels) {
-             recode(forest, feature, view(codes), levels);
-             return forest;
-           });
-}
-
 }  // namespace
 
 void bind_model(py::module_& module) {
@@ -193,7 +136,6 @@ void bind_model(py::module_& module) {
       .value("SHARES", Link::kShares)
       .finalize();
   module.def("margin_of", margin_of);
-  bind_forest(module);
   py::class_<Terms>(module, "Terms").def(py::init([](std::vector<FeatureFields> features) {
     Schema schema;
     schema.features = to_features(std::move(features));
@@ -210,7 +152,7 @@ void bind_model(py::module_& module) {
       .def("to_bytes", [](Ready ready) { return py::bytes(serialise(ready.model)); })
       .def_property_readonly("forest",
                              [](Ready ready) -> const Forest& { return ready.model.forest; })
-      .def_property_readonly("is_linear", [](Ready ready) { return ready.terms.has_value(); })
+      .def_property_readonly("is_linear", [](Ready ready) { return ready.is_linear(); })
       .def("coefficients", [](Ready ready) { return to_array(ready.model.coefficients); })
       .def_property_readonly("link", [](Ready ready) { return ready.model.link; })
       .def_property_readonly("features", features_of)
@@ -220,6 +162,8 @@ void bind_model(py::module_& module) {
       .def_property_readonly("needs_offsets", [](Ready ready) { return ready.model.needs_offsets; })
       .def_property_readonly("notes", [](Ready ready) { return ready.model.notes; })
       .def("predict", predict)
+      .def("predict_row", predict_row)
+      .def("margins_by", margins_by)
       .def("find_leaves", find_leaves)
       .def("explain", explain, py::arg(), py::arg(), py::arg(), py::arg().noconvert())
       .def("misses", [](Ready ready) { return to_array(ready.model.misses); })

@@ -56,6 +56,16 @@ double score_responses(const Objective& objective, const std::string& metric,
                Workers(1));
 }
 
+Array<double> responses_of(Link link, const Array<double>& margins) {
+  if (margins.ndim() != 2) fail("margins must have a row for each output");
+  Planes<double> planes(static_cast<size_t>(margins.shape(0)),
+                        static_cast<size_t>(margins.shape(1)));
+  for (size_t output = 0; output < planes.outputs(); ++output)
+    std::copy_n(margins.data() + output * planes.rows(), planes.rows(), planes[output]);
+  respond(link, planes, {0, planes.rows()}, planes, 0);
+  return to_array(planes);
+}
+
 std::vector<double> intercept(const Objective& objective, const Borrowing<Targets>& targets,
                               size_t threads) {
   check_targets(objective, targets.value, targets.value.rows());
@@ -66,6 +76,7 @@ std::vector<double> intercept(const Objective& objective, const Borrowing<Target
 
 void bind_objective(py::module_& module) {
   module.def("objective_names", objective_names);
+  module.def("respond", responses_of);
   module.def("metric_names", metric_names);
   module.def("higher_is_better", higher_is_better);
   py::class_<LossSettings>(module, "LossSettings")

@@ -4,8 +4,9 @@
 
 #include "bindings/bindings.h"
 #include "grow/scan_probe.h"
-#include "train/booster.h"
+#include "train/mixture.h"
 #include "train/random_forest.h"
+#include "train/stand_ins.h"
 
 namespace gradwood {
 namespace {
@@ -25,7 +26,6 @@ TreeParams tree_params(const py::dict& given) {
     params.method = is_local ? Method::kLocalProposal : Method::kGlobalProposal;
     params.sketch_eps = number("sketch_eps");
   }
-  if (given.contains("_probe")) params.probe = given["_probe"].cast<ScanProbe*>();
   params.max_depth = limit("max_depth");
   params.max_leaves = limit("max_leaves");
   params.best_first = given["grow_policy"].cast<std::string>() == "lossguide";
@@ -38,6 +38,16 @@ TreeParams tree_params(const py::dict& given) {
   params.max_delta_step = number("max_delta_step");
   params.min_child_weight = number("min_child_weight");
   params.min_samples_leaf = given["min_samples_leaf"].cast<int64_t>();
+  const auto if_given = [&](const char* name, auto& field) {
+    if (given.contains(name)) field = given[name].cast<std::decay_t<decltype(field)>>();
+  };
+  if_given("_probe", params.probe);
+  if_given("_symmetric", params.is_symmetric);
+  if_given("_random_cuts", params.random_cuts);
+  if_given("_smoothing", params.smoothing);
+  if_given("_most_listed", params.most_listed);
+  if_given("_one_hot_below", params.one_hot_below);
+  if_given("_parallel_trees", params.parallel_trees);
   params.subsample = number("subsample");
   params.colsample_bytree = number("colsample_bytree");
   params.colsample_bylevel = number("colsample_bylevel");
@@ -45,13 +55,73 @@ TreeParams tree_params(const py::dict& given) {
   return params;
 }
 
-std::unique_ptr<Booster> make_booster(const TrainingTable& table, const Borrowing<Targets>& targets,
-                                      const Objective& objective, Forest start,
-                                      const py::dict& given, uint64_t seed, size_t threads) {
-  const TreeParams params = tree_params(given);
+std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowing<Targets>& targets,
+                                      const Objective& objective, const Forest& start,
+                                      const std::vector<py::dict>& given, uint64_t seed,
+                                      size_t threads) {
+  std::vector<Mixture::Member> members;
+  members.reserve(given.size());
+  for (const py::dict& each : given)
+    members.push_back(
+        {tree_params(each), each["_weight"].cast<unsigned>(), each["_salt"].cast<uint64_t>()});
   const py::gil_scoped_release released;
-  return std::make_unique<Booster>(table, targets.value, objective, std::move(start), params, seed,
+  return std::make_unique<Mixture>(table, targets.value, objective, start, members, seed,
                                    interruptible_workers(threads));
+}
+
+std::unique_ptr<StandIns> make_stand_ins(const Borrowing<Table>& table,
+                                         const std::vector<uint32_t>& levels,
+                                         const Borrowing<Targets>& targets,
+                                         const Objective& objective,
+                                         const std::optional<Array<uint32_t>>& groups,
+                                         uint64_t seed, size_t threads) {
+  const Span<const uint32_t> given = view(groups);
+  if (levels.size() != table.value.features() || (groups && given.size() != table.value.rows()))
+    fail("the levels or the groups do not match the table");
+  const py::gil_scoped_release released;
+  return std::make_unique<StandIns>(fit_stand_ins(table.value, levels, targets.value, objective,
+                                                  given, seed, interruptible_workers(threads)),
+                                    levels.size());
+}
+
+Borrowing<Table> restate(const StandIns& stand_ins, const Borrowing<Table>& table,
+                         bool is_training) {
+  std::unique_ptr<RestatedTable> restated = stand_ins.restate(table.value, is_training);
+  Table result = *restated->table;
+  const py::capsule memory(restated.release(),
+                           [](void* own) { delete static_cast<RestatedTable*>(own); });
+  return {std::move(result), py::make_tuple(table.owners, memory)};
+}
+
+void bind_boosting(py::module_& module) {
+  py::class_<StandIns>(module, "StandIns")
+      .def(py::init(&make_stand_ins))
+      .def_property_readonly("sources", &StandIns::sources)
+      .def("stands_in", &StandIns::stands_in)
+      .def("restate", restate)
+      .def("to_sets", &StandIns::to_sets)
+      .def("to_thresholds", &StandIns::to_thresholds);
+  py::class_<Mixture>(module, "Mixture")
+      .def(py::init(&make_mixture), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>(), py::keep_alive<1, 6>())
+      .def(
+          "watch",
+          [](Mixture& mixture, const Borrowing<Table>& table, const Borrowing<Targets>& targets) {
+            mixture.watch(table.value, targets.value);
+          },
+          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), WithoutGil())
+      .def_static(
+          "boost",
+          [](const std::vector<Mixture*>& mixtures, const std::vector<double>& rates) {
+            Mixture::boost(mixtures, rates);
+          },
+          WithoutGil())
+      .def("score", &Mixture::score, WithoutGil())
+      .def("margins",
+           [](Mixture& mixture, size_t watched) { return to_array(mixture.margins(watched)); })
+      .def("responses",
+           [](Mixture& mixture, size_t watched) { return to_array(mixture.responses(watched)); })
+      .def("forest", &Mixture::forest);
 }
 
 std::unique_ptr<RandomForest> make_forest(const TrainingTable& table,
@@ -76,21 +146,7 @@ void bind_training(py::module_& module) {
         return py::make_tuple(probe.offered.load(), probe.walked.load(), probe.evaluated.load());
       });
 
-  py::class_<Booster>(module, "Booster")
-      .def(py::init(&make_booster), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
-           py::keep_alive<1, 4>(), py::keep_alive<1, 6>())
-      .def(
-          "watch",
-          [](Booster& booster, const Borrowing<Table>& table, const Borrowing<Targets>& targets) {
-            booster.watch(table.value, targets.value);
-          },
-          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), WithoutGil())
-      .def("boost", &Booster::boost, WithoutGil())
-      .def("score", &Booster::score, WithoutGil())
-      .def("responses",
-           [](Booster& booster, size_t watched) { return to_array(booster.responses(watched)); })
-      .def_property_readonly("forest", &Booster::forest);
-
+  bind_boosting(module);
   py::class_<RandomForest>(module, "RandomForest")
       .def(py::init(&make_forest), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def("add_rounds", &RandomForest::add_rounds, WithoutGil())

@@ -18,7 +18,11 @@ enum class Purpose : uint8_t {
   kNodeColumns,
   kHoldout,
   kShuffle,
-  kLevelRanks
+  kLevelRanks,
+  kCuts,
+  kEffectFolds,
+  kParallelTree,
+  kMember
 };
 
 class RandomKey {

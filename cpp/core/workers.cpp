@@ -56,6 +56,14 @@ bool built_with_openmp() {
 #endif
 }
 
+bool Workers::is_in_task() {
+#ifdef _OPENMP
+  return omp_in_parallel() != 0;
+#else
+  return false;
+#endif
+}
+
 Workers::Workers(size_t threads, std::function<void()> poll)
     : count_(team_size(threads)), poll_(std::move(poll)) {}
 

@@ -21,8 +21,9 @@ class Workers {
 
   size_t count() const { return count_; }
 
-  // How many workers are worth waking for work of about this many nanoseconds.
-  size_t count_for(size_t cost) const { return cost < kWorthSharing ? 1 : count_; }
+  // How many workers are worth waking for work of about this many nanoseconds. Work within a
+  // shared task is not shared again.
+  size_t count_for(size_t cost) const { return cost < kWorthSharing || is_in_task() ? 1 : count_; }
 
   // Calls task(index, worker) for each index. `cost` is a rough total in nanoseconds.
   template <class Task>
@@ -56,6 +57,7 @@ class Workers {
  private:
   static constexpr size_t kWorthSharing = 30'000;
 
+  static bool is_in_task();
   void run(size_t tasks, size_t team, const std::function<void(size_t, size_t)>& task) const;
 
   size_t count_;

@@ -39,11 +39,7 @@ class BinSearch {
         bins[i] = static_cast<uint32_t>(static_cast<int32_t>(code));
       }
     } else {
-      const std::vector<double>& cuts = feature_->cuts;
-      for (size_t i = 0; i < count; ++i) {
-        const auto above = std::upper_bound(cuts.begin(), cuts.end(), values[i]);
-        bins[i] = static_cast<uint32_t>(above - cuts.begin());
-      }
+      bisect(values, count, bins);
     }
     const uint32_t gap_bin = gap_bin_;
     for (size_t i = 0; i < count; ++i) bins[i] = std::isnan(values[i]) ? gap_bin : bins[i];
@@ -51,6 +47,17 @@ class BinSearch {
 
  private:
   static constexpr uint32_t kFan = 16;
+
+  // All the values take each step together, so that their loads overlap.
+  void bisect(const double* values, size_t count, uint32_t* __restrict bins) const {
+    const double* cuts = feature_->cuts.data();
+    std::fill_n(bins, count, 0);
+    for (auto left = static_cast<uint32_t>(feature_->cuts.size()); left > 0; left /= 2) {
+      const uint32_t step = left - left / 2;
+      for (size_t i = 0; i < count; ++i)
+        bins[i] += step & -static_cast<uint32_t>(cuts[bins[i] + step - 1] <= values[i]);
+    }
+  }
 
   const FeatureCuts* feature_;
   uint32_t gap_bin_;

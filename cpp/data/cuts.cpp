@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/float32.h"
 #include "data/sample.h"
 
 namespace gradwood {
@@ -85,7 +86,9 @@ std::vector<double> cut_evenly(const std::vector<WeightedValue>& values, size_t 
 
 double midpoint(double low, double high) {
   const double middle = low / 2 + high / 2;
-  return middle > low ? middle : high;
+  if (!(middle > low)) return high;
+  const double edge = float32_edge(middle);
+  return edge > low && middle - edge <= (middle - low) / 128 ? edge : middle;
 }
 
 Cuts choose_cuts(const Table& table, Span<const FeatureSurvey> surveys, Span<const double> weights,

@@ -156,6 +156,14 @@ Table::Table(size_t rows, std::vector<Column> columns) : rows_(rows), columns_(s
                                                   columns_.begin() + 1, lie_side_by_side);
 }
 
+Table::Table(size_t rows, size_t features, Column first, ptrdiff_t step)
+    : rows_(rows),
+      columns_(features, first),
+      is_row_major_(features > 0 && step == size_of(first.dtype)) {
+  check_row_count(rows_);
+  for (size_t id = 0; id < features; ++id) columns_[id].data += static_cast<ptrdiff_t>(id) * step;
+}
+
 Table::Table(const SparseRows& sparse) : rows_(sparse.row_starts.size() - 1), sparse_(sparse) {
   check_structure(sparse);
   check_row_count(rows_);
@@ -172,12 +180,18 @@ Table Table::select(Span<const RowId> rows) const {
   return subset;
 }
 
+void Table::set_column(FeatureId feature, const uint8_t* values) {
+  columns_.resize(std::max<size_t>(columns_.size(), feature + 1));
+  columns_[feature] = {reinterpret_cast<const std::byte*>(values), 1, Dtype::kU8, kMissing, true};
+  is_row_major_ = false;
+}
+
 size_t Table::values_per_row() const {
   return sparse_ ? sparse_->features.size() / sparse_->row_starts.size() + 1 : columns_.size();
 }
 
 void Table::read(FeatureId feature, Range rows, double* out) const {
-  if (selected_.empty()) {
+  if (selected_.empty() || columns_[feature].is_selected) {
     columns_[feature].read(rows, out);
   } else {
     columns_[feature].read(selected_.slice(rows.begin, rows.size()), out);
@@ -185,6 +199,7 @@ void Table::read(FeatureId feature, Range rows, double* out) const {
 }
 
 void Table::read(FeatureId feature, Span<const RowId> rows, double* out) const {
+  if (columns_[feature].is_selected) return columns_[feature].read(rows, out);
   std::array<RowId, 256> source{};
   for (size_t first = 0; first < rows.size(); first += source.size()) {
     const size_t count = std::min(source.size(), rows.size() - first);

@@ -22,6 +22,7 @@ struct Column {
   ptrdiff_t stride = 0;  // in bytes
   Dtype dtype = Dtype::kF64;
   double missing = kMissing;  // a value that stands for a gap
+  bool is_selected = false;   // whether it holds just the rows that its table selects
 
   void read(Range rows, double* out) const;
   void read(Span<const RowId> rows, double* out) const;
@@ -40,8 +41,15 @@ class Table {
   Table(size_t rows, std::vector<Column> columns);
   explicit Table(const SparseRows& sparse);
 
+  // A matrix: columns like the `first`, each so many bytes after the last.
+  Table(size_t rows, size_t features, Column first, ptrdiff_t step);
+
   // The given rows only, without copying any values. `rows` must outlive the result.
   Table select(Span<const RowId> rows) const;
+
+  // A dense table with one more column, or with another in place of one. It has a byte for each
+  // row.
+  void set_column(FeatureId feature, const uint8_t* values);
 
   size_t rows() const { return rows_; }
   size_t features() const { return sparse_ ? sparse_->absent.size() : columns_.size(); }

@@ -115,14 +115,19 @@ void PathWalker::leave(size_t depth, const Credit& credit) {
   for (size_t point = 0; point < points_; ++point) {
     const Factor now(step.share, quadrature_->points[point]);
     const Factor before(earlier.share, quadrature_->points[point]);
+    const double still_passing = now.credit_passed - before.credit_passed;
+    const double newly_stopped = now.credit_stopped - before.credit_passed;
     const double* below = sums(depth)[point].data();
+    const double* passes = step.passes.data();
+    const double* passed = earlier.passes.data();
     double* __restrict above = sums(depth - 1)[point].data();
     double* __restrict change = changes[point].data();
     for (size_t i = 0; i < rows; ++i) {
-      change[i] = below[i] * (now.credit(step.passes[i]) - before.credit(earlier.passes[i]));
+      const double rate = passes[i] != 0 ? still_passing : newly_stopped;
+      change[i] = below[i] * (rate * passed[i]);
       total[i] += change[i];
-      above[i] = below[i] + (is_first_child ? 0 : above[i]);
     }
+    for (size_t i = 0; i < rows; ++i) above[i] = below[i] + (is_first_child ? 0 : above[i]);
   }
   if (credit.pairs != nullptr) credit_pairs(depth, changes, credit);
   places_[step.position] = step.earlier;

@@ -4,11 +4,14 @@
 #include <array>
 #include <vector>
 
+#include "core/buffer.h"
 #include "explain/quadrature.h"
 #include "model/forest.h"
 #include "predict/tile.h"
 
 namespace gradwood {
+
+constexpr size_t kTileHeight = 64;
 
 // Where one output's credit goes.
 struct Credit {
@@ -28,7 +31,7 @@ class PathWalker {
             size_t rows, const Credit& credit);
 
  private:
-  using Lanes = std::array<double, kTileHeight>;
+  struct alignas(kCacheLine) Lanes : std::array<double, kTileHeight> {};
 
   // A node of the current path, with what the path so far says of the feature that led to it.
   struct Step {

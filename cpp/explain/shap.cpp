@@ -71,7 +71,7 @@ void shap_values(const Forest& forest, const Table& table, bool interactions,
   auto walkers = workers.each([&] { return PathWalker(forest, plan.used); });
   workers.for_blocks(
       table.rows(), kTileHeight, 200 * forest.trees.size(), [&](Range rows, size_t worker) {
-        if (!tiles[worker]) tiles[worker].emplace(table, plan.used);
+        if (!tiles[worker]) tiles[worker].emplace(table, plan.used, kTileHeight);
         const double* tile = tiles[worker]->load(rows);
         for (size_t output = 0; output < forest.outputs(); ++output) {
           double* const first = out + rows.begin * stride + output * size;

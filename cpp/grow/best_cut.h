@@ -10,6 +10,7 @@
 #include "grow/histogram.h"
 #include "grow/regulariser.h"
 #include "grow/split_finder.h"
+#include "simd/portable.h"
 
 namespace gradwood {
 
@@ -49,6 +50,22 @@ class CutSearch {
         direction, [&](auto scores) { return best(lanes, sums, count, extra, scores); });
   }
 
+  // The gain of one left side, or 0 if it is not allowed or loses.
+  double gain_of(const Sums& left, int direction) const {
+    return regulariser_.with_scores(direction,
+                                    [&](auto scores) { return gain_of(Portable{}, left, scores); });
+  }
+
+  // Adds that gain of each cut to its total.
+  template <class Lanes>
+  void add_gains(Lanes lanes, RunningSums sums, size_t count, Sums extra, int direction,
+                 double* __restrict totals) const {
+    regulariser_.with_scores(direction, [=, search = *this](auto scores) {
+      for (size_t i = 0; i < count / kBinAlignment * kBinAlignment; ++i)
+        totals[i] += search.gain_of(lanes, sums[i] + extra, scores);
+    });
+  }
+
   // Sets may_win[bin] unless no cut inside that bin can reach `gain`. Counts those that are set.
   //
   // Whatever the order of a bin's rows, the left side's gradient stays between the sums of the
@@ -86,19 +103,23 @@ class CutSearch {
 
  private:
   template <class Lanes, class Scores>
+  double gain_of(Lanes lanes, const Sums& left, Scores scores) const {
+    const Sums right = total_ - left;
+    const double both = scores(lanes.to_double(left.grad), lanes.to_double(left.hess),
+                               lanes.to_double(right.grad), lanes.to_double(right.hess));
+    const bool allowed =
+        regulariser_.allows_leaf(std::min(left.hess, right.hess), std::min(left.rows, right.rows));
+    return bit_cast<double>(std::max<int64_t>(
+        0, bit_cast<int64_t>((both - unsplit_) / 2) & -static_cast<int64_t>(allowed)));
+  }
+
+  template <class Lanes, class Scores>
   Cut best(Lanes lanes, RunningSums sums, size_t count, Sums extra, Scores scores) const {
     const CutSearch search = *this;
     int64_t best = 0;
-    for (size_t i = 0; i < count / kBinAlignment * kBinAlignment; ++i) {
-      const Sums left = sums[i] + extra;
-      const Sums right = search.total_ - left;
-      const double both = scores(lanes.to_double(left.grad), lanes.to_double(left.hess),
-                                 lanes.to_double(right.grad), lanes.to_double(right.hess));
-      const int64_t key = Cut::key((both - search.unsplit_) / 2, static_cast<int64_t>(i));
-      const bool allowed = search.regulariser_.allows_leaf(std::min(left.hess, right.hess),
-                                                           std::min(left.rows, right.rows));
-      best = std::max(best, key & -static_cast<int64_t>(allowed));
-    }
+    for (size_t i = 0; i < count / kBinAlignment * kBinAlignment; ++i)
+      best = std::max(
+          best, Cut::key(search.gain_of(lanes, sums[i] + extra, scores), static_cast<int64_t>(i)));
     return Cut(best);
   }
 

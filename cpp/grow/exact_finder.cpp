@@ -7,7 +7,7 @@ namespace gradwood {
 
 ExactFinder::ExactFinder(const TrainingTable& table, const FixedGradients& gradients,
                          RowPartition& rows, const TreeParams& params, const Workers& workers)
-    : HistogramFinder(table.bins(), gradients, rows, workers, true),
+    : HistogramFinder(table.bins(), gradients, rows, params, workers, true),
       values_(table.values()),
       blocks_(table.blocks()),
       probe_(params.probe != nullptr ? *params.probe : own_probe_),

@@ -54,10 +54,10 @@ void apply_split(NodeId id, const Split& split, Tree& tree) {
   node.feature = split.feature;
   node.threshold = split.threshold;
   node.missing_left = split.missing_left;
-  node.first_category = static_cast<uint32_t>(tree.categories.size());
+  node.first_category = static_cast<uint32_t>(tree.categories->size());
   node.category_count = static_cast<uint32_t>(split.categories.size());
   node.left = left;
-  tree.categories.insert(tree.categories.end(), split.categories.begin(), split.categories.end());
+  tree.categories->insert(tree.categories->end(), split.categories.begin(), split.categories.end());
 }
 
 std::pair<Bounds, Bounds> bounds_of_children(const Site& site, const Sums& left, int direction,

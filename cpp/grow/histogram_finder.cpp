@@ -36,15 +36,17 @@ struct HistogramFinder::Task {
 };
 
 HistogramFinder::HistogramFinder(const BinnedTable& table, const FixedGradients& gradients,
-                                 RowPartition& rows, const Workers& workers, bool sums_positive)
+                                 RowPartition& rows, const TreeParams& params,
+                                 const Workers& workers, bool sums_positive)
     : table_(table),
       gradients_(gradients),
       rows_(rows),
+      params_(params),
       workers_(workers),
       sums_positive_(sums_positive),
       pool_(table.layout().histogram_bins),
       accumulators_(workers.each([&] { return Accumulator(table); })),
-      scanners_(workers.each([&] { return Scanner(table); })) {}
+      scanners_(workers.each([&] { return Scanner(table, params); })) {}
 
 void HistogramFinder::start(const Regulariser& regulariser, Span<const uint8_t> features) {
   regulariser_ = regulariser;

@@ -23,7 +23,7 @@ namespace gradwood {
 class HistogramFinder : public SplitFinder {
  public:
   HistogramFinder(const BinnedTable& table, const FixedGradients& gradients, RowPartition& rows,
-                  const Workers& workers, bool sums_positive = false);
+                  const TreeParams& params, const Workers& workers, bool sums_positive = false);
 
   // Begins a tree, once the gradients and rows are ready. `features` is 1 for each that it may
   // test.
@@ -47,6 +47,7 @@ class HistogramFinder : public SplitFinder {
   const BinnedTable& table_;
   const FixedGradients& gradients_;
   RowPartition& rows_;
+  const TreeParams& params_;
   const Workers& workers_;
   std::optional<Regulariser> regulariser_;
 

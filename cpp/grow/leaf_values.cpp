@@ -95,4 +95,15 @@ void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targe
   average_leaves(tree);
 }
 
+void smooth_values(Tree& tree, double half_cover) {
+  for (const Node& node : tree.nodes) {
+    if (node.is_leaf()) continue;
+    for (const NodeId id : {node.left, node.right()}) {
+      Node& child = tree.nodes[id];
+      child.value =
+          node.value + (child.value - node.value) * (child.cover / (child.cover + half_cover));
+    }
+  }
+}
+
 }  // namespace gradwood

@@ -20,4 +20,7 @@ void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targe
                              Span<const uint8_t> sampled, const TreeParams& params,
                              const Workers& workers);
 
+// Draws each node's value toward its parent's: halfway, if its cover is `half_cover`.
+void smooth_values(Tree& tree, double half_cover);
+
 }  // namespace gradwood

@@ -47,7 +47,9 @@ void choose_first(Span<int64_t> keys, size_t count, Before before) {
 
 }  // namespace
 
-size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total) {
+size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total,
+                           size_t most_listed) {
+  most_listed_ = most_listed;
   const double mean = static_cast<double>(total.grad) / static_cast<double>(total.hess);
   levels_.resize(std::max<size_t>(levels_.size(), feature.bins()));
   int64_t* const first = levels_.data();
@@ -57,27 +59,28 @@ size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const
     present += bins.only(level).empty() ? 0U : 1U;
   }
 
-  has_middle_ = present > 2 * kMostListed;
-  count_ = std::min(present, 2 * kMostListed + 1);
+  has_middle_ = present > 2 * most_listed_;
+  count_ = std::min(present, 2 * most_listed_ + 1);
   if (has_middle_) {
     for (int64_t& keyed : Span<int64_t>(first, present)) {
       keyed = keyed_level(residual(bins.only(level_of(keyed)), mean), level_of(keyed));
     }
-    choose_first({first, present}, kMostListed, std::less<>());
-    choose_first({first + kMostListed, present - kMostListed}, kMostListed, std::greater<>());
-    std::swap(first[kMostListed], first[2 * kMostListed]);
-    sort_by_mean({first, kMostListed}, bins, mean);
-    sort_by_mean({first + kMostListed + 1, kMostListed}, bins, mean);
+    choose_first({first, present}, most_listed_, std::less<>());
+    choose_first({first + most_listed_, present - most_listed_}, most_listed_, std::greater<>());
+    std::swap(first[most_listed_], first[2 * most_listed_]);
+    sort_by_mean({first, most_listed_}, bins, mean);
+    sort_by_mean({first + most_listed_ + 1, most_listed_}, bins, mean);
   } else {
     sort_by_mean({first, present}, bins, mean);
   }
 
-  if (!ordered_.exists() || ordered_.is_counted() != bins.is_counted()) {
-    ordered_ = Histogram(2 * kMostListed + kBinAlignment, {bins.is_counted()});
+  if (room_ < count_ + kBinAlignment || ordered_.is_counted() != bins.is_counted()) {
+    room_ = 2 * count_ + kBinAlignment;
+    ordered_ = Histogram(room_, {bins.is_counted()});
   }
   const RunningSums out = sums();
   const size_t padded = round_up(count_, kBinAlignment);
-  const size_t front = has_middle_ ? kMostListed : count_;
+  const size_t front = has_middle_ ? most_listed_ : count_;
   Sums running;
   for (size_t i = 0; i < front; ++i) out.set(i, running = running + bins.only(level_of(first[i])));
   running = total;
@@ -91,7 +94,7 @@ size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const
 // A level that this node never saw goes with the middle, or else to the heavier side.
 Split LevelOrder::split_after(size_t position, const FeatureLayout& feature, const Sums& total) {
   const Sums front = sums()[position];
-  const bool lists_front = has_middle_ ? position < kMostListed : 2 * front.hess <= total.hess;
+  const bool lists_front = has_middle_ ? position < most_listed_ : 2 * front.hess <= total.hess;
   const Range listed = lists_front ? Range{0, position + 1} : Range{position + 1, count_};
   Split split;
   split.left = lists_front ? front : total - front;

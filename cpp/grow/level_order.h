@@ -1,7 +1,7 @@
 // Puts a node's categories in the order in which one cut gives their best partition: that of their
 // mean gradients (Fisher 1958). Gaps count as one more level.
 //
-// Among very many levels that partition mostly fits noise. So only the kMostListed with the largest
+// Among very many levels that partition mostly fits noise. So only the few with the largest
 // total residual on either side are ordered, and the rest stay together in the middle.
 #pragma once
 
@@ -16,10 +16,9 @@ namespace gradwood {
 
 class LevelOrder {
  public:
-  static constexpr size_t kMostListed = 32;
-
-  // Returns the number of running sums, with their padding.
-  size_t arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total);
+  // Returns the number of running sums, with their padding. `most_listed` is those few.
+  size_t arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total,
+                 size_t most_listed);
   RunningSums sums() { return ordered_.from(0); }
 
   // The split after a position in the order.
@@ -27,8 +26,10 @@ class LevelOrder {
 
  private:
   std::vector<int64_t> levels_;  // each in the low half, under its sort key
+  size_t most_listed_ = 0;
+  size_t room_ = 0;  // in ordered_
   size_t count_ = 0;
-  bool has_middle_ = false;  // whether position kMostListed stands for all the other levels
+  bool has_middle_ = false;  // whether position most_listed_ stands for all the other levels
   Histogram ordered_;
 };
 

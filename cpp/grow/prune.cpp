@@ -19,7 +19,7 @@ PrunedTree prune(const GrownTree& grown, const Regulariser& regulariser) {
   std::vector<NodeId> sources{0};
   sources.reserve(nodes.size());
   tree.nodes.resize(1 + 2 * static_cast<size_t>(std::count(stays.begin(), stays.end(), 1)));
-  tree.categories.reserve(grown.tree.categories.size());
+  tree.categories->reserve(grown.tree.categories->size());
   for (NodeId id = 0; id < sources.size(); ++id) {
     pruned.homes[sources[id]] = id;
     if (stays[sources[id]] == 0) continue;
@@ -28,9 +28,9 @@ PrunedTree prune(const GrownTree& grown, const Regulariser& regulariser) {
     sources.push_back(node.right());
     const Span<const uint32_t> codes = grown.tree.left_categories(node);
     node.left = static_cast<NodeId>(sources.size() - 2);
-    node.first_category = static_cast<uint32_t>(tree.categories.size());
-    const auto first = tree.categories.insert(tree.categories.end(), codes.begin(), codes.end());
-    std::sort(first, tree.categories.end());
+    node.first_category = static_cast<uint32_t>(tree.categories->size());
+    const auto first = tree.categories->insert(tree.categories->end(), codes.begin(), codes.end());
+    std::sort(first, tree.categories->end());
     tree.nodes[id] = node;
   }
   for (size_t id = 0; id < nodes.size(); ++id) {

@@ -1,5 +1,7 @@
 #include "grow/scanner.h"
 
+#include <algorithm>
+
 #include "grow/best_cut.h"
 #include "simd/dispatch.h"
 
@@ -16,6 +18,22 @@ Split split_after(size_t bin, bool gaps_left, const FeatureLayout& feature, cons
   });
 }
 
+// The best of some random cuts among those that leave rows on both sides of `count` running sums.
+Cut random_cut(const CutSearch& search, RunningSums sums, size_t count, const Sums& extra,
+               int direction, RandomKey key, size_t draws) {
+  const int64_t* const hess = sums.hess;
+  const int64_t* const first = std::upper_bound(hess, hess + count, 0);
+  const auto choices =
+      static_cast<size_t>(std::lower_bound(first, hess + count, hess[count - 1]) - first);
+  int64_t best = 0;
+  for (size_t draw = 0; draw < draws && first < hess + count; ++draw) {
+    const size_t bin = static_cast<size_t>(first - hess) + key.with(draw).below(choices);
+    best = std::max(
+        best, Cut::key(search.gain_of(sums[bin] + extra, direction), static_cast<int64_t>(bin)));
+  }
+  return Cut(best);
+}
+
 }  // namespace
 
 Split Scanner::scan(const Regulariser& regulariser, const Site& site,
@@ -24,9 +42,13 @@ Split Scanner::scan(const Regulariser& regulariser, const Site& site,
   Split best;
   for (const FeatureId id : features) {
     if (!site.may_test(id)) continue;
-    const auto best_cut = [&](RunningSums sums, size_t count, const Sums& extra) {
+    const auto best_cut = [&](RunningSums sums, size_t count, size_t padded, const Sums& extra) {
+      if (params_->random_cuts > 0) {
+        return random_cut(search, sums, count, extra, site.direction(id),
+                          site.path.with(Purpose::kCuts).with(id), params_->random_cuts);
+      }
       return dispatch(
-          [&](auto lanes) { return search.best(lanes, sums, count, extra, site.direction(id)); });
+          [&](auto lanes) { return search.best(lanes, sums, padded, extra, site.direction(id)); });
     };
     const auto consider = [&](Cut cut, const auto& make_split) {
       if (!best.loses_to(cut.gain(), id) || !search.is_real(cut.gain())) return;
@@ -38,17 +60,19 @@ Split Scanner::scan(const Regulariser& regulariser, const Site& site,
     const FeatureCuts& cuts = table_->cuts()[id];
     const RunningSums bins = histogram.from(feature.first_bin);
     if (cuts.is_categorical()) {
-      const size_t count = levels_.arrange(feature, bins, site.sums);
-      consider(best_cut(levels_.sums(), count, {}),
+      const size_t count =
+          levels_.arrange(feature, bins, site.sums,
+                          feature.value_bins < params_->one_hot_below ? 1 : params_->most_listed);
+      consider(best_cut(levels_.sums(), count, count, {}),
                [&](size_t position) { return levels_.split_after(position, feature, site.sums); });
       continue;
     }
     const Sums gaps = gaps_of(feature, bins);
     for (const bool gaps_left : {false, true}) {
       if (gaps_left && gaps.empty()) break;
-      consider(best_cut(bins, feature.padded_bins(), gaps_left ? gaps : Sums{}), [&](size_t bin) {
-        return split_after(bin, gaps_left, feature, cuts, site.sums, bins);
-      });
+      consider(
+          best_cut(bins, feature.value_bins, feature.padded_bins(), gaps_left ? gaps : Sums{}),
+          [&](size_t bin) { return split_after(bin, gaps_left, feature, cuts, site.sums, bins); });
     }
   }
   return best;

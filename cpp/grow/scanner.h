@@ -12,7 +12,7 @@ namespace gradwood {
 // One worker's scratch space.
 class alignas(kCacheLine) Scanner {
  public:
-  explicit Scanner(const BinnedTable& table) : table_(&table) {}
+  Scanner(const BinnedTable& table, const TreeParams& params) : table_(&table), params_(&params) {}
 
   // The best split on any of these features that the site may test.
   Split scan(const Regulariser& regulariser, const Site& site, Span<const FeatureId> features,
@@ -20,6 +20,7 @@ class alignas(kCacheLine) Scanner {
 
  private:
   const BinnedTable* table_;
+  const TreeParams* params_;
   LevelOrder levels_;
 };
 

@@ -7,6 +7,7 @@
 #include "grow/leaf_values.h"
 #include "grow/proposal.h"
 #include "grow/prune.h"
+#include "grow/symmetric_finder.h"
 
 namespace gradwood {
 
@@ -24,8 +25,10 @@ void TreeLearner::search_in(const BinnedTable& bins) {
   rows_.emplace(table_.values(), bins, workers_);
   if (params_.method == Method::kExact || params_.method == Method::kLocalProposal) {
     finder_ = std::make_unique<ExactFinder>(table_, gradients_, *rows_, params_, workers_);
+  } else if (params_.is_symmetric) {
+    finder_ = std::make_unique<SymmetricFinder>(bins, gradients_, *rows_, params_, workers_);
   } else {
-    finder_ = std::make_unique<HistogramFinder>(bins, gradients_, *rows_, workers_);
+    finder_ = std::make_unique<HistogramFinder>(bins, gradients_, *rows_, params_, workers_);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/error.h"
 #include "model/terms.h"
@@ -38,19 +39,25 @@ void validate_schema(const Schema& schema) {
   require(levels_ascend(schema.classes), "its classes are out of order");
 }
 
-void validate_split(const Tree& tree, const Node& node, const Schema& schema) {
+using CheckedSets = std::set<std::pair<const uint32_t*, size_t>>;
+
+void validate_split(const Tree& tree, const Node& node, const Schema& schema,
+                    CheckedSets& checked) {
+  constexpr size_t kWorthRemembering = 256;
   require(node.feature < schema.features.size(), "a split tests a feature that does not exist");
   require(!std::isnan(node.threshold), "a threshold is not a number");
-  require(size_t{node.first_category} + node.category_count <= tree.categories.size(),
+  require(size_t{node.first_category} + node.category_count <= tree.categories->size(),
           "a split's categories lie outside its tree");
   const Span<const uint32_t> codes = tree.left_categories(node);
-  require(ascends(codes), "a split's categories are out of order");
-  require(
-      codes.empty() || codes[codes.size() - 1] < level_count(schema.features[node.feature].levels),
-      "a split tests a category that does not exist");
+  if (codes.size() < kWorthRemembering || checked.emplace(codes.data(), codes.size()).second)
+    require(ascends(codes), "a split's categories are out of order");
+  const Feature& feature = schema.features[node.feature];
+  require(codes.empty() || feature.kind == Kind::kNumber ||
+              codes[codes.size() - 1] < level_count(feature.levels),
+          "a split tests a category that does not exist");
 }
 
-void validate_tree(const Tree& tree, const Schema& schema) {
+void validate_tree(const Tree& tree, const Schema& schema, CheckedSets& checked) {
   require(!tree.nodes.empty(), "a tree has no nodes");
   std::vector<bool> has_parent(tree.nodes.size());
   for (size_t id = 0; id < tree.nodes.size(); ++id) {
@@ -63,7 +70,7 @@ void validate_tree(const Tree& tree, const Schema& schema) {
     require(node.left > id && node.left < tree.nodes.size() - 1, "a child lies outside its tree");
     require(!has_parent[node.left] && !has_parent[node.right()], "a node has two parents");
     has_parent[node.left] = has_parent[node.right()] = true;
-    validate_split(tree, node, schema);
+    validate_split(tree, node, schema, checked);
   }
 }
 
@@ -89,6 +96,7 @@ void validate(const Model& model) {
   require(all_finite(model.misses), "a calibration error is not finite");
   if (!model.coefficients.empty()) validate_linear(model);
   uint32_t round = 0;
+  CheckedSets checked;
   for (const Tree& tree : forest.trees) {
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
     require(tree.round >= round, "its trees are out of order");
@@ -96,7 +104,7 @@ void validate(const Model& model) {
     require(!tree.is_wide() || tree.all_values.size() == tree.nodes.size() * forest.outputs(),
             "a tree's values do not match its nodes");
     require(all_finite(tree.all_values), "a leaf value is not finite");
-    validate_tree(tree, model.schema);
+    validate_tree(tree, model.schema, checked);
   }
 }
 

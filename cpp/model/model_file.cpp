@@ -20,6 +20,7 @@ using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, 
 using Values = std::variant<std::vector<uint8_t>, std::vector<uint32_t>, std::vector<uint64_t>,
                             std::vector<int64_t>, std::vector<double>, std::vector<std::string>>;
 using Name = std::string_view;
+using Codes = decltype(Tree::categories);
 
 class Saver {
  public:
@@ -37,6 +38,14 @@ class Saver {
     for (const T& item : items) each(item);
   }
 
+  // A list that several owners share is written for the first, and named by its number after that.
+  template <class Each>
+  void shared(Name name, const Codes& codes, const Each& each) {
+    const auto [place, is_new] = numbers_.try_emplace(codes.get(), numbers_.size());
+    field(name, place->second);
+    if (is_new) each(*codes);
+  }
+
   void alternative(Name name, const Levels& levels) {
     field(name, static_cast<uint8_t>(levels.index()));
   }
@@ -50,6 +59,7 @@ class Saver {
   }
 
  private:
+  std::unordered_map<const void*, uint64_t> numbers_;
   std::unordered_map<Name, size_t> places_;
   std::vector<std::pair<std::string, Values>> arrays_;
 };
@@ -77,6 +87,15 @@ class Loader {
     while (items.size() < count) each(items.emplace_back());
   }
 
+  template <class Each>
+  void shared(Name name, Codes& codes, const Each& each) {
+    uint64_t number = 0;
+    field(name, number);
+    if (number > shared_.size()) fail("the model file is damaged: '", name, "' is out of range");
+    if (number == shared_.size()) each(*shared_.emplace_back(codes));
+    codes = shared_[number];
+  }
+
   void alternative(Name name, Levels& levels) {
     uint8_t index = 0;
     field(name, index);
@@ -87,6 +106,7 @@ class Loader {
 
  private:
   ArchiveReader archive_;
+  std::vector<Codes> shared_;
   std::unordered_map<Name, std::pair<Values, size_t>> arrays_;
 };
 
@@ -102,7 +122,9 @@ template <class File, class TreeRef>
 void transfer_tree(File& file, TreeRef& tree) {
   file.field("tree.output", tree.output);
   file.field("tree.round", tree.round);
-  file.list("tree.categories", tree.categories, [&](auto& code) { file.field("category", code); });
+  file.shared("tree.categories", tree.categories, [&](auto& codes) {
+    file.list("categories", codes, [&](auto& code) { file.field("category", code); });
+  });
   file.list("tree.all_values", tree.all_values, [&](auto& value) { file.field("value", value); });
   file.list("tree.nodes", tree.nodes, [&](auto& node) {
     file.field("node.value", node.value);

@@ -1,10 +1,10 @@
 #include "model/recode.h"
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "core/error.h"
+#include "model/category_pool.h"
 
 namespace gradwood {
 
@@ -13,23 +13,25 @@ void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint3
   for (uint32_t code = 0; code < levels; ++code) {
     if (!std::binary_search(codes.begin(), codes.end(), code)) added.push_back(code);
   }
+  CategoryPool pool;
   for (Tree& tree : forest.trees) {
-    std::vector<uint32_t> all;
     for (Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
-      const size_t first = all.size();
-      for (const uint32_t code : tree.left_categories(node)) {
-        if (node.feature == feature && code >= codes.size()) fail("a category has no new code");
-        all.push_back(node.feature == feature ? codes[code] : code);
-      }
-      if (node.feature == feature && node.missing_left)
-        all.insert(all.end(), added.begin(), added.end());
-      std::sort(all.data() + first, all.data() + all.size());
-      node.first_category = static_cast<uint32_t>(first);
-      node.category_count = static_cast<uint32_t>(all.size() - first);
+      const Span<const uint32_t> old = tree.left_categories(node);
+      const bool is_recoded = node.feature == feature;
+      const bool takes_added = is_recoded && node.missing_left;
+      pool.assign(node, {old.data(), old.size(), is_recoded + takes_added}, [&](auto& all) {
+        const size_t first = all.size();
+        for (const uint32_t code : old) {
+          if (is_recoded && code >= codes.size()) fail("a category has no new code");
+          all.push_back(is_recoded ? codes[code] : code);
+        }
+        if (takes_added) all.insert(all.end(), added.begin(), added.end());
+        std::sort(all.data() + first, all.data() + all.size());
+      });
     }
-    tree.categories = std::move(all);
   }
+  for (Tree& tree : forest.trees) tree.categories = pool.codes();
 }
 
 }  // namespace gradwood

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/index.h"
@@ -30,9 +31,13 @@ struct Node {
 
 struct Tree {
   std::vector<Node> nodes{Node()};
-  std::vector<uint32_t> categories;  // each split's codes that go left, ascending
-  uint32_t output = 0;               // the margin that this tree adds to
+  uint32_t output = 0;  // the margin that this tree adds to
   uint32_t round = 0;
+
+  // Each split's codes that go left, ascending. Splits and trees may share them, so they are
+  // written only while the tree is made. On an ordered feature, the codes are the values
+  // themselves.
+  std::shared_ptr<std::vector<uint32_t>> categories = std::make_shared<std::vector<uint32_t>>();
 
   // Empty, unless the tree adds to every margin at once: then these, node by node, are its values.
   std::vector<double> all_values;
@@ -40,7 +45,7 @@ struct Tree {
   bool is_wide() const { return !all_values.empty(); }
 
   Span<const uint32_t> left_categories(const Node& node) const {
-    return {categories.data() + node.first_category, node.category_count};
+    return {categories->data() + node.first_category, node.category_count};
   }
 
   // What a split means. Every faster way of routing rows must agree with this.

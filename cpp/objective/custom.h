@@ -29,6 +29,7 @@ class CustomObjective final : public Objective {
   }
 
   std::string metric() const override { return settings.classes == 0 ? "rmse" : "logloss"; }
+  bool is_thread_safe() const override { return false; }
   void check(const Targets& /*targets*/) const override {}
 
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,

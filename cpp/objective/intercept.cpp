@@ -24,7 +24,8 @@ struct Slope {
 std::vector<Slope> slopes_at(const std::vector<double>& base, const Objective& objective,
                              const Targets& targets, const Workers& workers) {
   Gradients gradients(base.size(), targets.rows());
-  objective.differentiate(targets, starting_margins(base, targets), workers, gradients);
+  objective.differentiate(targets, starting_margins(base, targets.rows(), targets.offsets), workers,
+                          gradients);
   std::vector<Slope> slopes;
   for (size_t output = 0; output < base.size(); ++output) {
     const GradPair* pairs = gradients[output].pairs.data();
@@ -67,7 +68,7 @@ double find_level(const double start, const SlopeAt& slope_at) {
 
 std::vector<double> fit_residuals(const Objective& objective, const Targets& targets) {
   std::vector<double> base(objective.outputs());
-  const Planes<double> offsets = starting_margins(base, targets);
+  const Planes<double> offsets = starting_margins(base, targets.rows(), targets.offsets);
   std::vector<Residual> residuals(targets.rows());
   for (size_t output = 0; output < base.size(); ++output) {
     for (size_t row = 0; row < residuals.size(); ++row)
@@ -79,17 +80,17 @@ std::vector<double> fit_residuals(const Objective& objective, const Targets& tar
 
 }  // namespace
 
-Planes<double> starting_margins(Span<const double> base, const Targets& targets) {
+Planes<double> starting_margins(Span<const double> base, size_t rows, Span<const double> offsets) {
   const size_t outputs = base.size();
-  if (!targets.offsets.empty() && targets.offsets.size() != targets.rows() * outputs) {
+  if (!offsets.empty() && offsets.size() != rows * outputs) {
     fail("offset needs ", outputs, " values for each row, one for each output, but has ",
-         targets.offsets.size() / targets.rows());
+         offsets.size() / rows);
   }
-  Planes<double> margins(outputs, targets.rows());
+  Planes<double> margins(outputs, rows);
   for (size_t output = 0; output < outputs; ++output) {
-    std::fill_n(margins[output], targets.rows(), base[output]);
-    for (size_t row = 0; row < targets.offsets.size() / outputs; ++row) {
-      margins[output][row] += targets.offsets[row * outputs + output];
+    std::fill_n(margins[output], rows, base[output]);
+    for (size_t row = 0; row < offsets.size() / outputs; ++row) {
+      margins[output][row] += offsets[row * outputs + output];
     }
   }
   return margins;

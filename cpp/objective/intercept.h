@@ -11,6 +11,6 @@ std::vector<double> fit_intercept(const Objective& objective, const Targets& tar
                                   const Workers& workers);
 
 // Each row's margins before the first tree.
-Planes<double> starting_margins(Span<const double> base, const Targets& targets);
+Planes<double> starting_margins(Span<const double> base, size_t rows, Span<const double> offsets);
 
 }  // namespace gradwood

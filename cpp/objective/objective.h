@@ -41,6 +41,9 @@ class Objective {
   // Whether only the differences between margins matter, so that training starts from 0.
   virtual bool is_relative() const { return false; }
 
+  // Whether several boosters may use it at once.
+  virtual bool is_thread_safe() const { return true; }
+
   virtual void differentiate(const Targets& targets, const Planes<double>& margins,
                              const Workers& workers, Gradients& gradients) const = 0;
 

@@ -1,18 +1,18 @@
-// Takes blocks of rows through a forest. All the rows of a block move down one level at a time and
-// without branches, so that their loads overlap.
+// Takes blocks of rows through a forest, by the sieve or the walker, whichever costs less. Both add
+// a margin's leaves in the order of the trees, and so give the same bits.
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
-#include "core/span.h"
+#include "core/lazy.h"
 #include "core/workers.h"
-#include "data/table.h"
-#include "model/forest.h"
 #include "model/link.h"
-#include "predict/tile.h"
+#include "predict/sieve.h"
+#include "predict/walker.h"
 
 namespace gradwood {
+
+enum class Traversal : uint8_t { kCheapest, kSieve, kWalker };
 
 class Predictor {
  public:
@@ -22,29 +22,30 @@ class Predictor {
   // Writes each row's responses in turn, from the first `trees` trees. The identity link gives
   // margins. `offsets` is empty or shaped like the result.
   void predict(const Table& table, Span<const double> offsets, size_t trees, Link link,
-               const Workers& workers, double* out) const;
+               const Workers& workers, double* out, Traversal way = Traversal::kCheapest) const;
 
   // Writes, for each row in turn, the node it ends in within each of the first `trees` trees.
   void find_leaves(const Table& table, size_t trees, const Workers& workers, NodeId* out) const;
 
  private:
-  // A leaf is its own left child and sends every row left.
-  struct Step {
-    double threshold;
-    NodeId left;
-    uint32_t position : 30;  // of the feature in a tile
-    uint32_t missing_right : 1;
-    uint32_t by_category : 1;
+  // In processor cycles, roughly.
+  struct Costs {
+    size_t of_block = 0;
+    size_t of_sifted_row = 0;
+    size_t of_walked_row = 0;
   };
 
+  Costs costs_on(const Table& table) const;
   template <class Visit>
-  void for_tiles(const Table& table, size_t trees, const Workers& workers,
-                 const Visit& visit) const;
-  void descend(size_t tree, const double* values, size_t count, NodeId* at) const;
+  void for_blocks(const Table& table, Traversal way, const Workers& workers,
+                  const Visit& visit) const;
 
   const Forest& forest_;
   UsedFeatures used_;
-  std::vector<std::vector<Step>> steps_;
+  Costs of_trees_;
+  bool fits_sieve_ = true;
+  Lazy<Sieve> sieve_;
+  Lazy<Walker> walker_;
 };
 
 }  // namespace gradwood

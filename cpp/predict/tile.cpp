@@ -17,10 +17,11 @@ UsedFeatures::UsedFeatures(const Forest& forest, size_t features) : positions(fe
   }
 }
 
-Tile::Tile(const Table& table, const UsedFeatures& used)
-    : table_(&table), used_(&used), values_(std::max<size_t>(used.ids.size(), 1) * kTileHeight) {
+Tile::Tile(const Table& table, const UsedFeatures& used, size_t height)
+    : table_(&table), used_(&used), height_(height), values_((used.ids.size() + 1) * height_) {
+  std::fill_n(&values_[used.ids.size() * height_], height_, kMissing);
   for (size_t i = 0; table.is_sparse() && i < used.ids.size(); ++i) {
-    std::fill_n(&values_[i * kTileHeight], kTileHeight, table.absent(used.ids[i]));
+    std::fill_n(&values_[i * height_], height_, table.absent(used.ids[i]));
   }
 }
 
@@ -29,21 +30,21 @@ const double* Tile::load(Range rows) {
     scatter(rows);
   } else {
     for (size_t i = 0; i < used_->ids.size(); ++i) {
-      table_->read(used_->ids[i], rows, &values_[i * kTileHeight]);
+      table_->read(used_->ids[i], rows, &values_[i * height_]);
     }
   }
   return values_.data();
 }
 
 void Tile::scatter(Range rows) {
-  for (const size_t cell : written_) values_[cell] = table_->absent(used_->ids[cell / kTileHeight]);
+  for (const size_t cell : written_) values_[cell] = table_->absent(used_->ids[cell / height_]);
   written_.clear();
   for (size_t row = rows.begin; row < rows.end; ++row) {
     const Span<const int32_t> features = table_->stored(row, stored_);
     for (size_t i = 0; i < features.size(); ++i) {
       const uint32_t position = used_->positions[static_cast<size_t>(features[i])];
       if (position == UsedFeatures::kUnused) continue;
-      written_.push_back(position * kTileHeight + row - rows.begin);
+      written_.push_back(position * height_ + row - rows.begin);
       values_[written_.back()] = stored_[i];
     }
   }

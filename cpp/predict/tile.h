@@ -9,8 +9,6 @@
 
 namespace gradwood {
 
-constexpr size_t kTileHeight = 64;
-
 struct UsedFeatures {
   static constexpr uint32_t kUnused = UINT32_MAX;
 
@@ -22,9 +20,12 @@ struct UsedFeatures {
 
 class Tile {
  public:
-  Tile(const Table& table, const UsedFeatures& used);
+  Tile(const Table& table, const UsedFeatures& used, size_t height);
 
-  // Reads at most kTileHeight rows. A feature's values start at its position × kTileHeight.
+  size_t height() const { return height_; }
+
+  // Reads at most that many rows. A feature's values start at its position × the height, and after
+  // the last feature comes one of only gaps.
   const double* load(Range rows);
 
  private:
@@ -32,6 +33,7 @@ class Tile {
 
   const Table* table_;
   const UsedFeatures* used_;
+  size_t height_;
   std::vector<double> values_;
   std::vector<double> stored_;
   std::vector<size_t> written_;  // the cells that do not hold their feature's absent value

@@ -1,12 +1,13 @@
 #include "train/booster.h"
 
+#include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <utility>
 
+#include "core/bits.h"
 #include "grow/constraints.h"
 #include "grow/leaf_values.h"
-#include "metric/metric.h"
 #include "objective/intercept.h"
 #include "predict/predictor.h"
 
@@ -34,23 +35,21 @@ void check_gradients(const GradientSummary& summary, size_t round) {
 
 }  // namespace
 
-Booster::Watched::Watched(const Table& table, const BinnedTable& training,
-                          const Targets& all_targets, Planes<double> start, const Workers& workers)
+Booster::Watched::Watched(const Table& table, const BinnedTable& training, Planes<double> start,
+                          const Workers& workers)
     : bins(table, training, workers),
-      targets(all_targets),
       rows(table, bins, workers),
       leaves(table.rows()),
-      margins(std::move(start)),
-      responses(margins.outputs(), margins.rows()) {}
+      margins(std::move(start)) {}
 
 Booster::Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
-                 Forest start, const TreeParams& params, uint64_t seed, Workers workers)
+                 Forest start, const TreeParams& params, RandomKey key, Workers workers)
     : workers_(std::move(workers)),
       bins_(table.bins()),
       targets_(targets),
       objective_(objective),
       params_(params),
-      key_(seed),
+      key_(key),
       forest_(std::move(start)),
       gradients_(objective_.outputs(), bins_.rows()),
       learner_(table, params, workers_) {
@@ -63,24 +62,22 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
   for (const double base : forest_.base) {
     if (!std::isfinite(base)) diverged(0, "the starting prediction");
   }
-  margins_ = margins_so_far(table.values(), targets);
+  margins_ = margins_so_far(table.values(), targets.offsets);
 }
 
-Planes<double> Booster::margins_so_far(const Table& table, const Targets& targets) const {
-  if (forest_.trees.empty()) return starting_margins(forest_.base, targets);
+Planes<double> Booster::margins_so_far(const Table& table, Span<const double> offsets) const {
+  if (forest_.trees.empty()) return starting_margins(forest_.base, table.rows(), offsets);
   const size_t outputs = forest_.outputs();
   Buffer<double> by_row(table.rows() * outputs);
   Predictor(forest_, table.features())
-      .predict(table, targets.offsets, forest_.trees.size(), Link::kIdentity, workers_,
-               by_row.data());
+      .predict(table, offsets, forest_.trees.size(), Link::kIdentity, workers_, by_row.data());
   Planes<double> margins(outputs, table.rows());
   for (size_t i = 0; i < by_row.size(); ++i) margins[i % outputs][i / outputs] = by_row[i];
   return margins;
 }
 
-void Booster::watch(const Table& table, const Targets& targets) {
-  check_targets(objective_, targets, table.rows());
-  watched_.emplace_back(table, bins_, targets, margins_so_far(table, targets), workers_);
+void Booster::watch(const Table& table, Span<const double> offsets) {
+  watched_.emplace_back(table, bins_, margins_so_far(table, offsets), workers_);
 }
 
 void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
@@ -95,54 +92,49 @@ void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
   });
 }
 
+Tree Booster::fit_tree(size_t output, RandomKey key, double learning_rate) {
+  check_gradients(gradients_[output].summary, forest_.rounds());
+  Tree tree = learner_.fit(gradients_[output], sampled_, key.with(output));
+  tree.output = static_cast<uint32_t>(output);
+  tree.round = static_cast<uint32_t>(forest_.rounds());
+  if (objective_.fits_residuals()) {
+    fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
+                            sampled_, params_, workers_);
+  }
+  if (params_.smoothing > 0) {
+    const double rows = params_.subsample * static_cast<double>(bins_.rows());
+    smooth_values(tree, params_.smoothing * tree.nodes[0].cover / rows);
+  }
+  hold_monotone(tree, params_.directions);
+  for (Node& node : tree.nodes) {
+    node.value = bit_cast<double>(bit_cast<uint64_t>(node.value * learning_rate) & value_mask_);
+    if (!std::isfinite(node.value) || !std::isfinite(node.cover))
+      diverged(tree.round, "a leaf value");
+  }
+  return tree;
+}
+
 void Booster::boost(double learning_rate) {
-  const size_t round = forest_.rounds();
-  const RandomKey key = key_.with(round);
+  const RandomKey of_round = key_.with(forest_.rounds());
   objective_.differentiate(targets_, margins_, workers_, gradients_);
-  sample_rows(bins_.rows(), params_.subsample, key, workers_, sampled_);
-
   std::vector<Tree> trees;
-  for (size_t output = 0; output < forest_.outputs(); ++output) {
-    check_gradients(gradients_[output].summary, round);
-    Tree& tree = trees.emplace_back(learner_.fit(gradients_[output], sampled_, key.with(output)));
-    tree.output = static_cast<uint32_t>(output);
-    tree.round = static_cast<uint32_t>(round);
-    if (objective_.fits_residuals()) {
-      fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
-                              sampled_, params_, workers_);
-    }
-    hold_monotone(tree, params_.directions);
-    for (Node& node : tree.nodes) {
-      node.value *= learning_rate;
-      if (!std::isfinite(node.value) || !std::isfinite(node.cover)) diverged(round, "a leaf value");
-    }
-    add_to_margins(tree, learner_.leaves(), margins_);
-    for (Watched& set : watched_) {
-      set.rows.reset();
-      set.rows.descend(tree);
-      set.rows.label_rows(tree, {}, set.leaves.data());
-      add_to_margins(tree, set.leaves.data(), set.margins);
-      set.has_responses = false;
+  for (size_t copy = 0; copy < params_.parallel_trees; ++copy) {
+    const RandomKey key = copy == 0 ? of_round : of_round.with(Purpose::kParallelTree).with(copy);
+    sample_rows(bins_.rows(), params_.subsample, key, workers_, sampled_);
+    for (size_t output = 0; output < forest_.outputs(); ++output) {
+      const Tree& tree = trees.emplace_back(fit_tree(output, key, learning_rate));
+      add_to_margins(tree, learner_.leaves(), margins_);
+      for (Watched& set : watched_) {
+        set.rows.reset();
+        set.rows.descend(tree);
+        set.rows.label_rows(tree, {}, set.leaves.data());
+        add_to_margins(tree, set.leaves.data(), set.margins);
+      }
     }
   }
+  std::stable_sort(trees.begin(), trees.end(),
+                   [](const Tree& a, const Tree& b) { return a.output < b.output; });
   std::move(trees.begin(), trees.end(), std::back_inserter(forest_.trees));
-}
-
-const Planes<double>& Booster::responses(size_t watched) {
-  Watched& set = watched_.at(watched);
-  if (objective_.link() == Link::kIdentity) return set.margins;
-  if (!std::exchange(set.has_responses, true)) {
-    workers_.for_blocks(set.margins.rows(), kBlockRows / 4, forest_.outputs(),
-                        [&](Range rows, size_t) {
-                          respond(objective_.link(), set.margins, rows, set.responses, rows.begin);
-                        });
-  }
-  return set.responses;
-}
-
-double Booster::score(size_t watched, const std::string& metric) {
-  return gradwood::score(metric, objective_, watched_.at(watched).targets, responses(watched),
-                         workers_);
 }
 
 }  // namespace gradwood

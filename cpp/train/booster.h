@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <string>
 #include <vector>
 
 #include "grow/tree_learner.h"
@@ -18,34 +17,33 @@ class Booster {
  public:
   // A `start` without a base gets the constant of least loss.
   Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
-          Forest start, const TreeParams& params, uint64_t seed, Workers workers);
+          Forest start, const TreeParams& params, RandomKey key, Workers workers);
 
   // Adds a validation set.
-  void watch(const Table& table, const Targets& targets);
+  void watch(const Table& table, Span<const double> offsets);
 
   // Adds one tree for each output.
   void boost(double learning_rate);
 
-  const Planes<double>& responses(size_t watched);
-  double score(size_t watched, const std::string& metric);
+  // From now on, node values have so many of their last bits clear.
+  void leave_bits_clear(unsigned bits) { value_mask_ = UINT64_MAX << bits; }
 
+  const Planes<double>& margins(size_t watched) const { return watched_.at(watched).margins; }
   const Forest& forest() const { return forest_; }
 
  private:
   struct Watched {
-    Watched(const Table& table, const BinnedTable& training, const Targets& all_targets,
-            Planes<double> start, const Workers& workers);
+    Watched(const Table& table, const BinnedTable& training, Planes<double> start,
+            const Workers& workers);
 
     BinnedTable bins;
-    Targets targets;
     RowPartition rows;
     Buffer<NodeId> leaves;
     Planes<double> margins;
-    Planes<double> responses;
-    bool has_responses = false;
   };
 
-  Planes<double> margins_so_far(const Table& table, const Targets& targets) const;
+  Planes<double> margins_so_far(const Table& table, Span<const double> offsets) const;
+  Tree fit_tree(size_t output, RandomKey key, double learning_rate);
   void add_to_margins(const Tree& tree, const NodeId* leaves, Planes<double>& margins) const;
 
   const Workers workers_;
@@ -54,6 +52,7 @@ class Booster {
   const Objective& objective_;
   const TreeParams params_;
   const RandomKey key_;
+  uint64_t value_mask_ = UINT64_MAX;
   Forest forest_;
   Planes<double> margins_;
   Gradients gradients_;

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 from gradwood import _core, callbacks, optim, plot
 from gradwood._build_info import build_info
 from gradwood._data.dataset import Dataset
+from gradwood._interchange.lightgbm_import import from_lightgbm
+from gradwood._interchange.xgboost_import import from_xgboost
 from gradwood._model import Model, load
 from gradwood._training.cv import cv
 from gradwood._training.train import train
@@ -34,6 +36,8 @@ __all__ = [
     "build_info",
     "callbacks",
     "cv",
+    "from_lightgbm",
+    "from_xgboost",
     "load",
     "optim",
     "plot",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from gradwood import _core
+from gradwood._atomic import FilePath, replacing
 from gradwood._data.classes import Classes
 from gradwood._data.column import Array
 from gradwood._data.levels import Levels
 from gradwood._data.per_row import read_offsets
 from gradwood._data.schema import Schema
-from gradwood._data.source import open_table
+from gradwood._data.source import open_row, open_table
 from gradwood._intervals import Band
+from gradwood._one_row import RowReader
 from gradwood._threads import thread_count
 
 if TYPE_CHECKING:
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
     from gradwood.callbacks import Callback
 
 History: TypeAlias = dict[str, dict[str, list[float]]]
-FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Model:
@@ -84,7 +85,8 @@ class Model:
         """Predicts each row: shape (n,) for one output, two classes included, and else (n, k).
 
         Args:
-            X: A table. Columns are matched by name if it and the training table have names.
+            X: A table, or one row as a dict. Columns are matched by name if it and the training
+                table have names.
             output: "response" for values or probabilities, "margin" for the sums before the link,
                 "label" for the likeliest class, or "leaf" for the row's node in each tree.
             offset: Added to the margins. A model that was trained with offsets requires them.
@@ -97,15 +99,26 @@ class Model:
             )
         if output == "label" and self._classes is None:
             raise ValueError("output='label' needs a model of classes; use 'response'")
-        rounds, threads = self._checked_rounds(rounds), thread_count(n_jobs)
-        table = self._schema.encode(open_table(X))
         if output == "leaf":
             self._require_trees("output='leaf'")
-            return self._engine.find_leaves(table, rounds, threads).view(np.int32)
-        self._check_offsets(offset)
-        offsets = None if offset is None else read_offsets(offset, table.rows)
-        result = self._engine.predict(table, offsets, rounds, output == "margin", threads)
-        result = result[:, 0] if result.shape[1] == 1 else result
+            leaves = self._engine.find_leaves(
+                self._encode(X), self._checked_rounds(rounds), thread_count(n_jobs)
+            )
+            return leaves.view(np.int32)
+        is_plain = offset is None and rounds is None and n_jobs in (None, 1, -1)
+        if is_plain and self._row_reader and (cells := self._row_reader.read(X)) is not None:
+            result = self._engine.predict_row(cells, output == "margin")
+            result = result if len(result) == 1 else result[None]
+        else:
+            rounds, threads, table = (
+                self._checked_rounds(rounds),
+                thread_count(n_jobs),
+                self._encode(X),
+            )
+            self._check_offsets(offset)
+            offsets = None if offset is None else read_offsets(offset, table.rows)
+            result = self._engine.predict(table, offsets, rounds, output == "margin", threads)
+            result = result[:, 0] if result.shape[1] == 1 else result
         if output == "label" and self._classes is not None:
             codes = result.argmax(axis=1) if self._is_multiclass else (result > 0.5).astype(np.intp)
             return self._classes.values()[codes]
@@ -146,7 +159,7 @@ class Model:
             n_jobs: The number of threads; every CPU by default.
         """
         self._require_trees("explain")
-        table, outputs = self._schema.encode(open_table(X)), len(self._engine.forest.base)
+        table, outputs = self._encode(X), len(self._engine.forest.base)
         axes = [len(self._schema.names) + 1] * (2 if interactions else 1)
         values = np.zeros((table.rows, outputs, *axes))
         if offset is not None:
@@ -201,21 +214,36 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """Writes the model file. A failure leaves any earlier file at that path whole."""
-        target = Path(path).resolve()
-        draft = target.with_name(f".gradwood-{os.urandom(8).hex()}.tmp")
-        try:
-            with draft.open("xb") as file:
-                if target.is_file():
-                    draft.chmod(target.stat().st_mode)
-                file.write(self._engine.to_bytes())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        except OSError as error:
-            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-        finally:
-            if draft.exists():
-                draft.unlink()
+        with replacing(path) as file:
+            file.write(self._engine.to_bytes())
+
+    def to_json(self, path: FilePath | None = None) -> str:
+        """The whole model as JSON, for other programs to read. With `path`, it is written too."""
+        from gradwood._interchange.json_export import to_json
+
+        text = to_json(self)
+        if path is not None:
+            with replacing(path) as file:
+                file.write(text.encode())
+        return text
+
+    def to_xgboost(self, path: FilePath) -> None:
+        """Writes a model file of XGBoost's: JSON if the name ends in .json, and else UBJSON."""
+        from gradwood._interchange.xgboost_export import document_of, write_document
+
+        write_document(document_of(self), path)
+
+    def to_onnx(self, path: FilePath, dtype: Literal["float32", "float64"] = "float32") -> None:
+        """Writes an ONNX graph from a matrix "X" of that type to "margin" and then "response".
+
+        A category of text is given as its position among the column's sorted categories, which the
+        file's metadata lists. It needs the extra `onnx`.
+        """
+        from gradwood._interchange.onnx_export import to_onnx
+
+        content = to_onnx(self, dtype)
+        with replacing(path) as file:
+            file.write(content)
 
     def __getstate__(self) -> bytes:
         return self._engine.to_bytes()
@@ -238,7 +266,11 @@ class Model:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema.of_model(self._engine)
+        return Schema.of_model(self._engine, self._notes().get("absent_is_gap", False))
+
+    @cached_property
+    def _row_reader(self) -> RowReader | None:
+        return None if self._engine.needs_offsets else RowReader(self._schema)
 
     @cached_property
     def _classes(self) -> Classes | None:
@@ -255,6 +287,10 @@ class Model:
         if self._engine.is_linear:
             return "Linear"
         return "Forest" if "bootstrap" in self.params else "Boosted"
+
+    def _encode(self, X: Any) -> _core.Table:
+        is_row = isinstance(X, Mapping) and not hasattr(X, "shape")  # SciPy's DOK is a dict too
+        return self._schema.encode(open_row(X) if is_row else open_table(X))
 
     def _check_offsets(self, offset: object) -> None:
         if offset is None and self._engine.needs_offsets:
@@ -298,7 +334,10 @@ def assemble(
     misses: Array | None = None,
 ) -> Model:
     """This empties `forest`."""
-    notes = notes | {"class_dtype": classes and classes.dtype}
+    notes = notes | {
+        "class_dtype": classes and classes.dtype,
+        "absent_is_gap": schema.absent_is_gap,
+    }
     values = [] if classes is None else classes.levels.values.tolist()
     model = Model(
         _core.Model(

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from gradwood._model import FilePath, History
+from gradwood._atomic import FilePath
+from gradwood._model import History
 from gradwood._training.rules import Whole
 
 __all__ = ["Callback", "Checkpoint", "EarlyStopping", "OptunaPruning", "Progress", "ProgressBar"]
@@ -32,6 +33,7 @@ class Progress:
     history: History
     _make_model: Callable[[int], Any] = field(repr=False)
     _higher_is_better: bool = field(default=False, repr=False)
+    _stage: str = field(default="", repr=False)
     _at_end: list[Callable[[], object]] = field(default_factory=list, repr=False)
 
     @property
@@ -120,6 +122,7 @@ class ProgressBar:
             _bars[progress] = tqdm(
                 total=progress.last_round,
                 initial=progress.round - 1,
+                desc=progress._stage or None,
                 unit="round",
                 delay=self.delay,
                 file=sys.stderr,

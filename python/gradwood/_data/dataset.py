@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from gradwood import _core
+from gradwood._atomic import FilePath
 from gradwood._data.column import Array, Column
 from gradwood._data.levels import Levels
 from gradwood._data.per_row import read_labels, read_offsets, read_weights, reject_rows
@@ -79,6 +80,49 @@ class Dataset:
             )
             reject_rows(self._groups.gaps(), "group", "missing", "give every row an id", self._rows)
         self._forget()
+
+    @classmethod
+    def from_file(
+        cls,
+        path: FilePath,
+        target: str | Sequence[str] = (),
+        *,
+        weight: str | None = None,
+        group: str | None = None,
+        offset: str | None = None,
+        ignore: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        missing: float = np.nan,
+        separator: str | None = None,
+        decimal: str | None = None,
+        skip_rows: int | None = None,
+        encoding: str | None = None,
+        date_format: str | None = None,
+    ) -> Dataset:
+        """Reads a CSV, Parquet or LibSVM file, by its suffix. It needs the extra `cli`.
+
+        A column of text that mostly looks like numbers or dates is an error, unless `categorical`
+        lists it.
+
+        Args:
+            path: The file.
+            target: The column of labels, or several. LibSVM has its own.
+            weight, group, offset: The columns that hold those.
+            ignore: Other columns that are no features.
+            categorical, missing: As for `Dataset`.
+            separator, decimal, skip_rows, encoding, date_format: Of a text file, where DuckDB does
+                not find them itself: such as ";", ",", 2, "latin-1" and "%d/%m/%Y".
+        """
+        from gradwood._files.reading import Roles, read_dataset
+        from gradwood._files.table_file import Dialect
+
+        targets, ignored, declared = (
+            [x] if isinstance(x, str) else list(x) for x in (target, ignore, categorical)
+        )
+        dialect = Dialect(separator, decimal, skip_rows, encoding, date_format)
+        return read_dataset(
+            path, dialect, Roles(targets, weight, group, offset), ignored, declared, missing
+        )
 
     def _forget(self) -> None:
         self._own_schema: Schema | None = None

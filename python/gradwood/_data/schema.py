@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ class Schema:
     kinds: list[Kind]
     levels: dict[int, Levels]  # of each categorical feature
     missing: float
+    absent_is_gap: bool = False  # for the entries that a sparse table does not store, as in XGBoost
 
     @classmethod
     def infer(
@@ -50,12 +52,12 @@ class Schema:
         return cls(names, source.names is not None, kinds, levels, missing)
 
     @classmethod
-    def of_model(cls, model: _core.Model) -> Schema:
+    def of_model(cls, model: _core.Model, absent_is_gap: bool) -> Schema:
         names, kinds, values = zip(*model.features, strict=True)
         levels = {
             i: Levels(list(values[i])) for i, kind in enumerate(kinds) if kind is Kind.CATEGORY
         }
-        return cls(list(names), model.named, list(kinds), levels, model.missing)
+        return cls(list(names), model.named, list(kinds), levels, model.missing, absent_is_gap)
 
     def features(self) -> list[tuple[str, Kind, Sequence[Any]]]:
         values = {feature: levels.values.tolist() for feature, levels in self.levels.items()}
@@ -97,6 +99,12 @@ class Schema:
         positions = self._locate(source)
         if source.csr is not None:
             return self._encode_sparse(source)
+        if (
+            isinstance(positions, range)
+            and _is_plain_matrix(source.table)
+            and self._has_only_numbers
+        ):
+            return _core.Table.matrix(source.table, self._missing_in(source.table))
         columns = []
         for feature, position in enumerate(positions):
             column = self._read(source, position, feature)
@@ -110,11 +118,15 @@ class Schema:
                 columns.append((numbers, np.nan if is_time else self._missing_in(numbers)))
         return _core.Table.dense(source.rows, columns)
 
+    @cached_property
+    def _has_only_numbers(self) -> bool:
+        return set(self.kinds) == {Kind.NUMBER}
+
     def _encode_sparse(self, source: Source) -> _core.Table:
         csr = source.csr
         values = np.ascontiguousarray(source.read(csr.data, "X").values)
         missing = self._missing_in(values)
-        absent = np.full(source.width, np.nan if missing == 0 else 0.0)
+        absent = np.full(source.width, np.nan if missing == 0 or self.absent_is_gap else 0.0)
         if self.levels:
             values = np.where(values == missing, np.nan, values.astype(np.float64))
             missing = np.nan
@@ -123,7 +135,8 @@ class Schema:
             entries = np.flatnonzero(csr.indices == feature)
             codes = levels.find(np.append(csr.data[entries], np.zeros(1, csr.dtype)))
             coded = np.where(codes < 0, np.nan, codes)
-            values[entries], absent[feature] = coded[:-1], coded[-1]
+            values[entries] = coded[:-1]
+            absent[feature] = np.nan if self.absent_is_gap else coded[-1]
         return _core.Table.sparse(csr.indptr, csr.indices, values, missing, absent)
 
     def _missing_in(self, numbers: Array) -> float:
@@ -166,6 +179,10 @@ class Schema:
                 "there; convert it"
             )
         return column
+
+
+def _is_plain_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
 
 
 def _warn_of_numbers(texts: Array, name: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.column import Array, Column, from_array
+from gradwood._data.column import Array, Column, from_array, from_objects
 from gradwood._data.frames import is_pandas, read_narwhals, read_pandas, to_narwhals
 
 
@@ -35,6 +35,8 @@ class Source:
 
 
 def open_table(X: Any) -> Source:
+    if isinstance(X, Source):
+        return X
     if is_pandas(X, "DataFrame"):
         labels = list(X.columns)
         return Source(
@@ -66,6 +68,12 @@ def open_table(X: Any) -> Source:
         return Source(X, len(array), len(fields), lambda i: array[fields[i]], from_array, fields)
     _check_is_matrix(array.shape)
     return Source(X, len(array), array.shape[1], lambda i: array[:, i], from_array)
+
+
+def open_row(row: Mapping[Any, Any]) -> Source:
+    """One row, by the names of its columns."""
+    cells = list(row.values())
+    return Source(row, 1, len(cells), lambda i: [cells[i]], from_objects, list(map(str, row)))
 
 
 def read_vector(values: Any, name: str, rows: int, *, as_category: bool = False) -> Column:

@@ -16,9 +16,10 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, d2_pinball_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from gradwood._atomic import FilePath
 from gradwood._data.column import Array
 from gradwood._data.dataset import Categorical, Dataset
-from gradwood._model import FilePath, Model, load
+from gradwood._model import Model, load
 from gradwood._training.given import check_names
 from gradwood._training.parameters import SharedParameters, declared_in
 from gradwood._training.task import Goal, Task

@@ -6,10 +6,11 @@ import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
+from gradwood._atomic import FilePath
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._estimators.base import MarginClassifier, Regressor, Trees, public
-from gradwood._model import FilePath, Model
+from gradwood._model import Model
 from gradwood._training.parameters import Parameters
 from gradwood._training.train import train_for
 from gradwood._training.validation import Valid

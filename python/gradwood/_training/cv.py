@@ -12,15 +12,16 @@ from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset, check_is_dataset
 from gradwood._model import History, Model
 from gradwood._threads import thread_count
-from gradwood._training.boosting import Boosting
-from gradwood._training.folds import Fold, make_folds
+from gradwood._training.boosting import Boosting, advance_together
+from gradwood._training.folds import check_queries, make_folds
 from gradwood._training.given import explicit
 from gradwood._training.loop import list_callbacks, run_rounds
 from gradwood._training.parameters import RANKING, Parameters
+from gradwood._training.planning import Planner
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
-from gradwood._training.train import choose_params
+from gradwood._training.trials import Arena
 from gradwood._training.validation import weigh_classes
 from gradwood.callbacks import Callback, Checkpoint
 
@@ -68,40 +69,30 @@ def cv(
             "cv trains a model for each fold; it takes no validation_fraction or Checkpoint"
         )
     task = Task.of(given, data, None)
-    params = choose_params(given, data, task, own, has_valid=True, can_hold_out=False)
+    planner = Planner(given, data, task, own, None, has_valid=True)
     data, _ = weigh_classes(data, {}, task, given)
-    made = make_folds(folds, data, task.strata(data), params["random_state"])
-    if (
-        task.objective in RANKING
-        and (queries := data._group_codes()) is not None
-        and any(np.isin(queries[valid], queries[train]).any() for train, valid in made)
-    ):
-        raise BadParameter("folds divides the rows of a query; use a count, or GroupKFold")
+    made = make_folds(folds, data, task.strata(data), planner.params["random_state"])
+    check_queries(made, data._group_codes() if task.objective in RANKING else None)
+    params, arenas = planner.params, planner.arenas(data, made)
+    if planner.chooses_rate:
+        plan = planner.try_out(arenas)
+        params = params | plan.params | {"n_estimators": max(3 * plan.rounds // 2, 100)}
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
-    trainer = _Folds(data, made, task, params, given)
+    trainer = _Folds(data, arenas, params, given)
     return run_rounds(trainer, range(params["n_estimators"]), listed, keeps_best=listed.stops_early)
 
 
 class _Folds:
     def __init__(
-        self,
-        data: Dataset,
-        folds: list[Fold],
-        task: Task,
-        params: dict[str, Any],
-        given: dict[str, Any],
+        self, data: Dataset, arenas: list[Arena], params: dict[str, Any], given: dict[str, Any]
     ) -> None:
         self._data, self._threads = data, thread_count(params["n_jobs"])
-        self._held = [data._subset(valid) for _, valid in folds]
-        self._trainers = [
-            Boosting(data._fold(train), {"valid": held}, task, params, given, None)
-            for (train, _), held in zip(folds, self._held, strict=True)
-        ]
+        self._held = [sets["valid"] for _, sets in arenas]
+        self._trainers = [Boosting(ground, sets, params, given) for ground, sets in arenas]
         self.scoreboard = Scoreboard.mean_of([each.scoreboard for each in self._trainers])
 
     def advance(self, index: int) -> None:
-        for trainer in self._trainers:
-            trainer.advance(index)
+        advance_together(self._trainers, index)
 
     def model(self, rounds: int) -> CrossValidation:
         board = self.scoreboard

@@ -35,6 +35,13 @@ def make_folds(folds: Any, data: Dataset, strata: Array | None, seed: int) -> li
     return made
 
 
+def check_queries(folds: list[Fold], queries: Array | None) -> None:
+    if queries is not None and any(
+        np.isin(queries[valid], queries[train]).any() for train, valid in folds
+    ):
+        raise BadParameter("folds divides the rows of a query; use a count, or GroupKFold")
+
+
 def _deal(count: int, groups: Array | None, strata: Array | None, rows: int, seed: int) -> Array:
     """Shuffles the rows or groups, sorts them by stratum, and deals them out in turn."""
     units = rows if groups is None else int(groups.max()) + 1

@@ -73,6 +73,8 @@ def for_the_record(params: dict[str, Any], given: Collection[str]) -> dict[str, 
             return repr(value)
         return name_of(value) if callable(value) else value
 
+    if not isinstance(folds := params.get("folds"), int | None):
+        params = params | {"folds": name_of(folds)}
     kept = {
         k: recorded(v) for k, v in params.items() if k not in ("n_jobs", "verbose") and k[0] != "_"
     }

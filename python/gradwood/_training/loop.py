@@ -65,7 +65,12 @@ def list_callbacks(given: Any, patience: int | None = None, verbose: Any = False
 
 
 def run_rounds(
-    trainer: Trainer[_Result], rounds: range, callbacks: Callbacks, *, keeps_best: bool
+    trainer: Trainer[_Result],
+    rounds: range,
+    callbacks: Callbacks,
+    *,
+    keeps_best: bool,
+    stage: str = "",
 ) -> _Result:
     board = trainer.scoreboard
     progress = Progress(
@@ -75,6 +80,7 @@ def run_rounds(
         board.history,
         trainer.model,
         board.higher_is_better,
+        stage,
     )
 
     def result() -> _Result:

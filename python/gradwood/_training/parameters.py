@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 from gradwood import _core
+from gradwood._training.mixture import Members
 from gradwood._training.rules import (
     OFF,
     Described,
+    Folds,
     Function,
     Instance,
     ListOf,
@@ -205,6 +207,18 @@ class Parameters(TreeParameters, LossParameters, ValidatedParameters):
         None,
         "The largest leaf value before the learning rate; 0 is off too. Unset, 2 for 'poisson', "
         "'gamma' and 'cox'.",
+    )
+    folds: Any = _declare(
+        Whole(2) | Folds() | OFF,
+        None,
+        "How early stopping validates if no set is given: a count of folds, or a scikit-learn "
+        "splitter for time-ordered or grouped rows. The model is then trained on all the rows.",
+    )
+    mixture: Sequence[Mapping[str, Any]] | Auto | None = _declare(
+        Members() | OFF,
+        None,
+        "The boosters whose weighted mean is the model, as 'auto' records them. None is one "
+        "textbook booster.",
     )
     subsample: float | Auto = _declare(_SHARE, 1.0, "Each row's chance to be used in a round.")
     colsample_bynode: float | Auto = _declare(_SHARE, 1.0, "The share of a level's for a node.")

@@ -101,6 +101,16 @@ class OneOf(Rule):
 OFF = OneOf(None)
 
 
+class Folds(Rule):
+    def accepts(self, value: Any) -> bool:
+        return not isinstance(value, str) and (
+            hasattr(value, "split") or isinstance(value, Iterable)
+        )
+
+    def __str__(self) -> str:
+        return "a splitter, or pairs of row numbers"
+
+
 class Function(Rule):
     def accepts(self, value: Any) -> bool:
         return callable(value)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,11 @@ from gradwood._data.column import Array
 from gradwood._model import History
 
 Metric: TypeAlias = str | Callable[..., float]
-Engine: TypeAlias = _core.Booster | _core.Descent
+
+
+class Engine(Protocol):
+    def score(self, watched: int, metric: str, /) -> float: ...
+    def responses(self, watched: int, /) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Scoreboard:
         folds = {f"fold_{i}": next(iter(board._scorers.values())) for i, board in enumerate(boards)}
 
         def mean(metric: str) -> float:
-            return float(np.mean([joint.history[fold][metric][-1] for fold in folds]))
+            return math.fsum(joint.history[fold][metric][-1] for fold in folds) / len(folds)
 
         means = {metric: partial(mean, metric) for metric in folds["fold_0"]}
         joint = cls({**folds, "valid": means}, higher_is_better=boards[0].higher_is_better)

@@ -86,6 +86,15 @@ class Task:
         is_one_query = goal == "ranks" and data._groups is None
         return cls(objective, model._classes, data._labels.values[0].size, settings, is_one_query)
 
+    @property
+    def outputs(self) -> int:
+        classes = 0 if self.classes is None else len(self.classes)
+        return max(
+            classes * (classes > 2 or self.objective == "softmax"),
+            self.columns,
+            int(np.size(self.settings.get("quantiles", 0))),
+        )
+
     def recorded_in(self, params: dict[str, Any]) -> dict[str, Any]:
         rest = {name: value for name, value in params.items() if name not in LOSS_OF}
         return rest | {"objective": self.objective} | self.settings

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+from gradwood._atomic import FilePath
 from gradwood._data.dataset import Dataset, check_is_dataset
-from gradwood._model import FilePath, Model, load
-from gradwood._training import presets
+from gradwood._model import History, Model
+from gradwood._training import auto, resuming
 from gradwood._training.boosting import Boosting
 from gradwood._training.given import explicit
+from gradwood._training.holdout import hold_out, trial_folds
 from gradwood._training.loop import Callbacks, list_callbacks, run_rounds
 from gradwood._training.parameters import Parameters
+from gradwood._training.planning import Planner
+from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
+from gradwood._training.trials import Plan
 from gradwood._training.validation import Valid, complete_sets, name_sets, weigh_classes
-from gradwood.callbacks import Callback
-
-_CARRIED = ("monotone_constraints", "interaction_constraints")
+from gradwood.callbacks import Callback, EarlyStopping
 
 
 def train(
@@ -51,53 +55,108 @@ def train_for(
     given: dict[str, Any],
 ) -> Model:
     check_is_dataset(data)
-    given = explicit(given, Parameters)
-    sets = name_sets(valid)
-    own = list_callbacks(callbacks)
-    start = _open_model(init_model)
+    given, sets, own = explicit(given, Parameters), name_sets(valid), list_callbacks(callbacks)
+    start = resuming.open_model(init_model)
     if start is None:
         task = Task.of(given, data, goal)
     else:
-        start._require_trees("init_model")
         task = Task.resume(given, data, start, goal)
-        given = {name: start.params[name] for name in _CARRIED if start.params[name]} | given
-    can_hold_out = start is None or "holdout" in start.history
-    params = choose_params(given, data, task, own, has_valid=bool(sets), can_hold_out=can_hold_out)
-
-    data, sets = complete_sets(*weigh_classes(data, sets, task, given), task, params)
-    listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
-    first = 0 if start is None else start.n_rounds
-    rounds = range(first, first + params["n_estimators"])
-    boosting = Boosting(data, sets, task, params, given, start)
-    return run_rounds(boosting, rounds, listed, keeps_best=listed.stops_early)
-
-
-def choose_params(
-    given: dict[str, Any],
-    data: Dataset,
-    task: Task,
-    callbacks: Callbacks,
-    *,
-    has_valid: bool,
-    can_hold_out: bool,
-) -> dict[str, Any]:
-    situation = presets.Situation(
-        objective=task.objective,
-        rows=len(data),
-        rarest_share=lambda: task.rarest_share(data),
-        typical_weight=presets.typical_weight(data._weights) * min(10 * task.curvature(data), 1),
-        can_stop=isinstance(task.objective, str) or "eval_metric" in given,
-        can_hold_out=can_hold_out,
-        has_valid=has_valid,
-        has_stopper=callbacks.stops_early,
-    )
-    return presets.resolve(given, situation)
+        given = resuming.constraints_of(start) | given
+    planner = Planner(given, data, task, own, start, has_valid=bool(sets))
+    data, sets = weigh_classes(data, sets, task, given)
+    training = _Training(planner, task, given, own, start)
+    holds_out_for_good = planner.params["preset"] == "plain" and planner.params["folds"] is None
+    if sets or not planner.stops or holds_out_for_good:
+        return training.run_watched(
+            *complete_sets(data, sets, task, planner.params), has_valid=bool(sets)
+        )
+    return training.run_planned(data)
 
 
-def _open_model(init_model: Any) -> Model | None:
-    model = getattr(init_model, "model_", init_model)
-    if model is None or isinstance(model, Model):
-        return model
-    if not isinstance(model, str) and not hasattr(model, "__fspath__"):
-        raise TypeError(f"init_model is a {type(model).__name__}, but must be a Model or its file")
-    return load(model)
+@dataclass(frozen=True)
+class _Training:
+    planner: Planner
+    task: Task
+    given: dict[str, Any]
+    callbacks: Callbacks
+    start: Model | None
+
+    @property
+    def first(self) -> int:
+        return 0 if self.start is None else self.start.n_rounds
+
+    def run_watched(self, data: Dataset, sets: dict[str, Dataset], *, has_valid: bool) -> Model:
+        """Scores the sets after each round. Any trials use the last one."""
+        planner, ground = self.planner, self.planner.ground(data)
+        params, last = planner.params, self.first + planner.params["n_estimators"]
+        is_planned = has_valid and planner.chooses_rate
+        if is_planned and (
+            left := resuming.unfinished_plan(self.start, self.given, has_valid=True)
+        ):
+            params, last = params | left[0], left[1]
+        elif is_planned:
+            plan = planner.try_out([(ground, dict(list(sets.items())[-1:]))])
+            params, last = params | plan.params, self.first + max(3 * plan.rounds // 2, 100)
+        boosting = Boosting(ground, sets, params | {"n_estimators": last - self.first}, self.given)
+        if is_planned:
+            boosting.notes["plan"] = {"has_valid": True, "last_round": last}
+        listed = list_callbacks(
+            self.callbacks.all, params["early_stopping_rounds"], params["verbose"]
+        )
+        return run_rounds(boosting, range(self.first, last), listed, keeps_best=listed.stops_early)
+
+    def run_planned(self, data: Dataset) -> Model:
+        """Trials on folds decide the rounds, which then use all the rows."""
+        plan = self._plan(data)
+        unvalidated = {"n_estimators": plan.rounds, "early_stopping_rounds": None}
+        params = self.planner.params | unvalidated | plan.params | self.given
+        boosting = Boosting(self.planner.ground(data), {}, params, self.given)
+        last = self.first + plan.rounds
+        boosting.notes |= {
+            "plan": {"has_valid": False, "last_round": last},
+            "history": plan.history,
+        }
+        boosting.scoreboard = _replayed(
+            plan.history, self.first, boosting.scoreboard.higher_is_better
+        )
+        others = [each for each in self.callbacks.all if not isinstance(each, EarlyStopping)]
+        return run_rounds(
+            boosting,
+            range(self.first, last),
+            list_callbacks(others, None, params["verbose"]),
+            keeps_best=False,
+        )
+
+    def _plan(self, data: Dataset) -> Plan:
+        planner, start = self.planner, self.start
+        if start is not None and (
+            left := resuming.unfinished_plan(start, self.given, has_valid=False)
+        ):
+            return Plan(
+                left[0], min(left[1] - self.first, planner.params["n_estimators"]), start.history
+            )
+        params, share = planner.params, 1.0
+        if planner.chooses_rate and params["folds"] is params["validation_fraction"] is None:
+            share = auto.trial_share(planner.situation)
+        if share < 1:
+            data = hold_out(data, 1 - share, params["random_state"], self.task.strata(data))[0]
+        if folds := trial_folds(data, params, self.task.strata(data), planner.situation):
+            return planner.try_out(planner.arenas(data, folds), share)
+        if self.callbacks.stops_early or {"early_stopping_rounds", "folds"} & set(self.given):
+            raise ValueError(
+                "there are too few rows or groups to validate on; give a validation set, or set "
+                "early_stopping_rounds=None"
+            )
+        return Plan({}, 100, {})
+
+
+def _replayed(history: History, first: int, higher_is_better: bool) -> Scoreboard:
+    """Shows callbacks the trials' scores, a round at a time."""
+    scorers = {
+        name: {metric: iter(scores).__next__ for metric, scores in metrics.items()}
+        for name, metrics in history.items()
+    }
+    board = Scoreboard(scorers, higher_is_better=higher_is_better)
+    for _ in range(first):
+        board.record()
+    return board

@@ -9,6 +9,7 @@ import numpy as np
 
 from gradwood._model import Model
 from gradwood._training.rules import Whole
+from gradwood._trees import Tree
 from gradwood.plot._canvas import GREY, PLAIN, open_axes, shortened
 from gradwood.plot._reading import amount, model_of, output_names, shown
 
@@ -23,7 +24,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
     Whole(1).check("max_depth", max_depth)
     if not Whole(0).accepts(index) or index >= model.n_trees:
         raise ValueError(f"index is {index!r}, but the model has {model.n_trees} trees")
-    nodes = model._engine.forest.nodes(index)
+    nodes = Tree.of(model._engine.forest, index).nodes()
     places: dict[int, tuple[int, float]] = {}
     ends: list[int] = []
 
@@ -68,7 +69,7 @@ def _question(model: Model, node: dict[str, Any]) -> str:
         levels = [shortened(shown(schema, feature, code), 20) for code in codes[:4]]
         count = max(int(np.searchsorted(np.cumsum([len(x) + 2 for x in levels]), 24)), 1)
         test = f"in {', '.join(levels[:count])}" + f" +{len(codes) - count}" * (count < len(codes))
-    elif node["threshold"] == -math.inf:
+    elif node["threshold"] == -math.inf or feature in schema.levels:
         return f"{name}\nis missing"
     else:
         test = f"< {shown(schema, feature, node['threshold'])}"

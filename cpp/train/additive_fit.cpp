@@ -1,0 +1,65 @@
+#include "train/additive_fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gradwood {
+
+AdditiveFit::AdditiveFit(Span<const GradPair> gradients)
+    : rows_(gradients.begin(), gradients.end()) {}
+
+// Products of two different rows of a level have only the effect in common, so they estimate its
+// variance without the noise.
+double AdditiveFit::lambda_of(const Factor& factor, Span<const GradPair> sums) const {
+  std::vector<GradPair> squares(sums.size());
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    const auto [left, hess] = rows_[row];
+    const double grad = left - hess * factor.effects[factor.levels[row]];
+    GradPair& own = squares[factor.levels[row]];
+    own = {own.grad + grad * grad, own.hess + hess * hess};
+  }
+  GradPair shared;
+  GradPair all;
+  double total_hess = 0;
+  for (size_t level = 0; level < sums.size(); ++level) {
+    const auto [grad, hess] = sums[level];
+    if (hess == 0) continue;
+    shared.grad += (grad * grad - squares[level].grad) / hess;
+    shared.hess += (hess * hess - squares[level].hess) / hess;
+    all = {all.grad + squares[level].grad, all.hess + squares[level].hess};
+    total_hess += hess;
+  }
+  if (!(shared.grad > 1e-9 * all.grad / total_hess && shared.hess > 1e-6 * total_hess))
+    return HUGE_VAL;
+  const double variance = shared.grad / shared.hess;
+  return std::max(all.grad - variance * all.hess, all.grad / 1000) / total_hess / variance;
+}
+
+void AdditiveFit::update(Factor& factor, bool chooses_lambda) {
+  std::vector<GradPair> sums(factor.effects.size());
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    GradPair& own = sums[factor.levels[row]];
+    own = {own.grad + rows_[row].grad, own.hess + rows_[row].hess};
+  }
+  for (size_t level = 0; level < sums.size(); ++level)
+    sums[level].grad -= sums[level].hess * factor.effects[level];
+  if (chooses_lambda) factor.lambda = lambda_of(factor, sums);
+
+  std::vector<double> changes(sums.size());
+  for (size_t level = 0; level < sums.size(); ++level) {
+    const double effect =
+        sums[level].hess > 0 ? -sums[level].grad / (sums[level].hess + factor.lambda) : 0;
+    changes[level] = effect - factor.effects[level];
+    factor.effects[level] = effect;
+  }
+  for (size_t row = 0; row < rows_.size(); ++row)
+    rows_[row].grad += rows_[row].hess * changes[factor.levels[row]];
+}
+
+void AdditiveFit::forget(Factor& factor) {
+  for (size_t row = 0; row < rows_.size(); ++row)
+    rows_[row].grad -= rows_[row].hess * factor.effects[factor.levels[row]];
+  std::fill(factor.effects.begin(), factor.effects.end(), 0);
+}
+
+}  // namespace gradwood

@@ -1,0 +1,41 @@
+// One Newton step of an additive model: an effect for each level of each column.
+//
+// A level's effect is its rows' residual over their hessian plus λ. Each column has its own λ, the
+// noise of a row over the variance of the true effects, so that a rare level stays near 0 and a
+// column of pure noise has no effect at all (empirical Bayes). The columns take turns to fit what
+// the others leave (backfitting).
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/span.h"
+#include "objective/gradients.h"
+
+namespace gradwood {
+
+struct Factor {
+  Span<const uint32_t> levels;  // of each row
+  std::vector<double> effects;  // of each level
+  double lambda = 0;
+};
+
+class AdditiveFit {
+ public:
+  explicit AdditiveFit(Span<const GradPair> gradients);
+
+  // Refits one column, and perhaps first its λ.
+  void update(Factor& factor, bool chooses_lambda);
+
+  // Puts a column's effects back into the residuals, and clears them.
+  void forget(Factor& factor);
+
+  void leave_out(size_t row) { rows_[row] = {}; }
+
+ private:
+  double lambda_of(const Factor& factor, Span<const GradPair> sums) const;
+
+  std::vector<GradPair> rows_;  // the gradient that the effects leave, and the hessian
+};
+
+}  // namespace gradwood

@@ -1,0 +1,126 @@
+#include "train/mixture.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "metric/metric.h"
+#include "objective/intercept.h"
+
+namespace gradwood {
+namespace {
+
+constexpr size_t kBlockRows = 1024;
+
+}  // namespace
+
+Mixture::Mixture(const TrainingTable& table, const Targets& targets, const Objective& objective,
+                 const Forest& start, const std::vector<Member>& members, uint64_t seed,
+                 Workers workers)
+    : workers_(std::move(workers)),
+      objective_(objective),
+      cells_(table.values().rows() * table.values().values_per_row()) {
+  for (const Member& member : members) weights_.push_back(member.weight);
+  if (std::accumulate(weights_.begin(), weights_.end(), size_t{0}) != kWholeWeight ||
+      std::count(weights_.begin(), weights_.end(), 0) > 0)
+    fail("a mixture's weights must be positive and add up to 1");
+  for (const Member& member : members) {
+    Forest own = members.size() == 1 ? start : part_of(start, boosters_.size());
+    if (!boosters_.empty()) own.base = boosters_[0].forest().base;
+    const RandomKey key = member.salt == 0
+                              ? RandomKey(seed)
+                              : RandomKey(seed).with(Purpose::kMember).with(member.salt);
+    boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_);
+    if (members.size() > 1) boosters_.back().leave_bits_clear(kWeightBits);
+  }
+}
+
+Forest Mixture::part_of(const Forest& whole, size_t member) const {
+  Forest part{whole.base, {}};
+  if (whole.trees.size() != whole.rounds() * weights_.size() * whole.outputs())
+    fail("the model to start from is not of this mixture");
+  for (size_t index = 0; index < whole.trees.size(); ++index) {
+    if (index / whole.outputs() % weights_.size() != member) continue;
+    for (Node& node : part.trees.emplace_back(whole.trees[index]).nodes)
+      node.value /= weight(member);
+  }
+  return part;
+}
+
+Forest Mixture::forest(size_t rounds) const {
+  Forest whole{boosters_[0].forest().base, {}};
+  for (size_t member = 0; member < boosters_.size(); ++member) {
+    const Forest& part = boosters_[member].forest();
+    for (size_t index = 0, end = part.trees_in(rounds); index < end; ++index) {
+      Tree& tree = whole.trees.emplace_back(part.trees[index]);
+      for (Node& node : tree.nodes) {
+        node.value *= weight(member);
+        node.gain *= weight(member);
+      }
+    }
+  }
+  std::stable_sort(whole.trees.begin(), whole.trees.end(),
+                   [](const Tree& a, const Tree& b) { return a.round < b.round; });
+  return whole;
+}
+
+void Mixture::watch(const Table& table, const Targets& targets) {
+  if (!targets.labels.empty()) check_targets(objective_, targets, table.rows());
+  for (Booster& booster : boosters_) booster.watch(table, targets.offsets);
+  const size_t outputs = objective_.outputs();
+  watched_.push_back(
+      {targets, {outputs, boosters_.size() > 1 ? table.rows() : 0}, {outputs, table.rows()}});
+}
+
+// A small table's tree has too little work to share, so each worker then takes whole boosters.
+void Mixture::boost(Span<Mixture* const> mixtures, Span<const double> rates) {
+  constexpr size_t kCellsToShare = 500'000;
+  std::vector<Booster*> all;
+  for (Mixture* mixture : mixtures) {
+    for (Booster& booster : mixture->boosters_) all.push_back(&booster);
+  }
+  if (all.empty() || all.size() != rates.size()) fail("each booster needs one rate");
+  const Mixture& first = *mixtures[0];
+  const size_t workers = first.workers_.count();
+  const bool is_dealt = all.size() % workers == 0 || all.size() > 2 * workers ||
+                        first.cells_ < kCellsToShare * workers / all.size();
+  first.workers_.for_each(all.size(), is_dealt && first.objective_.is_thread_safe() ? SIZE_MAX : 0,
+                          [&](size_t index, size_t) { all[index]->boost(rates[index]); });
+}
+
+const Planes<double>& Mixture::margins(size_t watched) {
+  if (boosters_.size() == 1) return boosters_[0].margins(watched);
+  Planes<double>& mixed = watched_.at(watched).margins;
+  workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {
+    for (size_t output = 0; output < mixed.outputs(); ++output) {
+      double* sums = mixed[output];
+      std::fill(sums + rows.begin, sums + rows.end, 0);
+      for (size_t member = 0; member < boosters_.size(); ++member) {
+        const double* own = boosters_[member].margins(watched)[output];
+        const double share = weight(member);
+        for (size_t row = rows.begin; row < rows.end; ++row) sums[row] += share * own[row];
+      }
+    }
+  });
+  return mixed;
+}
+
+const Planes<double>& Mixture::responses(size_t watched) {
+  Watched& set = watched_.at(watched);
+  const size_t rounds = boosters_[0].forest().rounds();
+  if (std::exchange(set.responses_after, rounds) != rounds) {
+    const Planes<double>& mixed = margins(watched);
+    workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {
+      respond(objective_.link(), mixed, rows, set.responses, rows.begin);
+    });
+  }
+  return set.responses;
+}
+
+double Mixture::score(size_t watched, const std::string& metric) {
+  if (watched_.at(watched).targets.labels.empty()) fail("a set without labels has no score");
+  return gradwood::score(metric, objective_, watched_[watched].targets, responses(watched),
+                         workers_);
+}
+
+}  // namespace gradwood

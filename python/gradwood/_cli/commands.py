@@ -1,0 +1,235 @@
+"""What each command does. It takes the parsed flags, and returns what to report."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import gradwood as gw
+from gradwood._cli.arguments import KINDS, PARAMETERS
+from gradwood._model import Model
+from gradwood._training.given import explicit
+from gradwood._training.task import Task
+from gradwood.plot._reading import output_names
+
+Report: TypeAlias = dict[str, Any]
+Columns: TypeAlias = list[tuple[str, Any]]
+
+
+def train(options: Namespace) -> Report:
+    from gradwood._files.reading import read_dataset, read_like
+
+    _check_output(options.output, options.table, options.valid)
+    params = explicit(
+        {name: value for name, value in vars(options).items() if name in PARAMETERS},
+        KINDS[options.kind],
+    )
+    dialect, roles = _dialect(options), _roles(options)
+    data = read_dataset(
+        options.table, dialect, roles, options.ignore, options.categorical, options.missing
+    )
+    valid = options.valid and read_like(data, options.valid, dialect, roles)
+    if options.kind == "boosted":
+        model = gw.train(
+            data, valid=valid, init_model=options.init_model and _open(options.init_model), **params
+        )
+    else:
+        model = _train_other(options, data, valid, params)
+    model.save(options.output)
+    return {"output": options.output, "rows": len(data)} | _summary(model)
+
+
+def predict(options: Namespace) -> Report:
+    model = _open(options.model)
+
+    def columns(X: Any, offset: Any) -> Columns:
+        results = model.predict(
+            X, "margin" if options.margin else "response", offset=offset, n_jobs=options.n_jobs
+        )
+        is_single, classes = results.ndim == 1, model.classes
+        if options.margin or classes is None or not (is_single or model._is_multiclass):
+            name = "margin" if options.margin else "prediction"
+            return (
+                [(name, results)]
+                if is_single
+                else [
+                    (f"{name} {x}", v) for x, v in zip(output_names(model), results.T, strict=True)
+                ]
+            )
+        shares = np.column_stack([1 - results, results]) if is_single else results
+        return [
+            ("prediction", classes[shares.argmax(axis=1)]),
+            *((f"probability {x}", v) for x, v in zip(classes, shares.T, strict=True)),
+        ]
+
+    return _write(options, model, columns)
+
+
+def explain(options: Namespace) -> Report:
+    model = _open(options.model)
+
+    def columns(X: Any, offset: Any) -> Columns:
+        values = model.explain(X, offset=offset, n_jobs=options.n_jobs)
+        names = [
+            *(f"shap {x}" if x in (*options.keep, "bias") else x for x in model.feature_names),
+            "bias",
+        ]
+        names = (
+            names
+            if values.ndim == 2
+            else [f"{x} for {output}" for output in output_names(model) for x in names]
+        )
+        return list(zip(names, values.reshape(len(values), len(names)).T, strict=True))
+
+    return _write(options, model, columns)
+
+
+def evaluate(options: Namespace) -> Report:
+    from gradwood._files.reading import read_like
+
+    model = _open(options.model)
+    data = read_like(model, options.table, _dialect(options), _roles(options))
+    given = explicit({"eval_metric": options.metric or "auto"}, KINDS["boosted"])
+    if model.params["objective"] not in gw._core.objective_names():
+        given["objective"] = (
+            "squared_error"
+            if model.classes is None
+            else "softmax"
+            if model._is_multiclass
+            else "logistic"
+        )
+    task = Task.resume(given, data, model, None)
+    labels = task.encode(data)
+    objective, targets = task.engine_objective(labels), task.targets(data, labels)
+    model._check_offsets(data._offsets)
+    threads = gw._threads.thread_count(options.n_jobs)
+    responses = model._engine.predict(
+        data._table(model._schema), data._offsets, model.n_rounds, False, threads
+    )
+    metrics = options.metric or [objective.metric] + ["error"] * (model.classes is not None)
+    return {"rows": len(data)} | {
+        name: objective.score(name, targets, responses.T) for name in metrics
+    }
+
+
+def inspect(options: Namespace) -> Report:
+    model = _open(options.model)
+    schema = model._schema
+    gains = {} if model._engine.is_linear else model.importance()
+    total = sum(gains.values()) or 1
+    features = {
+        name: {"kind": schema.kinds[i].name.lower()}
+        | ({"categories": len(schema.levels[i])} if i in schema.levels else {})
+        | ({"share of gain": gains[name] / total} if gains else {})
+        for i, name in enumerate(schema.names)
+    }
+    return _summary(model) | {"features": features, "params": model.params}
+
+
+def convert(options: Namespace) -> Report:
+    _check_output(options.output, options.model)
+    form = options.to or {".gw": "gradwood", ".ubj": "xgboost", ".onnx": "onnx"}.get(
+        Path(options.output).suffix.lower()
+    )
+    if form is None:
+        raise ValueError(
+            f"the suffix of {options.output!r} does not say which format; pass --to gradwood, "
+            "xgboost, onnx or json"
+        )
+    if options.dtype and form != "onnx":
+        raise ValueError("--dtype applies only to ONNX")
+    write = getattr(_open(options.model), "save" if form == "gradwood" else f"to_{form}")
+    write(options.output, *filter(None, [options.dtype]))
+    return {"output": options.output, "format": form}
+
+
+def _open(path: str) -> Model:
+    with Path(path).open("rb") as file:
+        start = file.read(4)
+    return (
+        gw.from_lightgbm(path)
+        if start == b"tree"
+        else gw.from_xgboost(path)
+        if start[:1] == b"{"
+        else gw.load(path)
+    )
+
+
+def _train_other(
+    options: Namespace, data: gw.Dataset, valid: gw.Dataset | None, params: dict[str, Any]
+) -> Model:
+    from gradwood._training.forest import fit_forest
+    from gradwood._training.linear import fit_linear
+
+    if options.init_model or (valid and options.kind == "forest"):
+        raise ValueError(
+            f"--kind {options.kind} takes no {'--init-model' if options.init_model else '--valid'}"
+        )
+    if options.kind == "linear":
+        return fit_linear(None, data, valid, None, params).model
+    if options.group or options.offset:
+        raise ValueError("--kind forest takes no --group or --offset")
+    return fit_forest(None, data, None, params)[0]
+
+
+def _dialect(options: Namespace) -> Any:
+    from gradwood._files.table_file import Dialect
+
+    return Dialect(**{field.name: getattr(options, field.name) for field in fields(Dialect)})
+
+
+def _roles(options: Namespace) -> Any:
+    from gradwood._files.reading import Roles
+
+    return Roles(options.target, options.weight, options.group, options.offset)
+
+
+def _check_output(output: str, *inputs: str | None) -> None:
+    """Before the work, and not after it."""
+    path = Path(output)
+    if not path.parent.is_dir() or path.is_dir():
+        raise ValueError(
+            f"cannot write {output!r}: "
+            + ("it is a folder" if path.is_dir() else "its folder does not exist")
+        )
+    if path.exists() and any(Path(x).exists() and path.samefile(x) for x in inputs if x):
+        raise ValueError(f"--output {output!r} is an input, which would be lost; give another name")
+
+
+def _write(options: Namespace, model: Model, columns: Callable[[Any, Any], Columns]) -> Report:
+    from tqdm import tqdm
+
+    from gradwood._files.reading import read_batches
+    from gradwood._files.writing import write_batches
+
+    def batches() -> Iterator[Columns]:
+        with tqdm(unit="row", delay=2, disable=None) as bar:
+            for X, kept, offset in read_batches(
+                model, options.table, _dialect(options), options.keep, options.offset
+            ):
+                yield [*kept.items(), *columns(X, offset)]
+                bar.update(X.shape[0])
+
+    _check_output(options.output, options.table, options.model)
+    return {"output": options.output, "rows": write_batches(batches(), options.output)}
+
+
+def _summary(model: Model) -> Report:
+    scores = {
+        f"{name} {metric}": values[: model.n_rounds][-1]
+        for name, metrics in model.history.items()
+        for metric, values in metrics.items()
+        if model.n_rounds
+    }
+    classes = {} if model.classes is None else {"classes": model.classes.tolist()}
+    counts = {
+        "rounds": model.n_rounds,
+        "trees": model.n_trees,
+        "features": len(model.feature_names),
+    }
+    return {"objective": model.params["objective"]} | classes | counts | scores

@@ -1,0 +1,177 @@
+"""A file's rows, for training or for a model."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gradwood._atomic import FilePath
+from gradwood._core import Kind
+from gradwood._data.dataset import Dataset
+from gradwood._files.misreads import expressions_for, misread
+from gradwood._files.table_file import Dialect, TableFile, quoted
+from gradwood._model import Model
+
+_LIBSVM = (".libsvm", ".svm", ".svmlight")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are no features."""
+
+    target: Sequence[str] = ()
+    weight: str | None = None
+    group: str | None = None
+    offset: str | None = None
+
+    def names(self) -> list[str]:
+        return [*self.target, *filter(None, (self.weight, self.group, self.offset))]
+
+
+def read_dataset(
+    path: FilePath,
+    dialect: Dialect,
+    roles: Roles,
+    ignore: Collection[str],
+    categorical: Collection[str],
+    missing: float,
+) -> Dataset:
+    if _is_libsvm(path):
+        X, y, group = _read_libsvm(path, dialect, [*roles.names(), *ignore], None)
+        return Dataset(
+            X, y, group=group, categorical=[int(x) for x in categorical], missing=missing
+        )
+    file = TableFile(path, dialect)
+    if not roles.target:
+        raise ValueError("there is no target; name the column to predict with --target")
+    file.require([*roles.names(), *ignore, *categorical])
+    features = [name for name in file.types if name not in (*roles.names(), *ignore)]
+    table = file.read(
+        _role_expressions(file, roles, categorical) | expressions_for(file, features, categorical)
+    )
+    return _dataset(
+        table, features, roles, [name for name in categorical if name in features], missing
+    )
+
+
+def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: Roles) -> Dataset:
+    """Labelled rows, with the columns typed as those of a model or of its training rows."""
+    schema = model._schema if isinstance(model, Model) else model._schema()
+    if _is_libsvm(path):
+        X, y, group = _read_libsvm(path, dialect, roles.names(), len(schema.names))
+        return Dataset(X, y, group=group, missing=schema.missing)
+    file = TableFile(path, dialect)
+    if not roles.target:
+        raise ValueError("there is no target; name the column of labels with --target")
+    file.require(roles.names())
+    labels = model._classes and model._classes.levels if isinstance(model, Model) else model._labels
+    texts = roles.target if labels and labels.is_text() and file.is_text else ()
+    file.types |= dict.fromkeys(texts, "VARCHAR")
+    features = _feature_expressions(file, schema, roles.names())
+    return _dataset(
+        file.read(_role_expressions(file, roles, texts) | features),
+        list(features),
+        roles,
+        [],
+        schema.missing,
+    )
+
+
+def read_batches(
+    model: Model, path: FilePath, dialect: Dialect, keep: Sequence[str], offset: str | None
+) -> Iterator[tuple[Any, dict[str, Any], Any]]:
+    """Each batch's features, the columns to carry along as they are written, and its offsets."""
+    others = [*keep, *filter(None, [offset])]
+    if _is_libsvm(path):
+        X = _read_libsvm(path, dialect, others, len(model.feature_names))[0]
+        yield from ((X[first : first + 4096], {}, None) for first in range(0, X.shape[0], 4096))
+        return
+    file = TableFile(path, dialect)
+    file.require(others)
+    features = _feature_expressions(file, model._schema, others)
+    extras = _role_expressions(file, Roles(offset=offset), ()) | {
+        name: quoted(name) for name in keep
+    }
+    file.types |= {
+        name: "VARCHAR" for name in keep if file.is_text and name not in (*features, offset)
+    }
+    for table in file.batches(extras | features):
+        yield (
+            table.select(list(features)),
+            {name: table[name] for name in keep},
+            table[offset] if offset else None,
+        )
+
+
+def _role_expressions(file: TableFile, roles: Roles, declared: Collection[str]) -> dict[str, str]:
+    """Labels stay as they are written, also "true" and "false"."""
+    checked = expressions_for(file, roles.names(), [*declared, *filter(None, [roles.group])])
+    return {name: quoted(name) for name in checked}
+
+
+def _feature_expressions(file: TableFile, schema: Any, others: Collection[str]) -> dict[str, str]:
+    names = schema.names if schema.named else [name for name in file.types if name not in others]
+    file.require(names)
+    if len(names) != len(schema.names):
+        raise ValueError(
+            f"the model takes {len(schema.names)} columns by position, but {file.name!r} has "
+            f"{len(names)}; list any others in --keep"
+        )
+    texts = [names[i] for i, levels in schema.levels.items() if levels.is_text()]
+    if file.is_text:
+        file.types |= dict.fromkeys(texts, "VARCHAR")
+    expressions = expressions_for(file, names, names)
+    for name, kind in zip(names, schema.kinds, strict=True):
+        if file.is_text and file.types[name] == "VARCHAR" and name not in texts:
+            expressions[name] = _converted(file, name, kind)
+    return expressions
+
+
+def _converted(file: TableFile, name: str, kind: Kind) -> str:
+    """Text where the model takes none may still be empty, truth values or zero-padded numbers."""
+    column = quoted(name)
+    expression = f"coalesce(try_cast({column} AS DOUBLE), try_cast({column} AS BOOLEAN)::DOUBLE)"
+    if file.rows(f"SELECT count({expression}) < count({column}) FROM cells")[0][0]:
+        raise misread(file, name, "dates" if kind is Kind.DATE else "numbers")
+    return expression
+
+
+def _dataset(
+    table: Any, features: list[str], roles: Roles, categorical: list[str], missing: float
+) -> Dataset:
+    y = table[roles.target[0]] if len(roles.target) == 1 else table.select(list(roles.target))
+    weight, group, offset = (
+        table[name] if name else None for name in (roles.weight, roles.group, roles.offset)
+    )
+    return Dataset(table.select(features), y, weight, group, offset, categorical, missing)
+
+
+def _is_libsvm(path: FilePath) -> bool:
+    return any(suffix.lower() in _LIBSVM for suffix in Path(path).suffixes[-2:])
+
+
+def _read_libsvm(
+    path: FilePath, dialect: Dialect, columns: list[str], width: int | None
+) -> tuple[Any, Any, Any]:
+    """A feature's position is its index as written, so that all files are counted alike."""
+    from sklearn.datasets import load_svmlight_file
+
+    if columns or dialect != Dialect():
+        raise ValueError(
+            f"{str(path)!r} is LibSVM, which has its own labels, no named columns and "
+            "no CSV options"
+        )
+    try:
+        X, y, queries = load_svmlight_file(str(path), zero_based=True, query_id=True)
+    except ValueError as error:
+        raise ValueError(f"cannot read {str(path)!r} as LibSVM: {error}") from None
+    X.resize(X.shape[0], width or X.shape[1])
+    return (
+        X,
+        y.astype(np.int64) if (y == np.trunc(y)).all() and abs(y).max(initial=0) < 2**53 else y,
+        queries if len(queries) else None,
+    )

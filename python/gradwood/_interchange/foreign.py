@@ -1,0 +1,140 @@
+"""What the importers share: from another library's trees to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import Kind, Link
+from gradwood._data.classes import Classes
+from gradwood._data.column import Array
+from gradwood._data.levels import Levels
+from gradwood._data.schema import MAX_LEVELS, Schema
+from gradwood._data.source import check_unique
+from gradwood._model import Model, assemble
+from gradwood._trees import Tree
+
+
+class Unsupported(ValueError):
+    """A sound model that has no equal here."""
+
+
+@contextmanager
+def reading(library: str) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Unsupported:
+        raise
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"this is not a model of {library}, or it is damaged: {cause}") from error
+
+
+def renumbered(
+    first: Array,
+    second: Array,
+    fields: Mapping[str, Array],
+    sets: Mapping[int, Array],
+    output: int,
+    round: int,
+) -> Tree:
+    """From each node's children, -1 in a leaf, and its fields. `sets` go to the first child."""
+    levels = [np.zeros(1, np.intp)]
+    count = 1
+    while len(splits := levels[-1][first[levels[-1]] >= 0]):
+        levels.append(np.column_stack([first[splits], second[splits]]).ravel())
+        count += 2 * len(splits)
+        if count > len(first) or levels[-1].min() < 0:
+            raise ValueError("a tree's nodes do not form a tree")
+    order = np.concatenate(levels)
+    is_split = first[order] >= 0
+    listed = [np.unique(sets[node]) for node in order[np.isin(order, list(sets))]] if sets else []
+    counts = np.zeros(count, np.intp)
+    counts[np.isin(order, list(sets))] = list(map(len, listed))
+    own = {"all_values": np.zeros(0)} | {name: array[order] for name, array in fields.items()}
+    # With no category to go left, only gaps can.
+    own["threshold"] = np.where(np.isin(order, list(sets)), -np.inf, own["threshold"])
+    return Tree(
+        output=output,
+        round=round,
+        left=np.where(is_split, 2 * np.cumsum(is_split) - 1, 0),
+        first_category=np.cumsum(counts) - counts,
+        category_count=counts,
+        categories=np.concatenate([np.zeros(0, np.intp), *listed]),
+        **own,
+    )
+
+
+class Categories:
+    """A library's list of a feature's categories, whose positions are its codes."""
+
+    def __init__(self, values: list[Any]) -> None:
+        self.levels = Levels(sorted(set(values)))
+        self._ours = self.levels.find(Levels(values).values)
+
+    def recoded(self, codes: Array) -> Array:
+        return self._ours[codes[codes < len(self._ours)]]
+
+    def shorter_side(self, codes: Array) -> tuple[Array, bool]:
+        """Our codes for these or for all the others, and whether they are these."""
+        is_listed = np.zeros(len(self.levels), bool)
+        is_listed[self.recoded(codes)] = True
+        is_same = 2 * len(codes) <= len(is_listed) or bool(is_listed.all())
+        return np.flatnonzero(is_listed == is_same), is_same
+
+
+def foreign_schema(
+    width: int,
+    names: Sequence[str] | None,
+    categories: Mapping[int, Categories],
+    missing: float,
+    *,
+    absent_is_gap: bool,
+) -> Schema:
+    if width > MAX_LEVELS:
+        raise Unsupported(
+            f"the model has {width:,} features, but at most {MAX_LEVELS:,} are allowed"
+        )
+    if names is not None and len(names) != width:
+        raise Unsupported(
+            f"there are {len(names)} feature names, but the model has {width} features"
+        )
+    listed = [f"x{i}" for i in range(width)] if names is None else list(map(str, names))
+    check_unique(listed)
+    kinds = [Kind.CATEGORY if i in categories else Kind.NUMBER for i in range(width)]
+    levels = {feature: each.levels for feature, each in categories.items()}
+    return Schema(listed, names is not None, kinds, levels, missing, absent_is_gap)
+
+
+def foreign_model(
+    forest: _core.Forest,
+    link: Link,
+    schema: Schema,
+    classes: Any,
+    params: dict[str, Any],
+    **notes: Any,
+) -> Model:
+    """`classes` is their number, an array of them, or None."""
+    known = None
+    if classes is not None:
+        values = np.arange(classes) if isinstance(classes, int) else np.asarray(classes)
+        known = Classes(
+            Levels(values.tolist()), "object" if values.dtype.kind in "OU" else values.dtype.name
+        )
+    unset = dict.fromkeys(
+        ["class_weight", "scale_pos_weight", "monotone_constraints", "interaction_constraints"]
+    )
+    notes |= {"params": unset | params, "chosen": [*unset], "history": {}}
+    return assemble(forest, link, schema, known, needs_offsets=False, notes=notes)

@@ -1,0 +1,186 @@
+"""A model as an ONNX graph."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import Kind, Link
+from gradwood._data.column import Array
+from gradwood._data.schema import Schema
+from gradwood._extras import needing
+from gradwood._interchange.float32 import narrowed, warn_of_rounding
+from gradwood._interchange.onnx_trees import Lookups, tree_attributes
+from gradwood._model import Model
+from gradwood._trees import narrow_trees_of
+
+with needing("onnx", "to_onnx"):
+    from onnx import helper, numpy_helper
+
+_ML = "ai.onnx.ml"
+
+
+class _Graph:
+    def __init__(self, dtype: str) -> None:
+        self.dtype = np.dtype(dtype)
+        self.type = helper.np_dtype_to_tensor_dtype(self.dtype)
+        self.nodes: list[Any] = []
+
+    def apply(
+        self, operator: str, *inputs: str, name: str = "", results: int = 1, **attributes: Any
+    ) -> str:
+        names = [name or f"{operator}_{len(self.nodes)}", f"unused_{len(self.nodes)}"][:results]
+        self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
+        return names[0]
+
+    def tensor(self, values: Any, dtype: Any = None) -> Any:
+        return numpy_helper.from_array(np.asarray(values, dtype or self.dtype))
+
+    def constant(self, values: Any, dtype: Any = None) -> str:
+        return self.apply("Constant", value=self.tensor(values, dtype))
+
+    def columns(self, matrix: str, positions: Any) -> str:
+        return self.apply("Gather", matrix, self.constant(positions, np.int64), axis=1)
+
+    def look_up(self, schema: Schema, feature: int, numbers: Array, default: float) -> str:
+        """A column with a number for each of a feature's categories."""
+        levels = schema.levels[feature]
+        keys = np.arange(len(levels)) if levels.is_text() else levels.values
+        if len(np.unique(keys.astype(self.dtype))) < len(keys):
+            raise ValueError(
+                f"{self.dtype} cannot tell the categories of column {schema.names[feature]!r} "
+                "apart; use float64, or make them text"
+            )
+        return self.apply(
+            "LabelEncoder",
+            self.columns("X", [feature]),
+            domain=_ML,
+            keys_tensor=self.tensor([*keys, np.nan]),
+            values_tensor=self.tensor([*numbers, default]),
+            default_tensor=self.tensor([default]),
+        )
+
+
+def to_onnx(model: Model, dtype: Any) -> bytes:
+    if dtype not in ("float32", "float64", np.float32, np.float64):
+        raise ValueError(f"dtype is {dtype!r}, but must be 'float32' or 'float64'")
+    engine, schema, graph = model._engine, model._schema, _Graph(dtype)
+    width, outputs = len(schema.names), len(engine.forest.base)
+    cells = "X"
+    if not np.isnan(schema.missing):
+        missing = [schema.missing if kind is Kind.NUMBER else np.nan for kind in schema.kinds]
+        cells = graph.apply(
+            "Where", graph.apply("Equal", "X", graph.constant(missing)), graph.constant(np.nan), "X"
+        )
+    sums = _linear(graph, model, cells) if engine.is_linear else _trees(graph, model, cells)
+    sums = graph.apply("Add", sums, "offset") if engine.needs_offsets else sums
+    _respond(
+        graph,
+        engine.link,
+        graph.apply("Add", sums, graph.constant(engine.forest.base), name="margin"),
+        outputs,
+    )
+
+    def matrix(name: str, columns: int) -> Any:
+        return helper.make_tensor_value_info(name, graph.type, ["rows", columns])
+
+    inputs = [matrix("X", width)] + [matrix("offset", outputs)] * engine.needs_offsets
+    result = helper.make_model(
+        helper.make_graph(
+            graph.nodes,
+            "gradwood",
+            inputs,
+            [matrix("margin", outputs), matrix("response", outputs)],
+        ),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_ML, 4)],
+        ir_version=9,
+        producer_name="gradwood",
+        producer_version=_core.version,
+    )
+    metadata = {
+        "features": schema.names,
+        "categories": {schema.names[i]: x.values.tolist() for i, x in schema.levels.items()},
+        "classes": None if model.classes is None else model.classes.tolist(),
+    }
+    helper.set_model_props(result, {key: json.dumps(value) for key, value in metadata.items()})
+    return bytes(result.SerializeToString())
+
+
+def _trees(graph: _Graph, model: Model, cells: str) -> str:
+    schema, forest = model._schema, model._engine.forest
+    trees, outputs = list(narrow_trees_of(forest)), len(forest.base)
+    if not trees:
+        raise ValueError("the model has no trees to export")
+    lookups, thresholds = Lookups(trees, schema), [tree.threshold for tree in trees]
+    if graph.dtype == np.float32:
+        warn_of_rounding(trees, schema.names, "use dtype='float64'")
+        thresholds = [np.where(each == -np.inf, each, narrowed(each)) for each in thresholds]
+    attributes: dict[str, Any] = tree_attributes(trees, thresholds, lookups, outputs)
+    for name in ("nodes_values", "target_weights"):
+        values = np.array(attributes.pop(name), np.float64)
+        attributes |= (
+            {name: values.tolist()}
+            if graph.dtype == np.float32
+            else {f"{name}_as_tensor": graph.tensor(values)}
+        )
+    added = [
+        graph.look_up(schema, feature, numbers, np.nan) for feature, numbers in lookups.columns
+    ]
+    cells = graph.apply("Concat", cells, *added, axis=1) if added else cells
+    parts = graph.apply(
+        "TreeEnsembleRegressor", cells, domain=_ML, n_targets=2 * outputs, **attributes
+    )
+    parts = graph.apply("Cast", parts, to=graph.type)
+    return graph.apply(
+        "Add", *(graph.columns(parts, half) for half in np.arange(2 * outputs).reshape(2, -1))
+    )
+
+
+def _linear(graph: _Graph, model: Model, cells: str) -> str:
+    schema, width = model._schema, len(model._schema.names)
+    terms = model._engine.coefficients().reshape(len(model._engine.forest.base), -1).T
+    is_ordered = np.array([[i not in schema.levels] for i in range(width)])
+    slopes, gaps, rest = np.split(terms, [width, 2 * width])
+    is_gap = graph.apply("IsNaN", cells)
+    parts = [
+        graph.apply(
+            "MatMul",
+            graph.apply("Where", is_gap, graph.constant(0), cells),
+            graph.constant(slopes * is_ordered),
+        ),
+        graph.apply(
+            "MatMul", graph.apply("Cast", is_gap, to=graph.type), graph.constant(gaps * is_ordered)
+        ),
+    ]
+    for feature, levels in sorted(schema.levels.items()):
+        own, rest = np.split(rest, [len(levels)])
+        columns = (
+            graph.look_up(schema, feature, *pair) for pair in zip(own.T, gaps[feature], strict=True)
+        )
+        parts.append(graph.apply("Concat", *columns, axis=1))
+    return graph.apply("Sum", *parts)
+
+
+def _respond(graph: _Graph, link: Link, margin: str, outputs: int) -> None:
+    if link is Link.SORTED:
+        graph.apply(
+            "TopK",
+            margin,
+            graph.constant([outputs], np.int64),
+            largest=0,
+            name="response",
+            results=2,
+        )
+    elif link is Link.SHARES:
+        graph.apply("Clip", margin, graph.constant(0), graph.constant(1), name="response")
+    elif link is Link.LOGIT:  # ONNX Runtime's own Sigmoid is coarse for small probabilities
+        odds_against = graph.apply("Exp", graph.apply("Neg", margin))
+        graph.apply(
+            "Reciprocal", graph.apply("Add", odds_against, graph.constant(1)), name="response"
+        )
+    else:
+        operator = {Link.IDENTITY: "Identity", Link.SOFTMAX: "Softmax", Link.LOG: "Exp"}[link]
+        graph.apply(operator, margin, name="response")

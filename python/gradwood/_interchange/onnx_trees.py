@@ -1,0 +1,126 @@
+"""A forest as the attributes of ONNX's TreeEnsembleRegressor."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.column import Array
+from gradwood._data.schema import Schema
+from gradwood._trees import Tree
+
+_MOST_COMPARED = 32
+
+
+class Lookups:
+    """Columns to append to the input, which each map one feature's categories to numbers.
+
+    A small set of categories is a chain of tests for equality. Large ones mostly lie each within
+    the next, and then one column of ranks makes them all thresholds.
+    """
+
+    def __init__(self, trees: Sequence[Tree], schema: Schema) -> None:
+        self._width = len(schema.names)
+        self.columns: list[tuple[int, Array]] = []  # the feature, and a number for each category
+        self.of_codes = {i: self._add(i, np.arange(len(x))) for i, x in schema.levels.items()}
+        self.thresholds: dict[Any, tuple[int, float]] = {}
+        large = {
+            tree.set_key(node): tree.codes(node)
+            for tree in trees
+            for node in np.flatnonzero(tree.category_count > _MOST_COMPARED).tolist()
+            if tree.feature[node] in schema.levels
+        }
+        chains: dict[int, list[tuple[int, Array]]] = defaultdict(
+            list
+        )  # each column, and its largest set
+        for key, codes in sorted(large.items(), key=lambda item: len(item[1])):
+            feature, own = key[0], chains[key[0]]
+            is_in = np.zeros(len(schema.levels[feature]), bool)
+            is_in[codes] = True
+            index = next((i for i, (_, end) in enumerate(own) if is_in[end].all()), len(own))
+            column = (
+                own[index][0]
+                if index < len(own)
+                else self._add(feature, np.full(len(is_in), len(is_in) + 1))
+            )
+            own[index : index + 1] = [(column, codes)]
+            ranks = self.columns[column - self._width][1]
+            ranks[codes] = np.minimum(ranks[codes], len(codes))
+            self.thresholds[key] = column, len(codes) + 1
+
+    def _add(self, feature: int, numbers: Array) -> int:
+        self.columns.append((feature, numbers))
+        return self._width + len(self.columns) - 1
+
+
+def tree_attributes(
+    trees: Sequence[Tree], thresholds: Sequence[Array], lookups: Lookups, outputs: int
+) -> dict[str, list[Any]]:
+    """The operator's sums are float32. So each output has two targets: one for coarse parts of the
+    values, which add up without rounding, and after all those, one for the small rests."""
+    reach = sum(abs(tree.value).max() for tree in trees)
+    unit = 2.0 ** (np.frexp(reach)[1] - 23)
+    nodes, leaves = [], []
+    for index, tree in enumerate(trees):
+        spare = len(tree.left)
+        fields = (
+            tree.left,
+            tree.feature,
+            thresholds[index],
+            tree.missing_left,
+            tree.value,
+            tree.category_count,
+        )
+        for node, (left, feature, threshold, missing_left, value, count) in enumerate(
+            zip(*(x.tolist() for x in fields), strict=True)
+        ):
+            column = lookups.of_codes.get(feature, feature)
+            if left == 0:
+                coarse = round(value / unit) * unit
+                nodes.append((index, node, "LEAF", 0, 0.0, 0, 0, 0))
+                leaves += [
+                    (index, node, tree.output, coarse),
+                    (index, node, outputs + tree.output, value - coarse),
+                ]
+            elif count == 0 or tree.set_key(node) in lookups.thresholds:
+                column, threshold = (
+                    lookups.thresholds[tree.set_key(node)] if count else (column, threshold)
+                )
+                nodes.append(
+                    (index, node, "BRANCH_LT", column, threshold, left, left + 1, missing_left)
+                )
+            else:
+                chain = [node, *range(spare, spare + count - 1), left + 1]
+                spare += count - 1
+                for step, code in enumerate(tree.codes(node).tolist()):
+                    nodes.append(
+                        (
+                            index,
+                            chain[step],
+                            "BRANCH_EQ",
+                            column,
+                            code,
+                            left,
+                            chain[step + 1],
+                            missing_left,
+                        )
+                    )
+    names = (
+        "treeids",
+        "nodeids",
+        "modes",
+        "featureids",
+        "values",
+        "truenodeids",
+        "falsenodeids",
+        "missing_value_tracks_true",
+    )
+    nodes.sort()
+    attributes = {f"nodes_{name}": [node[i] for node in nodes] for i, name in enumerate(names)}
+    return attributes | {
+        f"target_{name}": [leaf[i] for leaf in leaves]
+        for i, name in enumerate(("treeids", "nodeids", "ids", "weights"))
+    }

@@ -1,0 +1,239 @@
+"""Writing a model in XGBoost's format."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gradwood._atomic import FilePath, replacing
+from gradwood._core import Link
+from gradwood._data.column import Array
+from gradwood._data.levels import Levels
+from gradwood._data.schema import Schema
+from gradwood._interchange import ubjson
+from gradwood._interchange.float32 import narrowed, warn_of_rounding
+from gradwood._interchange.xgboost_import import base_margins
+from gradwood._interchange.xgboost_objectives import OBJECTIVES
+from gradwood._model import Model
+from gradwood._trees import Tree, narrow_trees_of, trees_of
+
+_NO_PARENT = 2**31 - 1
+_BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG: "count:poisson"}
+
+
+def write_document(document: Any, path: FilePath) -> None:
+    with replacing(path) as file:
+        file.write(encode_document(document, as_json=Path(path).suffix.lower() == ".json"))
+
+
+def encode_document(document: Any, *, as_json: bool) -> bytes:
+    if not as_json:
+        return ubjson.dumps(document)
+    return json.dumps(
+        document, default=np.ndarray.tolist, separators=(",", ":"), ensure_ascii=False
+    ).encode()
+
+
+def document_of(model: Model, names: Sequence[str] | None = None) -> dict[str, Any]:
+    model._require_trees("to_xgboost")
+    schema, forest, link = model._schema, model._engine.forest, model._engine.link
+    names = names or (schema.names if schema.named else [])
+    trees = sorted(narrow_trees_of(forest), key=lambda tree: (tree.round, tree.output))
+    warn_of_rounding(
+        trees, schema.names, "shift or rescale the column, or use to_onnx with float64"
+    )
+    if not np.isnan(schema.missing):
+        warnings.warn(
+            f"XGBoost's file cannot hold missing={schema.missing}; give that to its DMatrix",
+            stacklevel=3,
+        )
+    scores = _move_base(model, trees)
+    features = _features_of(schema)
+    coded = {
+        *features,
+        *(i for tree in trees for i in tree.feature[tree.category_count > 0].tolist()),
+    }
+    width, outputs = len(schema.names), len(scores)
+    starts = np.searchsorted([tree.round for tree in trees], np.arange(forest.rounds + 1)).tolist()
+    has_codes_only = not names and all(feature.is_by_value for feature in features.values())
+    booster = {
+        "cats": _encodings(features, 0 if has_codes_only or not features else width),
+        "gbtree_model_param": _texts(
+            num_parallel_tree=max(starts[:2][-1] // outputs, 1), num_trees=len(trees)
+        ),
+        "iteration_indptr": starts,
+        "tree_info": [tree.output for tree in trees],
+        "trees": [_tree(tree, features, width) | {"id": index} for index, tree in enumerate(trees)],
+    }
+    learner = {
+        "attributes": {},
+        "feature_names": list(names),
+        "feature_types": ["c" if i in coded else "float" for i in range(width if coded else 0)],
+        "gradient_booster": {"name": "gbtree", "model": booster},
+        "learner_model_param": _texts(
+            base_score=f"[{','.join(f'{score:.8E}' for score in scores)}]",
+            boost_from_average=0,
+            num_class=outputs if link is Link.SOFTMAX else 0,
+            num_feature=width,
+            num_target=1 if link is Link.SOFTMAX else outputs,
+        ),
+        "objective": _objective(model),
+    }
+    return {"learner": learner, "version": [3, 4, 0] if link is Link.SORTED else [3, 1, 0]}
+
+
+def base_scores(link: Link, margins: Array) -> Array:
+    """A base as XGBoost keeps it."""
+    if link in (Link.LOGIT, Link.LOG):
+        odds = np.exp(margins.clip(-80, 80))
+        margins = odds if link is Link.LOG else (odds / (1 + odds)).clip(1e-6, 1 - 1e-6)
+    return _floats(margins)
+
+
+def _move_base(model: Model, trees: list[Tree]) -> Array:
+    """What a base score cannot hold joins the first trees. A base margin replaces the score, so a
+    model with offsets has all its base there."""
+    engine, base = model._engine, np.array(model._engine.forest.base)
+    scores = base_scores(engine.link, 0 * base if engine.needs_offsets else base)
+    rests = dict(enumerate(base - base_margins(engine.link, scores)))
+    for index, tree in enumerate(trees):
+        if tree.output in rests:
+            trees[index] = replace(tree, value=tree.value + rests.pop(tree.output))
+    return scores
+
+
+def _objective(model: Model) -> Any:
+    if imported := model._notes().get("xgboost_objective"):
+        return imported
+    params, link = model.params, model._engine.link
+    same = (
+        name
+        for name, each in OBJECTIVES.items()
+        if each.ours == params["objective"] and each.link in (link, Link.IDENTITY)
+    )
+    name = _BY_LINK.get(link, "reg:squarederror")
+    name = next(same, name) if link is not Link.SHARES else name
+    name = "binary:logistic" if link is Link.LOGIT and model.classes is not None else name
+    settings = {
+        "quantile_loss_param": _texts(
+            quantile_alpha=np.atleast_1d(params.get("quantiles", 0.5)).tolist()
+        ),
+        "tweedie_regression_param": _texts(tweedie_variance_power=params.get("tweedie_power")),
+        "softmax_multiclass_param": _texts(num_class=len(model._engine.forest.base)),
+    }
+    section = OBJECTIVES[name].section
+    return {"name": name} | ({section: settings.get(section, {})} if section else {})
+
+
+class _Feature:
+    """Small whole categories are their own codes, so that arrays of them work as frames do."""
+
+    def __init__(self, levels: Levels, name: str) -> None:
+        values = levels.values
+        if values.dtype.kind == "f" and len(values):
+            raise ValueError(
+                f"XGBoost takes no fractions as categories, as column {name!r} has; make them text"
+            )
+        self.is_by_value = not levels.is_text() and bool(((values >= 0) & (values < 2**16)).all())
+        self.codes = values.astype(np.int64) if self.is_by_value else np.arange(len(values))
+        self.values: Array = (
+            np.arange(self.codes.max(initial=0) + 1) if self.is_by_value else values
+        )
+
+    def listed(self, ours: Array, missing_left: bool) -> tuple[Array, bool]:
+        """The codes of one side, and whether that is our left. Unknown ones must go with gaps."""
+        is_left = not missing_left if self.is_by_value else 2 * len(ours) <= len(self.codes)
+        is_left = is_left or (len(ours) == len(self.codes))
+        return self.codes[ours] if is_left else np.delete(self.codes, ours), is_left
+
+    def encoding(self) -> dict[str, Any]:
+        if self.values.dtype != object:
+            return {"type": 15, "values": self.values.astype(np.int64)}  # its code for int64
+        texts = [text.encode() for text in self.values.tolist()]
+        offsets = np.cumsum([0, *map(len, texts)]).astype(np.int32)
+        return {"offsets": offsets, "values": np.frombuffer(b"".join(texts), np.int8)}
+
+
+def _encodings(features: Mapping[int, _Feature], width: int) -> dict[str, Any]:
+    none = {"offsets": np.zeros(0, np.int32), "values": np.zeros(0, np.int8)}
+    counts = [len(features[i].values) if i in features else 0 for i in range(width)]
+    return {
+        "enc": [features[i].encoding() if i in features else none for i in range(width)],
+        "feature_segments": np.cumsum([0, *counts] if width else []).astype(np.int32),
+        "sorted_idx": np.concatenate([[], *map(np.arange, counts)]).astype(np.int32),
+    }
+
+
+def node_numbers(model: Model) -> Iterator[Array]:
+    """For each tree, each node's number in the export."""
+    features = _features_of(model._schema)
+    return (_turned(tree, features)[0] for tree in trees_of(model._engine.forest))
+
+
+def _features_of(schema: Schema) -> dict[int, _Feature]:
+    return {i: _Feature(levels, schema.names[i]) for i, levels in schema.levels.items()}
+
+
+def _turned(tree: Tree, features: Mapping[int, _Feature]) -> tuple[Array, Array, dict[int, Array]]:
+    """Listed categories go right there, and a right child must follow its sibling."""
+    sets, is_swapped = {}, np.zeros(len(tree.left), bool)
+    for node in np.flatnonzero(tree.category_count).tolist():
+        known, codes = features.get(tree.feature[node]), tree.codes(node)
+        sets[node], is_swapped[node] = (
+            known.listed(codes, tree.missing_left[node]) if known else (codes, True)
+        )
+    order = np.arange(len(tree.left))
+    lefts = tree.left[is_swapped]
+    order[lefts], order[lefts + 1] = lefts + 1, lefts
+    return order, is_swapped, sets
+
+
+def _tree(tree: Tree, features: Mapping[int, _Feature], width: int) -> dict[str, Any]:
+    order, is_swapped, sets = _turned(tree, features)
+    is_split = tree.left[order] > 0
+    left = np.where(is_split, tree.left[order].astype(np.int32), np.int32(-1))
+    parents = np.full(len(left), _NO_PARENT, np.int32)
+    parents[left[is_split]] = parents[left[is_split] + 1] = np.flatnonzero(is_split)
+    listing = np.flatnonzero(tree.category_count[order])
+    listed = [sets[node] for node in order[listing].tolist()]
+    sizes = np.array(list(map(len, listed)), np.int64)
+    return {
+        "base_weights": _floats(tree.value[order]),
+        "categories": np.concatenate([[], *listed]).astype(np.int32),
+        "categories_nodes": listing.astype(np.int32),
+        "categories_segments": np.cumsum(sizes) - sizes,
+        "categories_sizes": sizes,
+        "default_left": (tree.missing_left != is_swapped)[order].astype(np.uint8),
+        "left_children": left,
+        "right_children": left + is_split,
+        "parents": parents,
+        "loss_changes": (2 * tree.gain[order]).clip(-1e38, 1e38).astype(np.float32),
+        "split_conditions": np.where(
+            is_split, narrowed(tree.threshold[order]), _floats(tree.value[order])
+        ),
+        "split_indices": tree.feature[order].astype(np.int32),
+        "split_type": (tree.category_count[order] > 0).astype(np.uint8),
+        "sum_hessian": _floats(tree.cover[order]),
+        "tree_param": _texts(
+            num_deleted=0, num_feature=width, num_nodes=len(left), size_leaf_vector=1
+        ),
+    }
+
+
+def _floats(values: Array) -> Array:
+    if abs(values).max() > np.finfo(np.float32).max:
+        raise ValueError(
+            f"the model has a value of {abs(values).max():g}, which XGBoost's float32 cannot "
+            "hold; rescale y"
+        )
+    return values.astype(np.float32)
+
+
+def _texts(**values: Any) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items()}

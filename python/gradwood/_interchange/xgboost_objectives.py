@@ -1,0 +1,39 @@
+"""XGBoost's objectives, in our terms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gradwood._core import Link
+
+
+@dataclass(frozen=True)
+class Objective:
+    ours: str | None  # the same loss, if there is one
+    link: Link
+    metric: str  # XGBoost's default
+    section: str | None = None  # of its settings in a model file
+    is_binary: bool = False
+
+
+OBJECTIVES = {
+    "reg:squarederror": Objective("squared_error", Link.IDENTITY, "rmse", "reg_loss_param"),
+    "reg:linear": Objective("squared_error", Link.IDENTITY, "rmse", "reg_loss_param"),
+    "reg:absoluteerror": Objective("absolute_error", Link.IDENTITY, "mae"),
+    "reg:quantileerror": Objective("quantile", Link.IDENTITY, "quantile", "quantile_loss_param"),
+    "reg:pseudohubererror": Objective(None, Link.IDENTITY, "mphe", "pseudo_huber_param"),
+    "reg:squaredlogerror": Objective(None, Link.IDENTITY, "rmsle"),
+    "reg:logistic": Objective("logistic", Link.LOGIT, "rmse", "reg_loss_param"),
+    "reg:gamma": Objective("gamma", Link.LOG, "gamma-deviance", "reg_loss_param"),
+    "reg:tweedie": Objective("tweedie", Link.LOG, "tweedie-nloglik", "tweedie_regression_param"),
+    "count:poisson": Objective("poisson", Link.LOG, "poisson-nloglik", "poisson_regression_param"),
+    "binary:logistic": Objective("logistic", Link.LOGIT, "logloss", "reg_loss_param", True),
+    "binary:logitraw": Objective(None, Link.IDENTITY, "logloss", "reg_loss_param"),
+    "multi:softprob": Objective("softmax", Link.SOFTMAX, "mlogloss", "softmax_multiclass_param"),
+    "multi:softmax": Objective("softmax", Link.SOFTMAX, "mlogloss", "softmax_multiclass_param"),
+    "rank:ndcg": Objective("lambdarank", Link.IDENTITY, "ndcg@32", "lambdarank_param"),
+    "rank:pairwise": Objective("pairwise", Link.IDENTITY, "ndcg@32", "lambdarank_param"),
+    "rank:map": Objective(None, Link.IDENTITY, "map@32", "lambdarank_param"),
+    "survival:cox": Objective("cox", Link.LOG, "cox-nloglik"),
+    "survival:aft": Objective(None, Link.LOG, "aft-nloglik", "aft_loss_param"),
+}

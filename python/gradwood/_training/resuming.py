@@ -1,0 +1,76 @@
+"""Going on from an init_model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gradwood._model import Model, load
+from gradwood._training.constraints import check_was_constrained
+from gradwood._training.ground import Ground
+from gradwood._training.rules import BadParameter
+
+_CONSTRAINTS = ("monotone_constraints", "interaction_constraints")
+_OF_TRIALS = (
+    "mixture",
+    "learning_rate",
+    "subsample",
+    "reg_lambda",
+    "max_depth",
+    "max_bin",
+    "colsample_bylevel",
+)
+
+
+def open_model(init_model: Any) -> Model | None:
+    model = getattr(init_model, "model_", init_model)
+    if model is not None and not isinstance(model, Model):
+        if not isinstance(model, str) and not hasattr(model, "__fspath__"):
+            raise TypeError(
+                f"init_model is a {type(model).__name__}, but must be a Model or its file"
+            )
+        model = load(model)
+    if not isinstance(model, Model):
+        return None
+    model._require_trees("init_model")
+    return model
+
+
+def constraints_of(model: Model) -> dict[str, Any]:
+    return {name: model.params[name] for name in _CONSTRAINTS if model.params[name]}
+
+
+def unfinished_plan(
+    model: Model | None, given: dict[str, Any], *, has_valid: bool
+) -> tuple[dict[str, Any], int] | None:
+    """If trials planned more rounds than the model has: their choices, and the last round."""
+    if model is None or (plan := model._notes().get("plan")) is None:
+        return None
+    params, chosen = model.params, model._notes()["chosen"]
+    is_same = plan["has_valid"] == has_valid and given.get("preset", "auto") == params["preset"]
+    if (
+        not is_same
+        or model.n_rounds >= plan["last_round"]
+        or any(name in given for name in _OF_TRIALS if name in chosen)
+    ):
+        return None
+    return {name: params[name] for name in _OF_TRIALS if name in chosen}, plan["last_round"]
+
+
+def check_resumable(model: Model, ground: Ground, params: dict[str, Any]) -> None:
+    params = ground.task.recorded_in(ground.constrained(params))
+    if model._engine.link is not ground.objective.link:
+        raise BadParameter(
+            f"init_model was trained with objective {model.params['objective']!r}, whose margins "
+            "mean something else; keep that objective"
+        )
+    if params["objective"] == "quantile" and not np.array_equal(
+        params["quantiles"], model.params.get("quantiles", params["quantiles"])
+    ):
+        raise BadParameter("quantiles cannot change from those of init_model; leave it unset")
+    if params["base_score"] not in ("auto", model.params.get("base_score")):
+        raise BadParameter("base_score cannot change where init_model started; leave it unset")
+    if model._engine.needs_offsets and ground.data._offsets is None:
+        raise ValueError("init_model was trained with offsets; pass offset=, or zeros for none")
+    check_was_constrained(model, params)

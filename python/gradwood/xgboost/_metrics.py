@@ -1,0 +1,111 @@
+"""XGBoost's metrics: the engine's where they are the same, and formulas for the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.column import Array
+from gradwood._interchange.xgboost_objectives import OBJECTIVES
+from gradwood._training.task import Task
+from gradwood.xgboost._errors import Lacking
+from gradwood.xgboost._matrix import DMatrix
+from gradwood.xgboost._session import dataset_of
+
+# Each with the loss that predicts what it scores, unless the model's own does.
+_ENGINE = {
+    "rmse": ("rmse", "squared_error"),
+    "mae": ("mae", "squared_error"),
+    "mape": ("mape", "squared_error"),
+    "rmsle": ("rmsle", "squared_error"),
+    "quantile": ("quantile", "quantile"),
+    "logloss": ("logloss", "logistic"),
+    "mlogloss": ("logloss", "softmax"),
+    "merror": ("error", "softmax"),
+    "auc": ("auc", None),
+    "aucpr": ("average_precision", None),
+    "ndcg": ("ndcg", "pairwise"),
+    "map": ("map", "pairwise"),
+}
+
+
+def _poisson(y: Array, p: Array, _: float) -> Any:
+    from scipy.special import gammaln
+
+    return gammaln(y + 1) + p - y * np.log(p.clip(1e-16))
+
+
+# Of the label, the response and a setting.
+_FORMULAS: dict[str, Callable[[Array, Array, float], Any]] = {
+    "error": lambda y, p, cut: np.where(p > cut, 1 - y, y),
+    "mphe": lambda y, p, slope: slope**2 * (np.hypot(1, (y - p) / slope) - 1),
+    "poisson-nloglik": _poisson,
+    "gamma-nloglik": lambda y, p, _: y / p + np.log(p),
+    "gamma-deviance": lambda y, p, _: (
+        2 * (np.log((p + 1e-6) / (y + 1e-6)) + (y + 1e-6) / (p + 1e-6) - 1)
+    ),
+    "tweedie-nloglik": lambda y, p, rho: (
+        p ** (2 - rho) / (2 - rho) - y * p ** (1 - rho) / (1 - rho)
+    ),
+}
+
+
+def names_of(params: Mapping[str, Any]) -> list[str]:
+    if params["eval_metric"] is not None or params["disable_default_eval_metric"]:
+        return list(dict.fromkeys(params["eval_metric"] or ()))
+    name = OBJECTIVES[params["objective"]].metric
+    return [f"{name}@{params['tweedie_variance_power']:g}" if name == "tweedie-nloglik" else name]
+
+
+def scores_of(matrix: DMatrix, responses: Array, params: Mapping[str, Any]) -> dict[str, float]:
+    """`responses` has a row for each output."""
+    if not (names := names_of(params)):
+        return {}
+    data = dataset_of(matrix)
+    task = Task(
+        "pairwise",
+        None,
+        data._labels.values[0].size,
+        is_one_query=any(x.startswith(("ndcg", "map@")) or x == "map" for x in names),
+    )
+    labels = task.encode(data)
+    kept, targets = (
+        responses if data._rows is None else responses[:, data._rows],
+        task.targets(data, labels),
+    )
+    return {name: _score(name, params, kept, labels, data._weights, targets) for name in names}
+
+
+def _score(
+    metric: str,
+    params: Mapping[str, Any],
+    responses: Array,
+    labels: Array,
+    weights: Array | None,
+    targets: _core.Targets,
+) -> float:
+    name, at, setting = str(metric).partition("@")
+    if name in _FORMULAS and (not at or name in ("error", "tweedie-nloglik")):
+        usual = {
+            "mphe": params["huber_slope"],
+            "tweedie-nloglik": params["tweedie_variance_power"],
+        }.get(name, 0.5)
+        losses = _FORMULAS[name](labels.T, responses, float(setting or usual))
+        return float(np.average(losses.mean(axis=0), weights=weights))
+    if name not in _ENGINE or (
+        at and not (name in ("ndcg", "map") and setting.isdigit() and int(setting))
+    ):
+        raise Lacking(f"the metric {metric!r}")
+    ours, loss = _ENGINE[name]
+    if name.startswith("auc") and params["objective"].startswith("rank:"):
+        raise Lacking(f"the metric {metric!r} within queries")
+    columns = labels[0].size
+    loss = loss or ("softmax" if len(responses) > columns else "logistic")
+    levels = np.atleast_1d(params["quantile_alpha"] or 0.5).tolist()
+    settings = _core.LossSettings(
+        len(responses) if loss == "softmax" else 0, columns, levels, np.nan, np.nan
+    )
+    return _core.Objective.named(loss, settings).score(ours + at + setting, targets, responses)

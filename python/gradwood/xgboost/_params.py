@@ -1,0 +1,196 @@
+"""XGBoost's parameters, as ours."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwood._interchange.xgboost_objectives import OBJECTIVES
+from gradwood._training.given import explicit
+from gradwood._training.parameters import Parameters
+from gradwood._training.rules import suggestion
+from gradwood.xgboost._config import get_config
+from gradwood.xgboost._errors import Lacking, XGBoostError
+
+_ALIASES = {
+    "learning_rate": "eta",
+    "min_split_loss": "gamma",
+    "reg_lambda": "lambda",
+    "reg_alpha": "alpha",
+    "random_state": "seed",
+    "n_jobs": "nthread",
+}
+DEFAULTS: dict[str, Any] = {
+    "objective": "reg:squarederror",
+    "eval_metric": None,
+    "base_score": None,
+    "num_class": 0,
+    "num_target": 1,
+    "eta": 0.3,
+    "gamma": 0.0,
+    "lambda": 1.0,
+    "alpha": 0.0,
+    "max_depth": 6,
+    "max_leaves": 0,
+    "min_child_weight": 1.0,
+    "max_delta_step": None,
+    "subsample": 1.0,
+    "colsample_bytree": 1.0,
+    "colsample_bylevel": 1.0,
+    "colsample_bynode": 1.0,
+    "tree_method": "auto",
+    "grow_policy": "depthwise",
+    "max_bin": 256,
+    "scale_pos_weight": 1.0,
+    "num_parallel_tree": 1,
+    "max_cat_to_onehot": 4,
+    "max_cat_threshold": 64,
+    "monotone_constraints": None,
+    "interaction_constraints": None,
+    "quantile_alpha": None,
+    "huber_slope": 1.0,
+    "tweedie_variance_power": 1.5,
+    "seed": 0,
+    "nthread": 0,
+    "verbosity": 1,
+    "validate_parameters": True,
+    "disable_default_eval_metric": False,
+}
+# These may have only the values that describe what we do anyway.
+_FIXED: dict[str, tuple[Any, ...]] = {
+    "booster": ("gbtree",),
+    "device": ("cpu",),
+    "sampling_method": ("uniform",),
+    "process_type": ("default",),
+    "multi_strategy": ("one_output_per_tree",),
+    "lambdarank_pair_method": ("topk",),
+    "lambdarank_unbiased": (False,),
+    "lambdarank_num_pair_per_sample": (32,),
+    "ndcg_exp_gain": (True,),
+    "seed_per_iteration": (False, True),
+    "silent": (False, True),
+    "use_label_encoder": (False,),
+    "predictor": ("auto", "cpu_predictor"),
+}
+_NUMBERS = {
+    "base_score",
+    "max_delta_step",
+    "quantile_alpha",
+    "monotone_constraints",
+    "interaction_constraints",
+}
+
+
+def merged(known: Mapping[str, Any], params: Any) -> dict[str, Any]:
+    """With more parameters: a dict, or pairs in which metrics add up. Numbers may be text."""
+    result = dict(known)
+    metrics: list[Any] = []
+    for alias, value in params.items() if isinstance(params, Mapping) else params or ():
+        name = str(_ALIASES.get(alias, alias))
+        if value is None:
+            continue
+        if name in _FIXED:
+            if value not in _FIXED[name]:
+                raise Lacking(f"{name}={value!r}")
+        elif name not in DEFAULTS:
+            raise Lacking(f"the parameter {name!r}{suggestion(name, [*DEFAULTS, *_ALIASES])}")
+        elif name == "eval_metric":
+            metrics += value if isinstance(value, list | tuple) else [value]
+        else:
+            result[name] = _parsed(name, value)
+    if result.get("objective", "reg:linear") not in OBJECTIVES:
+        raise Lacking(f"the objective {result['objective']!r}")
+    return result | ({"eval_metric": metrics} if metrics else {})
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(value.bytes(4), "little")
+    if isinstance(value, str) and (name in _NUMBERS or isinstance(DEFAULTS[name], int | float)):
+        try:
+            value = ast.literal_eval({"true": "1", "false": "0"}.get(value, value))
+        except (ValueError, SyntaxError):
+            raise XGBoostError(f"{name} is {value!r}, which is not made of numbers") from None
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def threads(params: Mapping[str, Any]) -> int | None:
+    count = params.get("nthread", 0) or get_config()["nthread"]
+    return count if count > 0 else None
+
+
+def _longest_step(params: Mapping[str, Any]) -> float:
+    step = params["max_delta_step"]
+    return float(0.7 * (params["objective"] == "count:poisson") if step is None else step)
+
+
+def hessian_scale(params: Mapping[str, Any]) -> float:
+    """XGBoost's hessian is this many times ours. The same trees come from ours, if the rate and
+    whatever is compared with a hessian or a gain are scaled."""
+    return math.exp(_longest_step(params)) / 2 if params["objective"] == "count:poisson" else 1.0
+
+
+def rate(params: Mapping[str, Any]) -> float:
+    return float(params["eta"] / hessian_scale(params) / params["num_parallel_tree"])
+
+
+def translated(
+    params: Mapping[str, Any], names: Sequence[str] | None, width: int
+) -> dict[str, Any]:
+    """Ours, for what shapes the trees."""
+    method = "hist" if params["tree_method"] == "auto" else params["tree_method"]
+    if method not in ("hist", "exact", "approx"):
+        raise Lacking(f"tree_method={method!r}")
+    for name in ("num_parallel_tree", "max_cat_to_onehot", "max_cat_threshold"):
+        if not isinstance(params[name], int) or params[name] < 1:
+            raise XGBoostError(f"{name} is {params[name]!r}, but must be an integer from 1 up")
+    scale = hessian_scale(params)
+    same = ("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode", "grow_policy")
+    given = {name: params[name] for name in same} | {
+        "preset": "plain",
+        "tree_method": method,
+        "pruning": "post" if method == "exact" else "pre",
+        "max_depth": params["max_depth"] or None,
+        "max_leaves": params["max_leaves"] or None,
+        "leaf_penalty": params["gamma"] / 2 * scale,
+        "reg_lambda": params["lambda"] / scale,
+        "reg_alpha": params["alpha"],
+        "min_child_weight": params["min_child_weight"] / scale,
+        "max_delta_step": _longest_step(params) * scale,
+        "random_state": params["seed"] % 2**64,
+        "n_jobs": threads(params),
+    }
+    given |= {
+        "hist": {"max_bin": params["max_bin"]},
+        "approx": {"sketch_eps": 1 / params["max_bin"]},
+    }.get(method, {})
+    return explicit(given | _constraints(params, names, width), Parameters) | {
+        "_parallel_trees": params["num_parallel_tree"],
+        "_most_listed": params["max_cat_threshold"],
+        "_one_hot_below": params["max_cat_to_onehot"],
+    }
+
+
+def _constraints(
+    params: Mapping[str, Any], names: Sequence[str] | None, width: int
+) -> dict[str, Any]:
+    def position(column: Any) -> Any:
+        if isinstance(column, str) and column not in (names or ()):
+            raise XGBoostError(
+                f"Constrained features are not a subset of training data feature names: {column!r}"
+            )
+        return list(names or ()).index(column) if isinstance(column, str) else column
+
+    signs, sets = params["monotone_constraints"], params["interaction_constraints"]
+    if isinstance(signs, Mapping):
+        signs = {position(column): sign for column, sign in signs.items()}
+    elif signs is not None:
+        signs = dict(enumerate(np.atleast_1d(signs).tolist()))
+    return {
+        "monotone_constraints": signs or None,
+        "interaction_constraints": [list(map(position, each)) for each in sets or ()] or None,
+    }

@@ -1,0 +1,104 @@
+"""A user's table as XGBoost reads it: in float32, with a sparse table's absent entries as gaps."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import parse_qs
+
+import numpy as np
+
+from gradwood._core import Kind
+from gradwood._data.column import Column
+from gradwood._data.frames import is_pandas
+from gradwood._data.source import Source, open_table
+from gradwood.xgboost._errors import Lacking, XGBoostError
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns of a data frame, already read."""
+
+    columns: list[Column]
+
+    def source(self) -> Source:
+        return Source(
+            self, len(self.columns[0].values), len(self.columns), self.columns.__getitem__, _as_read
+        )
+
+    def __getitem__(self, rows: Any) -> Columns:
+        return Columns([column.take(rows) for column in self.columns])
+
+
+def source_of(table: Any) -> Source:
+    """Without names, since columns match by position."""
+    return table.source() if isinstance(table, Columns) else open_table(table)
+
+
+def read_libsvm(uri: Any) -> tuple[Any, Any, Any]:
+    """The table, the labels and the queries' ids."""
+    from sklearn.datasets import load_svmlight_file
+
+    path, _, query = os.fspath(uri).partition("?")
+    if parse_qs(query) != {"format": ["libsvm"]}:
+        raise Lacking(
+            f"reading {os.fspath(uri)!r}; it reads only files given as 'path?format=libsvm'"
+        )
+    X, y, queries = load_svmlight_file(path, zero_based=True, query_id=True)
+    return X, y, queries if len(queries) else None
+
+
+def read_table(
+    data: Any, missing: Any, enable_categorical: bool
+) -> tuple[Any, list[str] | None, list[str] | None]:
+    """The table, and a data frame's names and types."""
+    missing = np.nan if missing is None else missing
+    if is_pandas(data, "Series"):
+        data = data.to_frame()
+    if is_pandas(data, "DataFrame") and isinstance(data.columns, sys.modules["pandas"].MultiIndex):
+        data = data.set_axis([" ".join(map(str, parts)) for parts in data.columns], axis=1)
+    if isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.ndim == 1):
+        data = np.asarray(data)
+        data = data[:, None] if data.ndim == 1 else data
+    source = open_table(data)
+    if source.csr is not None:
+        csr = source.csr.copy()
+        csr.data = _narrow(csr.data, missing)
+        return csr, None, None
+    if source.names is None:
+        return _narrow(np.ma.filled(np.ma.asarray(data, np.float32), np.nan), missing), None, None
+    columns = [source.column(i, as_category=False) for i in range(source.width)]
+    for name, column in zip(source.names, columns, strict=True):
+        if column.kind is not Kind.NUMBER and not (
+            column.kind is Kind.CATEGORY and enable_categorical
+        ):
+            raise XGBoostError(
+                f"column {name!r} must hold numbers, or with enable_categorical=True, categories"
+            )
+    types = [
+        "c" if x.kind is Kind.CATEGORY else {"f": "float", "b": "i"}.get(x.values.dtype.kind, "int")
+        for x in columns
+    ]
+    narrow = [
+        x if x.kind is Kind.CATEGORY else replace(x, values=_narrow(x.values, missing))
+        for x in columns
+    ]
+    return Columns(narrow), source.names, types
+
+
+def _narrow(values: Any, missing: float) -> Any:
+    with np.errstate(over="ignore"):
+        values = np.array(values, np.float32)
+    if not np.isnan(missing):
+        values[values == np.float32(missing)] = np.nan
+    if np.isinf(values).any():
+        raise XGBoostError(
+            "Input data contains `inf` or a value too large, while `missing` is not set to `inf`"
+        )
+    return values
+
+
+def _as_read(column: Column, name: str, *, as_category: bool) -> Column:
+    return column

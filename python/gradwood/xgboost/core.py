@@ -1,0 +1,7 @@
+"""The names that scripts take from `xgboost.core`."""
+
+from gradwood.xgboost._booster import Booster
+from gradwood.xgboost._errors import XGBoostError
+from gradwood.xgboost._matrix import DMatrix, QuantileDMatrix
+
+__all__ = ["Booster", "DMatrix", "QuantileDMatrix", "XGBoostError"]

@@ -1,0 +1,70 @@
+"""XGBoost's plots."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gradwood import plot
+from gradwood.plot._canvas import PLAIN, open_axes
+from gradwood.xgboost._errors import Lacking, refuse
+
+__all__ = ["plot_importance", "plot_tree", "to_graphviz"]
+
+
+def plot_importance(
+    booster: Any,
+    ax: Any = None,
+    height: float = 0.2,
+    xlim: Any = None,
+    ylim: Any = None,
+    title: str | None = "Feature importance",
+    xlabel: str | None = "Importance score",
+    ylabel: str | None = "Features",
+    fmap: str = "",
+    importance_type: str = "weight",
+    max_num_features: int | None = None,
+    grid: bool = True,
+    show_values: bool = True,
+    values_format: str = "{v}",
+    **style: Any,
+) -> Any:
+    """Bars for a booster, an estimator or a dict of scores."""
+    scores = (
+        booster
+        if isinstance(booster, dict)
+        else _booster_of(booster).get_score(fmap, importance_type)
+    )
+    if not scores:
+        raise ValueError("the booster has no splits to plot")
+    names = sorted(scores, key=scores.__getitem__)[-(max_num_features or len(scores)) :]
+    values = [scores[name] for name in names]
+    ax = open_axes(ax, 6.4, 4.8)
+    bars = ax.barh(range(len(names)), values, height=height, **style)
+    if show_values:
+        ax.bar_label(bars, [values_format.format(v=value) for value in values], padding=2)
+    ax.set_yticks(range(len(names)), names, **PLAIN)
+    ax.set(
+        xlim=xlim or (0, 1.1 * max(values)),
+        ylim=ylim or (-1, len(names)),
+        title=title,
+        xlabel=xlabel,
+        ylabel=ylabel,
+    )
+    ax.grid(grid)
+    return ax
+
+
+def plot_tree(
+    booster: Any, *, tree_idx: int = 0, num_trees: int | None = None, ax: Any = None, **others: Any
+) -> Any:
+    """The top of one tree, as `gradwood.plot.tree` draws it."""
+    refuse(**others)
+    return plot.tree(_booster_of(booster)._named_model(), num_trees or tree_idx, ax=ax)
+
+
+def to_graphviz(*arguments: Any, **options: Any) -> Any:
+    raise Lacking("to_graphviz; use plot_tree")
+
+
+def _booster_of(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model

@@ -1,0 +1,188 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import dump_svmlight_file
+
+import gradwood as gw
+from gradwood._cli.main import main
+from samples import fit, mixed, numbers, r2, trees
+
+QUICK = ["--preset", "plain", "--n-estimators", "10"]
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame, y = mixed()
+    frame = frame.assign(size=frame["size"].round(3), y=y.round(3))
+    frame.to_csv("clean.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        assert main([*arguments, "--json"]) == 0, capsys.readouterr().err
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys):
+    def refusal(*arguments):
+        assert main(arguments) == 1
+        (line,) = capsys.readouterr().err.splitlines()
+        return line
+
+    return refusal
+
+
+def train(path="clean.csv", *more):
+    return ["train", path, "--target", "y", "--output", "m.gw", *QUICK, *more]
+
+
+def test_the_commands_do_what_python_does(table, run):
+    model = fit(table.drop(columns="y"), table["y"], max_depth=3)
+    assert run(*train("clean.csv", "--max-depth", "3"))["rows"] == 400
+    assert run("inspect", "m.gw")["features"]["town"]["categories"] == 4
+    run("predict", "m.gw", "clean.csv", "--output", "p.parquet")
+    assert_array_equal(pd.read_parquet("p.parquet")["prediction"], model.predict(table))
+    run("explain", "m.gw", "clean.csv", "--output", "e.csv")
+    assert_allclose(pd.read_csv("e.csv"), model.explain(table), atol=1e-14)
+    rmse = run("evaluate", "m.gw", "clean.csv", "--target", "y")["rmse"]
+    assert rmse == pytest.approx(np.mean((model.predict(table) - table["y"]) ** 2) ** 0.5)
+
+
+@pytest.mark.parametrize("kind", ["boosted", "forest", "linear"])
+def test_each_kind_of_model_learns_untuned(kind, table, run):
+    run("train", "clean.csv", "--target", "y", "--output", "m.gw", "--kind", kind)
+    assert r2(table["y"], gw.load("m.gw").predict(table)) > 0.9
+    assert run("evaluate", "m.gw", "clean.csv", "--target", "y")["rmse"] < 0.5
+
+
+def test_models_convert_both_ways(table, run):
+    run(*train("clean.csv", "--ignore", "day"))
+    run("convert", "m.gw", "--output", "x.json", "--to", "xgboost")
+    assert xgboost.Booster(model_file="x.json").num_boosted_rounds() == 10
+    run("convert", "x.json", "--output", "back.gw")
+    assert_allclose(gw.load("back.gw").predict(table), gw.load("m.gw").predict(table), rtol=1e-6)
+
+
+def rewritten(change):
+    return lambda frame: Path("t.csv").write_text(change(frame.to_csv(index=False)), newline="")
+
+
+def saved(**options):
+    return lambda frame: frame.to_csv("t.csv", index=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("write", "flags", "cause"),
+    [
+        (saved(sep=";"), [], None),
+        (saved(sep="\t", na_rep="#N/A", encoding="utf-8-sig"), [], None),
+        (saved(lineterminator="\r\n", na_rep="n/a"), [], None),
+        (saved(date_format="%d.%m.%Y"), [], None),
+        (rewritten(lambda text: text.replace("\n", "\n\n,,,,\n", 9)), [], None),
+        (saved(sep=";", decimal=","), ["--decimal", ","], "--decimal"),
+        (saved(date_format="%d %b %Y"), ["--date-format", "%d %b %Y"], "'day'.*--date-format"),
+        (saved(date_format="%m/%d/%y"), ["--date-format", "%m/%d/%y"], "'day'.*--date-format"),
+        (saved(sep="\t", encoding="utf-16"), ["--encoding", "utf-16"], "--encoding"),
+        (rewritten(lambda text: "Sales,,,,\n" + text), ["--skip-rows", "1"], "--skip-rows"),
+    ],
+)
+def test_a_saved_table_gives_the_clean_model_or_names_the_flag_that_does(
+    write, flags, cause, table, run, refusal
+):
+    run(*train())
+    clean = trees(gw.load("m.gw"))
+    write(table)
+    if cause:
+        assert pd.Series(refusal(*train("t.csv"))).str.contains(cause).item()
+    run(*train("t.csv", *flags))
+    assert trees(gw.load("m.gw")) == clean
+
+
+def test_one_dirty_cell_is_named_unless_the_column_is_declared(table, run, refusal):
+    run(*train())
+    table.assign(size=table["size"].astype(object).mask(table.index == 6, "12 kg")).to_csv(
+        "t.csv", index=False
+    )
+    for arguments in (train("t.csv"), ["predict", "m.gw", "t.csv", "--output", "p.csv"]):
+        line = refusal(*arguments)
+        assert all(part in line for part in ("'size'", "row 7", "'12 kg'"))
+    assert not Path("p.csv").exists()
+    run(*train("t.csv", "--categorical", "size"))
+    assert run("inspect", "m.gw")["features"]["size"]["kind"] == "category"
+
+
+def test_users_text_stays_text(table, run):
+    name, column = "it's [a] *.csv", 'km, "total"'
+    labels = np.where(table["y"] > 3, "=1+1", "low")
+    table.assign(y=labels, id=[f"{i:05}" for i in range(400)]).rename(
+        columns={"size": column}
+    ).to_csv(name, index=False)
+    run(*train(name, "--ignore", "id"))
+    assert gw.load("m.gw").feature_names[0] == column
+    run("predict", "m.gw", name, "--output", "p.csv", "--keep", "id")
+    written = pd.read_csv("p.csv", dtype=str)
+    assert set(written["prediction"]) == {"'=1+1", "low"}
+    assert written["id"][7] == "00007"
+
+
+def test_prediction_keeps_the_order_of_many_batches(table, run):
+    run(*train())
+    many = pd.concat([table] * 350)
+    many.assign(id=np.arange(len(many))).to_parquet("t.parquet")
+    assert run("predict", "m.gw", "t.parquet", "--output", "p.parquet", "--keep", "id")[
+        "rows"
+    ] == len(many)
+    assert_array_equal(
+        pd.read_parquet("p.parquet"), np.c_[np.arange(len(many)), gw.load("m.gw").predict(many)]
+    )
+
+
+def test_libsvm_and_from_file(table, run):
+    X, y = (values.round(3) for values in numbers())
+    dump_svmlight_file(X, y, "t.libsvm")
+    run("train", "t.libsvm", "--output", "m.gw", *QUICK)
+    assert_array_equal(gw.load("m.gw").predict(X), fit(X, y).predict(X))
+    model = gw.train(gw.Dataset.from_file("clean.csv", "y"), preset="plain", n_estimators=10)
+    assert trees(model) == trees(fit(table.drop(columns="y"), table["y"]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (train("none.csv"), "no such file"),
+        (train("clean.csv", "--weight", "sizes"), "'size'"),
+        (train("clean.csv", "--max-depth", "deep"), "max_depth"),
+        (train("clean.csv", "--output", "clean.csv"), "would be lost"),
+        (train("clean.csv", "--output", "none/m.gw"), "folder"),
+        (["inspect", "clean.csv"], "not a Gradwood"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(arguments, cause, refusal):
+    assert cause in refusal(*arguments)
+    assert [path.name for path in Path().iterdir()] == ["clean.csv"]
+
+
+def test_the_installed_command_writes_only_results_to_standard_output(run):
+    run(*train())
+    command = [
+        Path(sys.executable).with_name("gradwood"),
+        "predict",
+        "m.gw",
+        "clean.csv",
+        "-o",
+        "-",
+    ]
+    assert len(subprocess.check_output(command).splitlines()) == 401

@@ -1,0 +1,148 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import gradwood as gw
+from gradwood._trees import trees_of
+from samples import fit, mixed, numbers, shops
+
+
+def plain_traversal(model, cells):
+    """The margins and the leaves, from a matrix of numbers and codes."""
+    forest = model._engine.forest
+    margins, leaves = np.tile(forest.base, (len(cells), 1)), []
+    for tree in trees_of(forest):
+        at = np.zeros(len(cells), int)
+        for node in np.flatnonzero(tree.left):
+            here = at == node
+            values = cells[here, tree.feature[node]]
+            is_left = (
+                np.isin(values, tree.codes(node))
+                if tree.category_count[node]
+                else values < tree.threshold[node]
+            )
+            at[here] = tree.left[node] + ~np.where(
+                np.isnan(values), tree.missing_left[node], is_left
+            )
+        if len(tree.all_values):
+            margins += tree.all_values.reshape(len(tree.left), -1)[at]
+        else:
+            margins[:, tree.output] += tree.value[at]
+        leaves.append(at)
+    return margins, np.transpose(leaves)
+
+
+def coded(model, X):
+    if not isinstance(X, pd.DataFrame):
+        return X.toarray() if sparse.issparse(X) else X
+    codes = {
+        X.columns[i]: pd.Index(x.values).get_indexer(X.iloc[:, i])
+        for i, x in model._schema.levels.items()
+    }
+    return X.assign(**{k: np.where(v < 0, np.nan, v) for k, v in codes.items()}).to_numpy(float)
+
+
+def on_thresholds(**params):
+    X, y = numbers(3000)
+    X[::7, 1] = np.nan
+    model = fit(X, y, **params)
+    tree = next(trees_of(model._engine.forest))
+    X[np.arange(len(tree.left)) % len(X), tree.feature] = tree.threshold
+    X[-2:] = [[np.inf], [-np.inf]]
+    return model, X
+
+
+def with_categories(**params):
+    return fit(*shops(), **params), shops(seed=1)[0]
+
+
+def with_sparse_rows():
+    X, y = numbers(1100, 12)
+    X[abs(X) < 1] = 0
+    X[::9, 0] = np.nan
+    return fit(X, y), sparse.csr_array(X)
+
+
+def with_classes(make):
+    X, y = numbers(1100)
+    return make.fit(X, np.digitize(y, [-1, 0, 1])).model_, X
+
+
+CASES = {
+    "shallow": lambda: on_thresholds(n_estimators=19),
+    "many thresholds": lambda: on_thresholds(tree_method="exact", n_estimators=40),
+    "best first": lambda: on_thresholds(max_depth=None, max_leaves=256, grow_policy="lossguide"),
+    "deep": lambda: on_thresholds(max_depth=None, n_estimators=2, reg_lambda=0),
+    "no splits": lambda: on_thresholds(leaf_penalty=1e9),
+    "categories": with_categories,
+    "chains of sets": lambda: with_categories(preset="auto", n_estimators=30),
+    "sparse": with_sparse_rows,
+    "classes": lambda: with_classes(gw.BoostedClassifier(n_estimators=9)),
+    "forest of classes": lambda: with_classes(gw.ForestClassifier(n_estimators=3)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_way_gives_the_bits_of_the_plain_traversal(case):
+    model, X = CASES[case]()
+    margins, leaves = plain_traversal(model, coded(model, X))
+    for rows in (1, 65, 513, len(margins)):
+        for sifts in (True, False):
+            assert_array_equal(
+                model._engine.margins_by(model._encode(X[:rows]), sifts), margins[:rows]
+            )
+        assert_array_equal(model.predict(X[:rows], "margin").reshape(rows, -1), margins[:rows])
+        assert_array_equal(model.predict(X[:rows], "leaf"), leaves[:rows])
+
+
+def test_fewer_rounds_are_the_shorter_model():
+    X, y = numbers(1200)
+    assert_array_equal(
+        fit(X, y, n_estimators=20).predict(X, rounds=11), fit(X, y, n_estimators=11).predict(X)
+    )
+
+
+@pytest.mark.parametrize("table", [shops, mixed])
+@pytest.mark.parametrize("output", ["response", "margin", "label"])
+def test_one_row_in_any_form_equals_its_place_in_a_batch(table, output):
+    frame, y = table()
+    model = fit(frame, np.array(["a", "b", "c"])[np.digitize(y, [0.5, 2.5])])
+    frame = pd.concat([frame[:30], table(seed=1)[0][:30]])
+    for index, expected in enumerate(model.predict(frame, output)):
+        row = frame[index : index + 1]
+        for form in (row, row.iloc[:, ::-1], row.to_dict("records")[0], pl.from_pandas(row)):
+            assert_array_equal(model.predict(form, output), [expected])
+
+
+def test_one_row_has_the_checks_of_a_batch():
+    frame, y = shops()
+    model, row = fit(frame, y), frame.iloc[0].to_dict()
+    with pytest.raises(ValueError, match="'price' holds text"):
+        model.predict(row | {"price": "1.5"})
+    with pytest.raises(ValueError, match=r"lacks 1 .*'till'"):
+        model.predict({name: cell for name, cell in row.items() if name != "till"})
+    X, y = numbers()
+    with_gaps = fit(X, y, missing=-1)
+    assert with_gaps.predict(np.full((1, 4), -1.0)) == with_gaps.predict(np.full((1, 4), np.nan))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_memory_does_not_grow_with_the_rows(tmp_path):
+    fit(*numbers(columns=20)).save(tmp_path / "m.gw")
+    script = """
+import re, sys, numpy as np, gradwood as gw
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+model, X = gw.load(sys.argv[1]), np.ones((3_000_000, 20), np.float32)
+before = peak()
+print(model.predict(X).nbytes // 1024, peak() - before)
+"""
+    result, growth = map(
+        int, subprocess.check_output([sys.executable, "-c", script, tmp_path / "m.gw"]).split()
+    )
+    assert growth < result + 20_000
