@@ -99,7 +99,8 @@ def summarise(library: str, results: dict[str, Any], tasks: dict[str, Task]) -> 
     single = [name for name in results if tasks[name].kind != "multiclass"]
     return (
         f"{library:9} loss {geometric_mean(ratios.values()):.4f}, wins "
-        f"{sum(ratio < 1 for ratio in ratios.values())} of {len(ratios)}, worst {ratios[worst]:.3f} "
+        f"{sum(ratio < 1 for ratio in ratios.values())} of {len(ratios)}, worst "
+        f"{ratios[worst]:.3f} "
         f"({worst}); time {time_share(list(results)):.3f}, or {time_share(single):.3f} without "
         "multiclass"
     )
