@@ -92,6 +92,8 @@ def saved(**options):
         (saved(lineterminator="\r\n", na_rep="n/a"), [], None),
         (saved(date_format="%d.%m.%Y"), [], None),
         (rewritten(lambda text: text.replace("\n", "\n\n,,,,\n", 9)), [], None),
+        (rewritten(lambda text: text.replace(",", ", ")), [], None),
+        (rewritten(lambda text: text.replace("\n", ",\n")), [], None),
         (saved(sep=";", decimal=","), ["--decimal", ","], "--decimal"),
         (saved(date_format="%d %b %Y"), ["--date-format", "%d %b %Y"], "'day'.*--date-format"),
         (saved(date_format="%m/%d/%y"), ["--date-format", "%m/%d/%y"], "'day'.*--date-format"),
@@ -109,6 +111,41 @@ def test_a_saved_table_gives_the_clean_model_or_names_the_flag_that_does(
         assert pd.Series(refusal(*train("t.csv"))).str.contains(cause).item()
     run(*train("t.csv", *flags))
     assert trees(gw.load("m.gw")) == clean
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (rewritten(lambda text: text.replace("\n", "\r\n", 9)), "line ending"),
+        (rewritten(lambda text: ""), "is empty"),
+        (
+            lambda frame: saved()(pd.concat([frame, frame[["y"]].sum().to_frame().T])),
+            "total of 'y'",
+        ),
+    ],
+)
+def test_a_table_that_no_flag_mends_is_refused_by_cause(write, cause, table, refusal):
+    write(table)
+    assert cause in refusal(*train("t.csv"))
+
+
+@pytest.mark.parametrize("trained_on", ["Köln", " Köln", "Ko\u0308ln"])
+def test_text_matches_a_model_however_it_is_padded_or_composed(trained_on, run):
+    model = fit(pd.DataFrame({"town": [trained_on, "Oslo", "Oslo"] * 20}), [5.0, 0, 0] * 20)
+    model.save("m.gw")
+    cells = ["Köln", " Köln", "Ko\u0308ln"] if trained_on == "Köln" else [trained_on]
+    pd.DataFrame({"town": cells, "id": 1}).to_csv("t.csv", index=False)
+    run("predict", "m.gw", "t.csv", "--output", "p.csv")
+    assert (pd.read_csv("p.csv")["prediction"] > 3).all()
+
+
+def test_an_empty_column_changes_nothing(table, run):
+    run(*train())
+    clean = gw.load("m.gw").predict(table)
+    table.assign(note=None).to_csv("t.csv", index=False)
+    run(*train("t.csv"))
+    run("predict", "m.gw", "t.csv", "--output", "p.parquet")
+    assert_array_equal(pd.read_parquet("p.parquet")["prediction"], clean)
 
 
 def test_one_dirty_cell_is_named_unless_the_column_is_declared(table, run, refusal):

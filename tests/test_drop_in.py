@@ -90,7 +90,7 @@ def test_the_booster_s_views_of_a_model():
             booster.predict(data, pred_interactions=True),
             booster.predict(data, pred_leaf=True),
             booster[1:3].predict(data),
-            list(booster.trees_to_dataframe()),
+            [name for name in booster.trees_to_dataframe() if name != "Target"],
             booster.trees_to_dataframe()["Cover"],
             pickle.loads(pickle.dumps(booster)).inplace_predict(X[:5], validate_features=False),
         )

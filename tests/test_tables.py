@@ -262,6 +262,7 @@ def test_text_that_cannot_be_saved_is_refused_before_training(cell):
     "frame",
     [
         pa.table({"a": pa.array(["x", None, "y", "y"], pa.string_view())}),
+        pa.table({"a": [1, 2, 3, 4], "b": pa.array([None] * 4, pa.string())}),
         pl.DataFrame({"a": pl.Series([1, None, 2**70, 2**70], dtype=pl.Int128)}),
         pd.DataFrame({"a": pd.period_range("2020-01", periods=4, freq="M")}),
         pd.DataFrame({"a": pd.array([1, 2, 3, 4], pd.ArrowDtype(pa.duration("ns")))}),

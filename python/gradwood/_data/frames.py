@@ -47,7 +47,7 @@ def read_narwhals(series: Any, name: str, *, as_category: bool) -> Column:
         raise nested_cells(name)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         first = [""] if dtype == nw.String else series.drop_nulls().head(1).to_list()
-        if first and isinstance(first[0], str):
+        if series.null_count() < len(series) and isinstance(first[0], str):
             texts = series.cast(nw.String)
             cells = texts.drop_nulls().unique().to_list()
             places = list(range(len(cells)))

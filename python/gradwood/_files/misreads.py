@@ -1,11 +1,14 @@
-"""Columns of a text file that DuckDB could not type. As categories, they would train badly."""
+"""What DuckDB reads from a text file without complaint, although it would train badly."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from typing import Any
 
-from gradwood._files.table_file import TableFile, quoted
+import numpy as np
+
+from gradwood._files.table_file import TableFile, quoted, tidied
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _SPELLINGS = (
@@ -27,16 +30,18 @@ def expressions_for(
         return expressions
     for name in names:
         _check_dates(file, name)
+        if file.types[name] == "VARCHAR":
+            expressions[name] = tidied(name)
     texts = [name for name in names if file.types[name] == "VARCHAR" and name not in declared]
     counts = ", ".join(
         f"[count({x}), count_if(lower({x}) IN ('true', 'false')), count_if(regexp_full_match({x}, "
         f"$date)), count_if(regexp_full_match({x}, $number))]"
-        for x in map(quoted, texts)
+        for x in map(tidied, texts)
     )
     found = file.rows(f"SELECT {counts} FROM cells", date=_DATE, number=_NUMBER)[0] if texts else []
     for name, (cells, truths, dates, numbers) in zip(texts, found, strict=True):
         if truths == cells:
-            expressions[name] = f"{quoted(name)}::BOOLEAN"
+            expressions[name] = f"{tidied(name)}::BOOLEAN"
         elif cells and 2 * max(dates, numbers) > cells:
             raise misread(
                 file,
@@ -76,6 +81,19 @@ def misread(file: TableFile, name: str, wanted: str, other_fix: str = "") -> Val
         f"column {name!r} of {file.name!r} should hold {wanted}, but row {row} below the header "
         f"has {cell!r}; {fix}{other_fix}"
     )
+
+
+def check_for_totals(file: TableFile, name: str, labels: Any) -> None:
+    """A spreadsheet's row of totals would outweigh all the others."""
+    if not file.is_text or file.types[name] not in ("BIGINT", "DOUBLE"):
+        return
+    values = np.asarray(labels, dtype=np.float64)
+    last, others = values[-1:].sum(), np.nan_to_num(values[:-1])
+    is_total = np.count_nonzero(others) >= 10 and np.isclose(last, others.sum(), 1e-4, 0)
+    if is_total and abs(last) > abs(others).max():
+        raise ValueError(
+            f"the last row of {file.name!r} has the total of {name!r}, {last:.10g}; remove that row"
+        )
 
 
 def _check_dates(file: TableFile, name: str) -> None:

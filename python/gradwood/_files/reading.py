@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +14,8 @@ import numpy as np
 from gradwood._atomic import FilePath
 from gradwood._core import Kind
 from gradwood._data.dataset import Dataset
-from gradwood._files.misreads import expressions_for, misread
+from gradwood._data.levels import Levels
+from gradwood._files.misreads import check_for_totals, expressions_for, misread
 from gradwood._files.table_file import Dialect, TableFile, quoted
 from gradwood._model import Model
 
@@ -53,9 +56,14 @@ def read_dataset(
     table = file.read(
         _role_expressions(file, roles, categorical) | expressions_for(file, features, categorical)
     )
-    return _dataset(
-        table, features, roles, [name for name in categorical if name in features], missing
-    )
+    if file.is_text:  # a separator at each line's end makes an empty column, which DuckDB names
+        features = [
+            name
+            for name in features
+            if table[name].null_count < len(table) or not re.fullmatch(r"column\d+", name)
+        ]
+    declared = [name for name in categorical if name in features]
+    return _dataset(file, table, features, roles, declared, missing)
 
 
 def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: Roles) -> Dataset:
@@ -72,13 +80,10 @@ def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: R
     texts = roles.target if labels and labels.is_text() and file.is_text else ()
     file.types |= dict.fromkeys(texts, "VARCHAR")
     features = _feature_expressions(file, schema, roles.names())
-    return _dataset(
-        file.read(_role_expressions(file, roles, texts) | features),
-        list(features),
-        roles,
-        [],
-        schema.missing,
-    )
+    expressions = _role_expressions(file, roles, texts) | features
+    if isinstance(labels, Levels) and not _is_tidy(labels):
+        expressions |= {name: quoted(name) for name in texts}
+    return _dataset(file, file.read(expressions), list(features), roles, [], schema.missing)
 
 
 def read_batches(
@@ -110,7 +115,7 @@ def read_batches(
 def _role_expressions(file: TableFile, roles: Roles, declared: Collection[str]) -> dict[str, str]:
     """Labels stay as they are written, also "true" and "false"."""
     checked = expressions_for(file, roles.names(), [*declared, *filter(None, [roles.group])])
-    return {name: quoted(name) for name in checked}
+    return {name: text.removesuffix("::BOOLEAN") for name, text in checked.items()}
 
 
 def _feature_expressions(file: TableFile, schema: Any, others: Collection[str]) -> dict[str, str]:
@@ -128,7 +133,17 @@ def _feature_expressions(file: TableFile, schema: Any, others: Collection[str]) 
     for name, kind in zip(names, schema.kinds, strict=True):
         if file.is_text and file.types[name] == "VARCHAR" and name not in texts:
             expressions[name] = _converted(file, name, kind)
+    for position, levels in schema.levels.items():
+        if not _is_tidy(levels):
+            expressions[names[position]] = quoted(names[position])
     return expressions
+
+
+def _is_tidy(levels: Levels) -> bool:
+    """A model that was trained on padded text must get its cells as they are."""
+    return not levels.is_text() or all(
+        text == unicodedata.normalize("NFC", text.strip()) for text in levels.values
+    )
 
 
 def _converted(file: TableFile, name: str, kind: Kind) -> str:
@@ -141,8 +156,14 @@ def _converted(file: TableFile, name: str, kind: Kind) -> str:
 
 
 def _dataset(
-    table: Any, features: list[str], roles: Roles, categorical: list[str], missing: float
+    file: TableFile,
+    table: Any,
+    features: list[str],
+    roles: Roles,
+    categorical: list[str],
+    missing: float,
 ) -> Dataset:
+    check_for_totals(file, roles.target[0], table[roles.target[0]])
     y = table[roles.target[0]] if len(roles.target) == 1 else table.select(list(roles.target))
     weight, group, offset = (
         table[name] if name else None for name in (roles.weight, roles.group, roles.offset)

@@ -50,6 +50,12 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def tidied(name: str) -> str:
+    """A column of text without padding, and with each accent in one form."""
+    text, gaps = f"trim({quoted(name)})", ", ".join(f"'{gap}'" for gap in _GAPS)
+    return f"(CASE WHEN {text} NOT IN ({gaps}) THEN nfc_normalize({text}) END)"
+
+
 class TableFile:
     """`types` has DuckDB's type for each column, which for a text file may be changed."""
 
@@ -62,6 +68,8 @@ class TableFile:
             config={"autoinstall_known_extensions": False, "temp_directory": ""}
         )
         self._database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        if Path(path).stat().st_size == 0:
+            raise ValueError(f"{self.name!r} is empty")
         self.is_text = Path(path).suffix.lower() not in (".parquet", ".pq")
         self.date_formats: dict[str, str] = {}  # by type
         self._options: dict[str, Any] = {}
@@ -84,8 +92,8 @@ class TableFile:
                     len(self.types) > 8
                 )
                 hint = suggestion(name, self.types) or (
-                    "; if those are not its names, set --skip-rows or --separator, and remove any "
-                    "lines of only spaces" * self.is_text
+                    "; if those are not its names, set --skip-rows for a title or else "
+                    "--separator, and remove any lines of only spaces" * self.is_text
                 )
                 raise ValueError(f"{self.name!r} has no column {name!r}, only {found}{hint}")
 
@@ -166,8 +174,8 @@ class TableFile:
                 .split()
             )[:400]
             hint = (
-                "; check --encoding (utf-8, utf-16 or latin-1), --separator and --skip-rows"
-                * self.is_text
+                "; check --encoding (utf-8, utf-16 or latin-1), --separator and --skip-rows, and "
+                "that all lines have the same line ending and number of cells" * self.is_text
             )
             raise ValueError(f"cannot read {self.name!r}: {cause.rstrip('.')}{hint}") from None
 

@@ -72,6 +72,7 @@ _FIXED: dict[str, tuple[Any, ...]] = {
     "lambdarank_num_pair_per_sample": (32,),
     "ndcg_exp_gain": (True,),
     "seed_per_iteration": (False, True),
+    "debug_synchronize": (False, True),
     "silent": (False, True),
     "use_label_encoder": (False,),
     "predictor": ("auto", "cpu_predictor"),
