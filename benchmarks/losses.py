@@ -156,12 +156,15 @@ def main() -> None:
     for case in CASES:
         if case.ours["objective"] in (options.objectives or [case.ours["objective"]]):
             title = " ".join(map(str, [*case.ours.values(), case.task]))
-            splits = [split(*load(case.task), seed) for seed in range(options.splits)]
+            X, y = load(case.task)
+            # A small table's score varies by several percent from one split to the next.
+            count = options.splits * (20 if len(y) < 10_000 else 1)
+            splits = [split(X, y, seed) for seed in range(count)]
 
             def run(library: str, seed: int, case: Case = case, splits: Any = splits) -> float:
                 return regress(case, library, splits[seed])
 
-            report(title, libraries[: 3 if case.lightgbm else 2], run, options.splits)
+            report(title, libraries[: 3 if case.lightgbm else 2], run, count)
     for objective, count in (("lambdarank", 3), ("pairwise", 2)):
         if objective in (options.objectives or [objective]):
             report(

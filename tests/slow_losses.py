@@ -83,7 +83,7 @@ LOSSES = {
         {"tweedie_power": 1.3},
     ),
     "cox": Loss(cox, survival),
-    "pairwise": Loss(pairwise, grades),
+    "pairwise": Loss(pairwise, grades, curvature=0.8),
     "lambdarank": Loss(None, grades),  # it is defined by its gradients
 }
 ROW_BY_ROW = list(LOSSES)[:-3]

@@ -134,3 +134,13 @@ def test_among_many_levels_the_strongest_are_split_off():
     for sign in (1, -1):
         root = trees(stump(level[:, None], sign * y, categorical=[0]))[0][0]
         assert root["categories"] == list(range(7, 500, 25))
+
+
+@pytest.mark.parametrize(
+    ("rows", "least", "is_picked"), [(10, 1, False), (11, 1, True), (10, 0, True)]
+)
+def test_among_many_levels_a_light_one_is_not_singled_out(rows, least, is_picked):
+    level = np.r_[np.repeat(np.arange(40), 50), [40] * rows]
+    y = np.select([level == 40, level == 3], [9.0, 5.0])
+    root = trees(stump(level[:, None], y, categorical=[0], min_child_weight=least))[0][0]
+    assert root["categories"] == [3] + [40] * is_picked

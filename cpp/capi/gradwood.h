@@ -30,7 +30,7 @@
 extern "C" {
 #endif
 
-typedef struct gradwood_model gradwood_model;
+typedef struct gradwood_model gradwood_model; /* NOLINT(readability-identifier-naming) */
 
 typedef int gradwood_status;
 enum {

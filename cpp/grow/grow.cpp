@@ -97,7 +97,7 @@ GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
     Marks allowed =
         features.of_node(depth, path, allowed_at(id, parents, tree, params, features.count()));
     sites.push_back({id, parent, depth, sums, depth + 1 == params.max_depth, std::move(allowed),
-                     path, bounds, params.directions});
+                     path, bounds, params.directions, total.hess});
   };
   const auto search = [&] {
     std::vector<Split> splits = finder.find(tree, sites);

@@ -1,7 +1,6 @@
 #include "grow/level_order.h"
 
 #include <algorithm>
-
 #include <functional>
 
 #include "core/bits.h"
@@ -47,32 +46,42 @@ void choose_first(Span<int64_t> keys, size_t count, Before before) {
 
 }  // namespace
 
+void LevelOrder::order(RunningSums bins, size_t heavy, bool has_light, double mean,
+                       size_t most_listed) {
+  int64_t* const first = levels_.data();
+  if (heavy > 2 * most_listed) {
+    for (int64_t& keyed : Span<int64_t>(first, heavy))
+      keyed = keyed_level(residual(bins.only(level_of(keyed)), mean), level_of(keyed));
+    choose_first({first, heavy}, most_listed, std::less<>());
+    choose_first({first + most_listed, heavy - most_listed}, most_listed, std::greater<>());
+    std::swap(first[most_listed], first[2 * most_listed]);
+    sort_by_mean({first, most_listed}, bins, mean);
+    sort_by_mean({first + most_listed + 1, most_listed}, bins, mean);
+    middle_ = most_listed;
+    count_ = 2 * most_listed + 1;
+    return;
+  }
+  sort_by_mean({first, heavy}, bins, mean);
+  middle_ = count_ = heavy;
+  if (!has_light) return;
+  middle_ = static_cast<size_t>(std::lower_bound(first, first + heavy, keyed_level(0, 0)) - first);
+  std::copy_backward(first + middle_, first + heavy, first + ++count_);
+}
+
 size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total,
-                           size_t most_listed) {
-  most_listed_ = most_listed;
-  const double mean = static_cast<double>(total.grad) / static_cast<double>(total.hess);
+                           size_t most_listed, int64_t light) {
   levels_.resize(std::max<size_t>(levels_.size(), feature.bins()));
   int64_t* const first = levels_.data();
+  size_t heavy = 0;
   size_t present = 0;
   for (uint32_t level = 0, end = feature.bins(); level < end; ++level) {
-    first[present] = level;
-    present += bins.only(level).empty() ? 0U : 1U;
+    const int64_t hess = bins.only(level).hess;
+    first[heavy] = level;
+    heavy += hess > light ? 1U : 0U;
+    present += hess > 0 ? 1U : 0U;
   }
-
-  has_middle_ = present > 2 * most_listed_;
-  count_ = std::min(present, 2 * most_listed_ + 1);
-  if (has_middle_) {
-    for (int64_t& keyed : Span<int64_t>(first, present)) {
-      keyed = keyed_level(residual(bins.only(level_of(keyed)), mean), level_of(keyed));
-    }
-    choose_first({first, present}, most_listed_, std::less<>());
-    choose_first({first + most_listed_, present - most_listed_}, most_listed_, std::greater<>());
-    std::swap(first[most_listed_], first[2 * most_listed_]);
-    sort_by_mean({first, most_listed_}, bins, mean);
-    sort_by_mean({first + most_listed_ + 1, most_listed_}, bins, mean);
-  } else {
-    sort_by_mean({first, present}, bins, mean);
-  }
+  order(bins, heavy, present > heavy,
+        static_cast<double>(total.grad) / static_cast<double>(total.hess), most_listed);
 
   if (room_ < count_ + kBinAlignment || ordered_.is_counted() != bins.is_counted()) {
     room_ = 2 * count_ + kBinAlignment;
@@ -80,13 +89,13 @@ size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const
   }
   const RunningSums out = sums();
   const size_t padded = round_up(count_, kBinAlignment);
-  const size_t front = has_middle_ ? most_listed_ : count_;
   Sums running;
-  for (size_t i = 0; i < front; ++i) out.set(i, running = running + bins.only(level_of(first[i])));
+  for (size_t i = 0; i < middle_; ++i)
+    out.set(i, running = running + bins.only(level_of(first[i])));
   running = total;
-  for (size_t i = padded; i-- > front;) {
+  for (size_t i = padded; i-- > middle_;) {
     out.set(i, running);
-    if (i < count_) running = running - bins.only(level_of(first[i]));
+    if (i > middle_ && i < count_) running = running - bins.only(level_of(first[i]));
   }
   return padded;
 }
@@ -94,7 +103,7 @@ size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const
 // A level that this node never saw goes with the middle, or else to the heavier side.
 Split LevelOrder::split_after(size_t position, const FeatureLayout& feature, const Sums& total) {
   const Sums front = sums()[position];
-  const bool lists_front = has_middle_ ? position < most_listed_ : 2 * front.hess <= total.hess;
+  const bool lists_front = middle_ < count_ ? position < middle_ : 2 * front.hess <= total.hess;
   const Range listed = lists_front ? Range{0, position + 1} : Range{position + 1, count_};
   Split split;
   split.left = lists_front ? front : total - front;

@@ -2,7 +2,8 @@
 // mean gradients (Fisher 1958). Gaps count as one more level.
 //
 // Among very many levels that partition mostly fits noise. So only the few with the largest
-// total residual on either side are ordered, and the rest stay together in the middle.
+// total residual on either side are ordered. The rest stay together in the middle, and with them
+// every level too light for its mean to be trusted.
 #pragma once
 
 #include <cstdint>
@@ -16,20 +17,22 @@ namespace gradwood {
 
 class LevelOrder {
  public:
-  // Returns the number of running sums, with their padding. `most_listed` is those few.
+  // Returns the number of running sums, with their padding. `most_listed` is those few, and
+  // a level with at most `light` of hessian is not among them.
   size_t arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total,
-                 size_t most_listed);
+                 size_t most_listed, int64_t light);
   RunningSums sums() { return ordered_.from(0); }
 
   // The split after a position in the order.
   Split split_after(size_t position, const FeatureLayout& feature, const Sums& total);
 
  private:
+  void order(RunningSums bins, size_t heavy, bool has_light, double mean, size_t most_listed);
+
   std::vector<int64_t> levels_;  // each in the low half, under its sort key
-  size_t most_listed_ = 0;
-  size_t room_ = 0;  // in ordered_
+  size_t room_ = 0;              // in ordered_
   size_t count_ = 0;
-  bool has_middle_ = false;  // whether position most_listed_ stands for all the other levels
+  size_t middle_ = 0;  // the position that stands for all the other levels, or else count_
   Histogram ordered_;
 };
 

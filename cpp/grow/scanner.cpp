@@ -18,6 +18,15 @@ Split split_after(size_t bin, bool gaps_left, const FeatureLayout& feature, cons
   });
 }
 
+// A level of ordinary weight is never light at the root, so that a small table still learns.
+int64_t light_hess(const FeatureLayout& feature, const Site& site, const Regulariser& regulariser,
+                   const TreeParams& params) {
+  if (feature.value_bins <= params.most_listed || params.min_child_weight == 0) return 0;
+  return static_cast<int64_t>(
+      std::min(params.light_level * (static_cast<double>(regulariser.min_hess()) * (1 + 1e-9)),
+               static_cast<double>(site.root_hess) / (2.0 * feature.value_bins)));
+}
+
 // The best of some random cuts among those that leave rows on both sides of `count` running sums.
 Cut random_cut(const CutSearch& search, RunningSums sums, size_t count, const Sums& extra,
                int direction, RandomKey key, size_t draws) {
@@ -62,7 +71,8 @@ Split Scanner::scan(const Regulariser& regulariser, const Site& site,
     if (cuts.is_categorical()) {
       const size_t count =
           levels_.arrange(feature, bins, site.sums,
-                          feature.value_bins < params_->one_hot_below ? 1 : params_->most_listed);
+                          feature.value_bins < params_->one_hot_below ? 1 : params_->most_listed,
+                          light_hess(feature, site, regulariser, *params_));
       consider(best_cut(levels_.sums(), count, count, {}),
                [&](size_t position) { return levels_.split_after(position, feature, site.sums); });
       continue;

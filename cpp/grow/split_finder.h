@@ -58,6 +58,7 @@ struct Site {
   RandomKey path{0};
   Bounds bounds;
   Span<const int8_t> directions;
+  int64_t root_hess = 0;
 
   int direction(FeatureId feature) const { return directions.empty() ? 0 : directions[feature]; }
   bool may_test(FeatureId feature) const { return features.empty() || features[feature] != 0; }

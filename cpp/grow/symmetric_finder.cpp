@@ -71,6 +71,7 @@ void SymmetricFinder::refine(Span<const Site> sites, Span<Histogram* const> hist
                              Span<Split> splits) {
   constexpr int kPasses = 3;
   std::vector<Seat> seats;
+  seats.reserve(sites.size());
   for (size_t i = 0; i < sites.size(); ++i) seats.push_back({&sites[i], histograms[i], &splits[i]});
   std::vector<Choice> choices(table_.cuts().size());
   std::vector<std::vector<double>> totals(workers_.count());

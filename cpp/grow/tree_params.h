@@ -38,6 +38,7 @@ struct TreeParams {
   double smoothing = 0;       // a node of so many rows moves halfway from its parent's value
 
   size_t most_listed = 32;    // categories that a split picks out of many
+  double light_level = 10;    // and the most that a light one weighs, in min_child_weights
   size_t one_hot_below = 0;   // a feature with fewer categories picks out one
   size_t parallel_trees = 1;  // for each round and output, all fitted to the same gradients
 

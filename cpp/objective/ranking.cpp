@@ -15,6 +15,10 @@ constexpr double kLn2 = kLn2High + kLn2Low;
 constexpr size_t kTopRanks = 32;  // one row of each of LambdaRank's pairs is among these
 constexpr size_t kQueriesAtOnce = 16;
 
+// A tree often moves both rows of a pair alike, and then meets none of their curvature. Line
+// searches along trees put the best step at 1.2 to 1.3 times the one that counts it all.
+constexpr double kMovedApart = 0.8;
+
 // One query by rank, an array for each field so that a row's pairs vectorise.
 struct Lambdas {
   std::vector<double> scores, gains, grads, hessians;
@@ -151,7 +155,7 @@ void Pairwise::differentiate(const Targets& targets, const Planes<double>& margi
             if (targets.labels[better] == targets.labels[worse]) return;
             if (targets.labels[better] < targets.labels[worse]) std::swap(better, worse);
             const double doubt = sigmoid(scores[worse] - scores[better]);
-            const GradPair pull{weight * doubt, weight * doubt * (1 - doubt)};
+            const GradPair pull{weight * doubt, kMovedApart * weight * doubt * (1 - doubt)};
             pairs[better] = {pairs[better].grad - pull.grad, pairs[better].hess + pull.hess};
             pairs[worse] = {pairs[worse].grad + pull.grad, pairs[worse].hess + pull.hess};
           });

@@ -14,8 +14,10 @@ constexpr uint32_t kLow28Bits = (1U << 28U) - 1;
 
 bool is_among(Span<const uint32_t> codes, double value) {
   const uint32_t* found = codes.data();
-  for (size_t left = codes.size(); left > 1; left -= left / 2)
-    found += (found[left / 2] <= value) * (left / 2);
+  for (size_t left = codes.size(); left > 1; left -= left / 2) {
+    const size_t half = left / 2;
+    found += static_cast<size_t>(found[half] <= value) * half;
+  }
   return *found == value;
 }
 

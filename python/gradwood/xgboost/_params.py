@@ -172,6 +172,7 @@ def translated(
     return explicit(given | _constraints(params, names, width), Parameters) | {
         "_parallel_trees": params["num_parallel_tree"],
         "_most_listed": params["max_cat_threshold"],
+        "_light_level": 0.0,
         "_one_hot_below": params["max_cat_to_onehot"],
     }
 
