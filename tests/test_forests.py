@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import gradwood as gw
 from problems import random_problem
@@ -39,6 +39,26 @@ def test_classes_are_split_by_gini_s_criterion(seed):
     ours = gw.ForestClassifier(**ONE_TREE, **params).fit(X, y, weight)
     theirs = DecisionTreeClassifier(**params).fit(X, y, weight)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("least", [3, 16])
+@pytest.mark.parametrize("classes", [0, 2, 6])
+def test_nodes_of_every_size_and_width_split_as_scikit_learn_s(classes, least):
+    rng = np.random.default_rng(classes)
+    X = np.float32(rng.integers(0, [2] * 6 + [40] * 7, (500, 13)))
+    X[:, 5:9][rng.random((500, 4)) < 0.2] = np.nan
+    y = rng.integers(0, classes, 500) if classes else rng.normal(size=500)
+    weight, params = rng.uniform(0.5, 2, 500), {"max_depth": 9, "min_samples_leaf": least}
+    make = (
+        (gw.ForestClassifier, DecisionTreeClassifier)
+        if classes
+        else (gw.ForestRegressor, DecisionTreeRegressor)
+    )
+    ours, theirs = make[0](**ONE_TREE, **params), make[1](**params)
+    ours, theirs = (
+        getattr(tree.fit(X, y, weight), "predict_proba", tree.predict)(X) for tree in (ours, theirs)
+    )
+    assert_allclose(ours, theirs, atol=1e-9)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])

@@ -140,7 +140,7 @@ def test_among_many_levels_the_strongest_are_split_off():
     ("rows", "least", "is_picked"), [(10, 1, False), (11, 1, True), (10, 0, True)]
 )
 def test_among_many_levels_a_light_one_is_not_singled_out(rows, least, is_picked):
-    level = np.r_[np.repeat(np.arange(40), 50), [40] * rows]
-    y = np.select([level == 40, level == 3], [9.0, 5.0])
+    level = np.r_[np.repeat(np.arange(40), 50), [40, 41] * rows]
+    y = np.select([level == 40, level == 41, level == 3], [9.0, -9.0, 5.0])
     root = trees(stump(level[:, None], y, categorical=[0], min_child_weight=least))[0][0]
     assert root["categories"] == [3] + [40] * is_picked

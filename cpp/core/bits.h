@@ -44,9 +44,13 @@ inline double small_to_double(int64_t value) {
 
 // The number of bits needed to write `value`.
 constexpr int bit_width(uint64_t value) {
+#ifdef __GNUC__
+  return value == 0 ? 0 : 64 - __builtin_clzll(value);
+#else
   int bits = 0;
   for (; value != 0; value >>= 1U) ++bits;
   return bits;
+#endif
 }
 
 // The position of the lowest bit that is set; there must be one.

@@ -59,4 +59,12 @@ Twins::Twins(const BinnedTable& table, const Targets& targets) : set_of(table.ro
   }
 }
 
+void Twins::sort_by(Span<const double> keys) {
+  std::vector<RowId> spare;
+  radix_sort(firsts, spare, [keys](RowId row) { return ordered_key(keys[row]); });
+  std::vector<uint32_t> moved(firsts.size());
+  for (uint32_t set = 0; set < firsts.size(); ++set) moved[set_of[firsts[set]]] = set;
+  for (uint32_t& set : set_of) set = moved[set];
+}
+
 }  // namespace gradwood

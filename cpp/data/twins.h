@@ -12,7 +12,10 @@ namespace gradwood {
 struct Twins {
   Twins(const BinnedTable& table, const Targets& targets);
 
-  std::vector<RowId> firsts;     // of each set of twins, ascending
+  // Puts the sets in the order of their rows' keys.
+  void sort_by(Span<const double> keys);
+
+  std::vector<RowId> firsts;     // of each set of twins, ascending unless sorted
   std::vector<uint32_t> set_of;  // each row
 };
 

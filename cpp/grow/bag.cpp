@@ -7,6 +7,7 @@
 
 #include "core/bits.h"
 #include "core/error.h"
+#include "core/radix_sort.h"
 #include "grow/level_ranks.h"
 #include "simd/dispatch.h"
 
@@ -24,14 +25,13 @@ std::vector<uint32_t> in_order(size_t count) {
 
 }  // namespace
 
-Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels)
+Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes)
     : table_(table),
       twins_(twins),
-      labels_(labels),
+      has_classes_(has_classes),
       shift_(bit_width(table.rows())),
-      draws_(twins.firsts.size()),
-      spare_(draws_.size()),
-      sides_(draws_.size()),
+      copies_{Buffer<Draw>(twins.firsts.size()), Buffer<Draw>(twins.firsts.size())},
+      sides_(twins.firsts.size()),
       positions_(table.lists().row_starts.empty() ? 0 : table.rows(), UINT32_MAX),
       places_(table.cuts().size()),
       levels_(table.cuts().size()) {
@@ -39,9 +39,21 @@ Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels
     fail("a forest takes at most ", kMostRows, " rows, but got ", table.rows());
   for (FeatureId id = 0; id < places_.size(); ++id) {
     const size_t bins = table.layout().features[id].bins();
+    const bool has_gaps = layout_of(id).has_gaps && !cuts_of(id).is_categorical();
+    gap_places_.push_back(has_gaps ? layout_of(id).value_bins : UINT32_MAX);
     set_places(id, in_order(bins));
     is_listed_.resize(std::max(is_listed_.size(), bins));
   }
+  rank_labels(labels);
+}
+
+void Bag::rank_labels(Span<const double> labels) {
+  const auto key_of = [&](uint32_t set) { return ordered_key(labels[twins_.firsts[set]]); };
+  std::vector<uint32_t> sets = in_order(twins_.firsts.size());
+  radix_sort(sets, labels_, key_of);
+  labels_.assign(sets.size(), 0);
+  for (size_t i = 1; i < sets.size(); ++i)
+    labels_[sets[i]] = labels_[sets[i - 1]] + (key_of(sets[i]) != key_of(sets[i - 1]) ? 1 : 0);
 }
 
 void Bag::set_places(FeatureId id, Span<const uint32_t> of_bins) {
@@ -63,17 +75,30 @@ void Bag::choose_units(const GradientColumn& gradients) {
   const double heaviest = gradients.summary.hess.largest();
   units_ = {unit_for(2 * bit_cast<double>(largest_residual) * heaviest, std::min(50, 62 - shift_)),
             unit_for(heaviest, std::min(50, 62 - 2 * shift_)), true};
-  if (!labels_.empty()) units_.grad = units_.hess;  // in which Gini's gains come
+  if (has_classes_) units_.grad = units_.hess;  // in which Gini's gains come
+}
+
+// Calls for_draws(move), which must call move(draw, 1 for the front) for all of a range of one
+// copy. Returns where the others begin in the other copy.
+template <class ForDraws>
+size_t Bag::deal(size_t copy, Range range, const ForDraws& for_draws) {
+  Draw* const to = copies_[1 - copy].data();
+  size_t front = range.begin;
+  size_t room = range.size();  // between the two ends
+  for_draws([&](const Draw& draw, size_t is_front) {
+    to[front + (--room & (is_front - 1))] = draw;
+    front += is_front;
+  });
+  for (size_t position = range.begin; position < range.end && !positions_.empty(); ++position)
+    positions_[to[position].row] = static_cast<RowId>(position);
+  return front;
 }
 
 // A weight is rounded before it multiplies the residual, so that no mean moves.
 Sums Bag::fill(const GradientColumn& gradients, RandomKey key) {
   choose_units(gradients);
-  Draw* const sets = spare_.data();
-  for (size_t set = 0; set < spare_.size(); ++set) {
-    const RowId row = twins_.firsts[set];
-    sets[set] = {{}, row, labels_.empty() ? 0 : static_cast<uint32_t>(labels_[row])};
-  }
+  const Span<Draw> sets = copies_[1];
+  for (size_t set = 0; set < sets.size(); ++set) sets[set] = {{}, twins_.firsts[set], labels_[set]};
   constexpr size_t kBlockRows = 256;
   std::array<PackedSums, kBlockRows> block;
   for (size_t first = 0; first < table_.rows(); first += kBlockRows) {
@@ -94,19 +119,15 @@ Sums Bag::fill(const GradientColumn& gradients, RandomKey key) {
   }
 
   PackedSums total;
-  size_t front = 0;
-  size_t back = draws_.size();
-  for (const Draw& draw : Span<Draw>(spare_)) {
-    draws_[front] = draws_[back - 1] = draw;
-    total = total + draw.sums;
-    const size_t is_left_out = draw.sums.empty() ? 1 : 0;
-    front += 1 - is_left_out;
-    back -= is_left_out;
-  }
+  const Range all{0, sets.size()};
+  const size_t drawn = deal(1, all, [&](const auto& move) {
+    for (const Draw& draw : sets) {
+      total = total + draw.sums;
+      move(draw, draw.sums.empty() ? 0 : 1);
+    }
+  });
   nodes_.resize(std::max<size_t>(nodes_.size(), 1));
-  nodes_[0] = {{0, front}, {front, draws_.size()}};
-  for (RowId position = 0; position < draws_.size() && !positions_.empty(); ++position)
-    positions_[draws_[position].row] = position;
+  nodes_[0] = {{0, drawn}, {drawn, all.end}, {}, 0};
   for (FeatureId id = 0; id < places_.size(); ++id) {
     if (table_.cuts()[id].is_categorical() && table_.layout().features[id].bins() > 2)
       rank(id, key);
@@ -122,7 +143,7 @@ void Bag::rank(FeatureId id, RandomKey key) {
   const RandomKey own = key.with(Purpose::kLevelRanks).with(id);
   const auto add = [&](Halves& halves, const Draw& draw) {
     Sums sums = draw.sums.unpacked(shift_);
-    if (!labels_.empty())
+    if (has_classes_)
       sums.grad = static_cast<int64_t>(weight_of(draw) * own.with(draw.label).uniform());
     Sums& half = halves[own.with(~uint64_t{draw.row}).bits() % 2];
     half = half + sums;
@@ -142,34 +163,23 @@ void Bag::rank(FeatureId id, RandomKey key) {
   set_places(id, places);
 }
 
-// Moves the rows that go left to the front, and returns where the others begin.
 template <class GoesLeft>
-size_t Bag::separate(FeatureId id, Range range, const GoesLeft& goes_left) {
+size_t Bag::separate(FeatureId id, size_t copy, Range range, const GoesLeft& goes_left) {
   const FeatureLayout& feature = table_.layout().features[id];
-  Draw* const draws = draws_.data();
-  Draw* left = draws + range.begin;
-  Draw* right = spare_.data();
-  const auto move = [&](const Draw draw, size_t side) {
-    *left = draw;
-    *right = draw;
-    left += side;
-    right += 1 - side;
-  };
-  if (feature.storage == Storage::kList) {
+  return deal(copy, range, [&](const auto& move) {
+    if (feature.storage != Storage::kList) {
+      return visit_column(id, at(copy, range),
+                          [&](const Draw& draw, uint32_t place) { move(draw, goes_left(place)); });
+    }
+    const Draw* const draws = copies_[copy].data();
     uint8_t* const sides = sides_.data();
     std::fill(sides + range.begin, sides + range.end, goes_left(place_of(id, feature.absent_bin)));
-    visit_listed(id, range, [=](const Draw& draw, uint32_t place) {
+    visit_listed(id, copy, range, [=](const Draw& draw, uint32_t place) {
       sides[&draw - draws] = goes_left(place);
     });
     for (size_t position = range.begin; position < range.end; ++position)
       move(draws[position], sides[position]);
-  } else {
-    visit_range(id, range, [&](const Draw& draw, uint32_t place) { move(draw, goes_left(place)); });
-  }
-  std::copy(spare_.data(), right, left);
-  for (size_t position = range.begin; position < range.end && !positions_.empty(); ++position)
-    positions_[draws[position].row] = static_cast<RowId>(position);
-  return static_cast<size_t>(left - draws);
+  });
 }
 
 void Bag::divide(const Tree& tree, NodeId parent) {
@@ -178,19 +188,16 @@ void Bag::divide(const Tree& tree, NodeId parent) {
   const FeatureId id = node.feature;
   const FeatureLayout& feature = table_.layout().features[id];
   const auto divide_by = [&](const auto& goes_left) {
-    const auto [drawn, left_out] = nodes_[parent];
-    const size_t middle = separate(id, drawn, goes_left);
-    const size_t other = separate(id, left_out, goes_left);
-    nodes_[node.left] = {{drawn.begin, middle}, {left_out.begin, other}};
-    nodes_[node.right()] = {{middle, drawn.end}, {other, left_out.end}};
+    const auto [drawn, left_out, planned, copy] = nodes_[parent];
+    const size_t middle = separate(id, copy, drawn, goes_left);
+    const size_t other = separate(id, copy, left_out, goes_left);
+    nodes_[node.left] = {{drawn.begin, middle}, {left_out.begin, other}, {}, 1 - copy};
+    nodes_[node.right()] = {{middle, drawn.end}, {other, left_out.end}, {}, 1 - copy};
   };
-  if (!table_.cuts()[id].is_categorical()) {
-    const std::vector<double>& cuts = table_.cuts()[id].cuts;
-    const auto bins = static_cast<uint32_t>(
-        std::upper_bound(cuts.begin(), cuts.end(), node.threshold) - cuts.begin());
-    const uint32_t gaps = node.missing_left ? feature.value_bins : UINT32_MAX;
-    return divide_by([=](uint32_t bin) {
-      return static_cast<uint8_t>(static_cast<int>(bin < bins) | static_cast<int>(bin == gaps));
+  if (const LeftPlaces left = nodes_[parent].left; left.count != LeftPlaces::kListed) {
+    return divide_by([left](uint32_t place) {
+      return static_cast<uint8_t>(static_cast<int>(place - left.first < left.count) |
+                                  static_cast<int>(place == left.also));
     });
   }
   const auto mark = [&](uint8_t value) {
@@ -206,8 +213,8 @@ void Bag::label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* l
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
     if (!tree.nodes[id].is_leaf()) continue;
     for (const Range range : {nodes_[id].drawn, nodes_[id].left_out}) {
-      for (size_t position = range.begin; position < range.end; ++position)
-        labels[draws_[position].row] = leaf_labels[id];
+      for (const Draw& draw : at(nodes_[id].copy, range))
+        labels[draw.row] = leaf_labels.empty() ? id : leaf_labels[id];
     }
   }
   for (size_t row = 0; row < table_.rows(); ++row)

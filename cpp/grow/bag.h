@@ -1,9 +1,13 @@
 // One tree's sample of rows, for a worker that grows the tree alone. A node is a range of the
-// sample, and the rows that were left out follow along in a range of their own.
+// sample, and the rows that were left out follow along in a range of their own. There are two
+// copies of the sample: a node is divided from one into the other, filling its range from both
+// ends.
 //
 // A feature is read as places in an order: its bins, or its categories ranked once for the tree.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -28,6 +32,10 @@ struct PackedSums {
   PackedSums operator-(const PackedSums& b) const {
     return {grad - b.grad, hess_and_rows - b.hess_and_rows};
   }
+  PackedSums only_if(bool is_kept) const {
+    const int64_t mask = -static_cast<int64_t>(is_kept);
+    return {grad & mask, hess_and_rows & mask};
+  }
   Sums unpacked(int shift) const {
     return {grad, hess_and_rows >> shift, low_bits(hess_and_rows, shift)};
   }
@@ -37,13 +45,23 @@ struct PackedSums {
 struct Draw {
   PackedSums sums;
   RowId row;
-  uint32_t label;  // the class, if there are more than two
+  uint32_t label;  // its rank among the distinct labels
+};
+
+// The places that a split sends left: a range, and one more.
+struct LeftPlaces {
+  static constexpr uint32_t kListed = UINT32_MAX;  // as the count: those of the split's categories
+
+  uint32_t first = 0;
+  uint32_t count = 0;
+  uint32_t also = UINT32_MAX;
 };
 
 class Bag {
  public:
-  // `labels` has each row's class if there are more than two, and is else empty.
-  Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels);
+  // `has_classes` means more than two. The twins must then be in the order of their classes, and in
+  // every node a class's draws stay together.
+  Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes);
 
   // Begins a tree, and returns the sums of the sampled rows. The others' hessians must be 0.
   Sums fill(const GradientColumn& gradients, RandomKey key);
@@ -54,10 +72,18 @@ class Bag {
     return static_cast<double>(draw.sums.hess_and_rows >> shift_);
   }
 
-  Span<const Draw> draws(NodeId node) const {
-    return {&draws_[nodes_[node].drawn.begin], nodes_[node].drawn.size()};
+  Span<const Draw> draws(NodeId node) const { return at(nodes_[node].copy, nodes_[node].drawn); }
+  bool is_pure(NodeId node) const {
+    const Span<const Draw> own = draws(node);
+    return std::all_of(own.begin() + 1, own.end(),
+                       [&](const Draw& draw) { return draw.label == own[0].label; });
   }
 
+  const FeatureLayout& layout_of(FeatureId id) const { return table_.layout().features[id]; }
+  const FeatureCuts& cuts_of(FeatureId id) const { return table_.cuts()[id]; }
+
+  // Where an ordered feature's gaps are, or else a place that no row has.
+  uint32_t gap_place(FeatureId id) const { return gap_places_[id]; }
   uint32_t place_of(FeatureId id, size_t bin) const {
     return places_[id][bin * table_.layout().features[id].place_value];
   }
@@ -69,60 +95,70 @@ class Bag {
   // Calls visit(draw, place) for a node's rows; for a listed feature, those with an entry.
   template <class Visit>
   void visit(FeatureId id, NodeId node, const Visit& visit) const {
-    visit_range(id, nodes_[node].drawn, visit);
+    if (layout_of(id).storage != Storage::kList) return visit_column(id, draws(node), visit);
+    visit_listed(id, nodes_[node].copy, nodes_[node].drawn, visit);
   }
 
+  void plan(NodeId node, const LeftPlaces& left) { nodes_[node].left = left; }
   void divide(const Tree& tree, NodeId parent);
 
-  // Sets each row's entry to its leaf's label.
+  // Sets each row's entry to its leaf's label, or without labels to the leaf itself.
   void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const;
 
  private:
   struct Ranges {
     Range drawn;
     Range left_out;
+    LeftPlaces left;
+    uint32_t copy = 0;
   };
 
+  Span<const Draw> at(size_t copy, Range range) const {
+    return {copies_[copy].data() + range.begin, range.size()};
+  }
+
   template <class Visit>
-  void visit_range(FeatureId id, Range range, const Visit& visit) const;
+  void visit_column(FeatureId id, Span<const Draw> draws, const Visit& visit) const;
   template <class Visit>
-  void visit_listed(FeatureId id, Range range, const Visit& visit) const;
+  void visit_listed(FeatureId id, size_t copy, Range range, const Visit& visit) const;
+  template <class ForDraws>
+  size_t deal(size_t copy, Range range, const ForDraws& for_draws);
   template <class GoesLeft>
-  size_t separate(FeatureId id, Range range, const GoesLeft& goes_left);
+  size_t separate(FeatureId id, size_t copy, Range range, const GoesLeft& goes_left);
+  void rank_labels(Span<const double> labels);
   void choose_units(const GradientColumn& gradients);
   void set_places(FeatureId id, Span<const uint32_t> of_bins);
   void rank(FeatureId id, RandomKey key);
 
   const BinnedTable& table_;
   const Twins& twins_;
-  Span<const double> labels_;
+  const bool has_classes_;
+  std::vector<uint32_t> labels_;  // of each set of twins
   int shift_;
   Units units_;
-  Buffer<Draw> draws_;
-  Buffer<Draw> spare_;
+  std::array<Buffer<Draw>, 2> copies_;
   Buffer<uint8_t> sides_;
-  std::vector<RowId> positions_;  // of each row in draws_, if any feature is listed
+  std::vector<RowId> positions_;  // of each row in the sample, if any feature is listed
   std::vector<Ranges> nodes_;
+  std::vector<uint32_t> gap_places_;
   std::vector<std::vector<uint32_t>> places_;  // for each feature and stored code
   std::vector<std::vector<uint32_t>> levels_;  // for each ranked feature and place
   std::vector<uint8_t> is_listed_;             // for each place, and all zero between uses
 };
 
 template <class Visit>
-void Bag::visit_range(FeatureId id, Range range, const Visit& visit) const {
-  const FeatureLayout& feature = table_.layout().features[id];
-  const Span<const Draw> draws(draws_.data() + range.begin, range.size());
-  const auto visit_column = [&, places = places_[id].data()](const auto* column) {
+void Bag::visit_column(FeatureId id, Span<const Draw> draws, const Visit& visit) const {
+  const auto read = [&, places = places_[id].data()](const auto* column) {
     for (const Draw& draw : draws) visit(draw, places[column[draw.row]]);
   };
-  if (feature.storage == Storage::kBytes) return visit_column(table_.byte_column(feature.column));
-  if (feature.storage == Storage::kWords) return visit_column(table_.word_column(feature.column));
-  visit_listed(id, range, visit);
+  const FeatureLayout& feature = layout_of(id);
+  if (feature.storage == Storage::kBytes) return read(table_.byte_column(feature.column));
+  read(table_.word_column(feature.column));
 }
 
 // Through the feature's entries, or for few rows, by a search among each one's.
 template <class Visit>
-void Bag::visit_listed(FeatureId id, Range range, const Visit& visit) const {
+void Bag::visit_listed(FeatureId id, size_t copy, Range range, const Visit& visit) const {
   constexpr size_t kEntriesPerSearch = 16;
   const EntryLists& lists = table_.lists();
   const Range entries{lists.feature_starts[id], lists.feature_starts[id + 1]};
@@ -130,13 +166,13 @@ void Bag::visit_listed(FeatureId id, Range range, const Visit& visit) const {
     for (size_t entry = entries.begin; entry < entries.end; ++entry) {
       const size_t position = positions_[lists.rows[entry]];
       if (position - range.begin < range.size())
-        visit(draws_[position], places_[id][lists.bins[entry]]);
+        visit(copies_[copy][position], places_[id][lists.bins[entry]]);
     }
     return;
   }
   const FeatureLayout& feature = table_.layout().features[id];
   const size_t first_bin = feature.first_bin - table_.layout().groups.back().bins.begin;
-  for (const Draw& draw : Span<const Draw>(draws_.data() + range.begin, range.size())) {
+  for (const Draw& draw : at(copy, range)) {
     const uint32_t* end = lists.group_bins.data() + lists.row_starts[draw.row + 1];
     const uint32_t* bin =
         std::lower_bound(lists.group_bins.data() + lists.row_starts[draw.row], end, first_bin);

@@ -10,12 +10,11 @@ namespace gradwood {
 
 BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, Span<const double> labels,
                        size_t classes, const TreeParams& params, const Workers& workers)
-    : labels_(labels),
-      workers_(workers),
+    : workers_(workers),
       features_(table.cuts().size()),
       node_share_(params.colsample_bynode),
       params_(params),
-      bag_(table, twins, classes > 2 ? labels : Span<const double>()),
+      bag_(table, twins, labels, classes > 2),
       finder_(table, bag_, classes, workers),
       leaves_(table.rows()) {
   params_.colsample_bynode = 1;  // the finder draws those itself
@@ -26,14 +25,22 @@ Tree BagLearner::fit(const GradientColumn& gradients, const Marks& sampled, Rand
   const Units units = bag_.units();
   const Regulariser regulariser(params_, units);
   FeatureSampler features(features_, params_, key);
-  finder_.start(regulariser, labels_.data(), features.of_tree(), node_share_);
+  finder_.start(regulariser, features.of_tree(), node_share_);
 
-  const GrownTree grown = grow(finder_, total, params_, regulariser, features, key);
-  auto [tree, homes] = prune(grown, regulariser);
-  bag_.label_rows(grown.tree, homes, leaves_.data());
+  GrownTree grown = grow(finder_, total, params_, regulariser, features, key);
+  Tree tree;
+  if (params_.leaf_penalty > 0 || params_.max_leaves != kUnlimited) {
+    PrunedTree pruned = prune(grown, regulariser);
+    bag_.label_rows(grown.tree, pruned.homes, leaves_.data());
+    tree = std::move(pruned.tree);
+  } else {
+    tree = std::move(grown.tree);
+    if (tree.nodes.size() < tree.nodes.capacity() / 2) tree.nodes.shrink_to_fit();
+    bag_.label_rows(tree, {}, leaves_.data());
+  }
   fit_leaves(tree, gradients, leaves_.data(), sampled, params_, workers_);
   for (Node& node : tree.nodes) node.gain = units.of_gain(node.gain);
-  return std::move(tree);
+  return tree;
 }
 
 }  // namespace gradwood

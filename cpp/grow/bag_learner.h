@@ -16,7 +16,6 @@ class BagLearner final : public Learner {
   const NodeId* leaves() const override { return leaves_.data(); }
 
  private:
-  const Span<const double> labels_;
   const Workers& workers_;
   const size_t features_;
   const double node_share_;

@@ -1,66 +1,81 @@
 #include "grow/class_search.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "simd/portable.h"
 
 namespace gradwood {
 
 ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
-    : layout_(table.layout()), lanes_(classes) {
+    : layout_(table.layout()), ranks_(classes), running_(classes) {
   for (const FeatureLayout& feature : layout_.features)
     indices_.resize(std::max<size_t>(indices_.size(), feature.bins()));
+  squares_.resize(round_up(indices_.size(), kBinAlignment));
 }
 
 void ClassSearch::start(const Bag& bag, NodeId node) {
-  constexpr uint32_t kNone = UINT32_MAX;
-  totals_.clear();
-  for (const Draw& draw : bag.draws(node)) lanes_[draw.label] = kNone;
-  for (const Draw& draw : bag.draws(node)) {
-    if (lanes_[draw.label] == kNone) {
-      lanes_[draw.label] = static_cast<uint32_t>(totals_.size());
-      totals_.push_back(0);
-    }
-    totals_[lanes_[draw.label]] += bag.weight_of(draw);
+  shift_ = bag.shift();
+  const Span<const Draw> draws = bag.draws(node);
+  labels_.resize(ranks_.size());
+  totals_.resize(ranks_.size());
+  uint32_t rank = 0;
+  uint32_t label = draws[0].label;
+  int64_t running = 0;
+  for (const Draw& draw : draws) {
+    rank += draw.label != std::exchange(label, draw.label) ? 1U : 0U;
+    labels_[rank] = label;
+    totals_[rank] = running += draw.sums.hess_and_rows >> shift_;
   }
+  labels_.resize(rank + 1);
+  totals_.resize(rank + 1);
+  std::adjacent_difference(totals_.begin(), totals_.end(), totals_.begin());
+  for (rank = 0; rank < labels_.size(); ++rank) ranks_[labels_[rank]] = rank;
 }
 
 void ClassSearch::add_up(const Bag& bag, FeatureId id, NodeId node, Span<const uint32_t> places) {
-  const size_t lanes = totals_.size();
+  const size_t padded = round_up(places.size(), kBinAlignment);
   for (uint32_t index = 0; index < places.size(); ++index) indices_[places[index]] = index;
-  cells_.assign(places.size() * lanes, 0);
-  bag.visit(id, node, [&, cells = cells_.data()](const Draw& draw, uint32_t place) {
-    cells[indices_[place] * lanes + lanes_[draw.label]] += bag.weight_of(draw);
-  });
-  if (layout_.features[id].storage != Storage::kList) return;
-  const uint32_t absent = bag.place_of(id, layout_.features[id].absent_bin);
-  if (!std::binary_search(places.begin(), places.end(), absent)) return;
-  for (size_t lane = 0; lane < lanes; ++lane) {
-    double rest = totals_[lane];
-    for (size_t index = 0; index < places.size(); ++index) rest -= cells_[index * lanes + lane];
-    cells_[indices_[absent] * lanes + lane] += rest;
+  lefts_.assign(padded * totals_.size(), 0);
+  bag.visit(id, node,
+            [=, cells = lefts_.data(), ranks = ranks_.data(), indices = indices_.data(),
+             shift = shift_](const Draw& draw, uint32_t place) {
+              cells[ranks[draw.label] * padded + indices[place]] +=
+                  draw.sums.hess_and_rows >> shift;
+            });
+  const FeatureLayout& feature = layout_.features[id];
+  const uint32_t absent = bag.place_of(id, feature.absent_bin);
+  const bool has_absent =
+      feature.storage == Storage::kList && std::binary_search(places.begin(), places.end(), absent);
+  for (size_t rank = 0; rank < totals_.size(); ++rank) {
+    int64_t* const own = &lefts_[rank * padded];
+    if (has_absent)
+      own[indices_[absent]] += totals_[rank] - std::accumulate(own, own + padded, int64_t{0});
+    std::partial_sum(own, own + padded, own);
   }
 }
 
-Cut ClassSearch::best(RunningSums lefts, size_t count, bool gaps_left, const Sums& total,
-                      const Regulariser& regulariser) {
-  const size_t lanes = totals_.size();
-  left_.assign(lanes, 0);
-  if (gaps_left) std::copy_n(&cells_[cells_.size() - lanes], lanes, left_.begin());
-  const auto whole = static_cast<double>(total.hess);
-  int64_t best = 0;
-  for (size_t index = 0; index + 1 < count; ++index) {
-    const Sums left = lefts[index];
-    const auto weight = static_cast<double>(left.hess);
-    double squares = 0;
-    for (size_t lane = 0; lane < lanes; ++lane) {
-      left_[lane] += cells_[index * lanes + lane];
-      const double excess = left_[lane] * whole - totals_[lane] * weight;
-      squares += excess * excess;
-    }
-    best = std::max(best, gini_key(Portable{}, squares, left, total, regulariser, index));
+// A running sum is stored and never read back, so no row waits for the one before it.
+PackedSums ClassSearch::add_up_two_places(const Bag& bag, FeatureId id, NodeId node) {
+  int64_t sum = 0;
+  bag.visit(id, node, [&sum, running = running_.data()](const Draw& draw, uint32_t place) {
+    running[draw.label] = sum += draw.sums.hess_and_rows & -int64_t{place};
+  });
+  return {0, sum};
+}
+
+double ClassSearch::gain_of_two_places(const Sums& left, const Sums& total,
+                                       const Regulariser& regulariser) const {
+  double squares = 0;
+  int64_t before = 0;
+  for (size_t rank = 0; rank < labels_.size(); ++rank) {
+    const int64_t running = running_[labels_[rank]] >> shift_;
+    const int64_t own = totals_[rank] - (running - std::exchange(before, running));
+    const double excess = static_cast<double>(own) * static_cast<double>(total.hess) -
+                          static_cast<double>(totals_[rank]) * static_cast<double>(left.hess);
+    squares += excess * excess;
   }
-  return Cut(best);
+  return gain_of(Portable{}, squares, left, total, regulariser);
 }
 
 }  // namespace gradwood

@@ -1,119 +1,204 @@
 #include "grow/few_rows.h"
 
-#include "grow/class_search.h"
+#include <algorithm>
+#include <cmath>
+
 #include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
 
-constexpr size_t kLanes = kBinAlignment;
+constexpr int kSumBits = 30;
+constexpr int kWeightSpread = 12;  // the lightest row must keep some bits
+constexpr int64_t kMostLeastRows = 15;
 
-// Calls step(lane) in a loop that the compiler turns into vector instructions, as it would not once
-// it had unrolled it.
-template <class Step>
-void for_lanes(const Step& step) {
-#pragma GCC unroll 1
-  for (size_t lane = 0; lane < kLanes; ++lane) step(lane);
-}
+float squared(int32_t value) { return static_cast<float>(value) * static_cast<float>(value); }
 
 }  // namespace
 
-void FewRows::start(const Bag& bag, NodeId node, bool has_classes) {
-  const Span<const Draw> draws = bag.draws(node);
-  count_ = draws.size();
-  shift_ = bag.shift();
-  for (size_t row = 0; row < draws.size(); ++row) {
-    grads_[row] = draws[row].sums.grad;
-    hessians_[row] = draws[row].sums.hess_and_rows;
-    by_class_[row] = uint64_t{draws[row].label} * 256 + row;
+bool FewRows::start(const Site& site, const Regulariser& regulariser) {
+  draws_ = bag_.draws(node_ = site.node);
+  const int64_t least_rows = regulariser.min_rows();
+  if (draws_.size() > kMost || least_rows > kMostLeastRows || !site.directions.empty())
+    return false;
+  least_rows_ = static_cast<int32_t>(least_rows);
+  count_bits_ = bit_width(kMost * static_cast<uint64_t>(least_rows));
+  const int dropped =
+      std::max(0, bit_width(static_cast<uint64_t>(site.sums.hess)) + count_bits_ - kSumBits);
+  int64_t lightest = INT64_MAX;
+  size_ = 0;
+  for (size_t row = 0; row < draws_.size(); ++row) {
+    const Sums sums = draws_[row].sums.unpacked(bag_.shift());
+    lightest = std::min(lightest, sums.hess);
+    amounts_[row] = static_cast<int32_t>(sums.hess >> dropped);
+    size_ += sizes_[row] =
+        (amounts_[row] << count_bits_) + static_cast<int32_t>(std::min(sums.rows, least_rows));
   }
-  if (has_classes) std::sort(by_class_.data(), by_class_.data() + count_);
+  if (lightest < std::max(regulariser.min_hess(), site.sums.hess >> kWeightSpread)) return false;
+
+  const auto hess_unit = static_cast<double>(int64_t{1} << dropped);
+  const double unit = has_classes_ ? hess_unit : restate_gradients(site.sums);
+  per_score_ = unit * unit / (2 * hess_unit);
+  add_up_classes();
+  return true;
 }
 
-bool FewRows::read(const Bag& bag, const FeatureLayout& feature, FeatureId id, NodeId node) {
-  const Draw* const first = bag.draws(node).data();
-  if (feature.storage == Storage::kList) {
-    places_.fill(bag.place_of(id, feature.absent_bin));
-    bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
-      places_[static_cast<size_t>(&draw - first)] = place;
-    });
-    return !std::equal(&places_[1], places_.data() + count_, places_.data());
+// Returns their unit.
+double FewRows::restate_gradients(const Sums& total) {
+  const double mean = static_cast<double>(total.grad) / static_cast<double>(total.hess);
+  const auto residual = [&](const Draw& draw) {
+    return static_cast<double>(draw.sums.grad) - mean * bag_.weight_of(draw);
+  };
+  double spread = 1;
+  for (const Draw& draw : draws_) spread += std::abs(residual(draw));
+  const double scale = 0x1p24 / spread;
+  for (size_t row = 0; row < draws_.size(); ++row)
+    amounts_[row] = static_cast<int32_t>(round_to_integer(residual(draws_[row]) * scale));
+  return spread * 0x1p-24;
+}
+
+void FewRows::add_up_classes() {
+  const size_t count = draws_.size();
+  class_ends_ = 0;
+  int32_t total = 0;
+  int64_t squares = 0;
+  for (size_t row = 0; row < count; ++row) {
+    const size_t next = std::min(row + 1, count - 1);
+    const auto is_end =
+        static_cast<int32_t>(next == row) |
+        static_cast<int32_t>(has_classes_ && draws_[next].label != draws_[row].label);
+    totals_[row] = total += amounts_[row];
+    class_ends_ |= static_cast<uint32_t>(is_end) << row;
+    squares += int64_t{total} * total * is_end;
+    total &= is_end - 1;
   }
-  int64_t* next = places_.data();
+  unsplit_ = static_cast<float>(squares) / static_cast<float>(size_ >> count_bits_);
+}
+
+void FewRows::add(FeatureId id) {
+  const FeatureLayout& feature = bag_.layout_of(id);
+  const size_t lane = used_;
+  const Draw* const first = draws_.data();
   uint32_t in_any = 0;
   uint32_t in_all = UINT32_MAX;
-  bag.visit(id, node, [&](const Draw&, uint32_t place) {
-    *next++ = place;
+  uint32_t highest = 0;
+  const auto note = [&](uint32_t place) {
     in_any |= place;
     in_all &= place;
-  });
-  return in_any != in_all;
+    highest = std::max(highest, place);
+  };
+  if (feature.storage == Storage::kList) {
+    for (size_t row = 0; row < draws_.size(); ++row)
+      places_[row][lane] = static_cast<int32_t>(bag_.place_of(id, feature.absent_bin));
+    bag_.visit(id, node_, [&](const Draw& draw, uint32_t place) {
+      places_[static_cast<size_t>(&draw - first)][lane] = static_cast<int32_t>(place);
+    });
+    for (size_t row = 0; row < draws_.size(); ++row)
+      note(static_cast<uint32_t>(places_[row][lane]));
+  } else {
+    Lanes<int32_t>* next = places_.data();
+    bag_.visit(id, node_, [&](const Draw&, uint32_t place) {
+      (*next++)[lane] = static_cast<int32_t>(place);
+      note(place);
+    });
+  }
+  features_[lane] = id;
+  used_ += in_any != in_all ? 1 : 0;
+  if (highest != bag_.gap_place(id) || in_any == in_all) return;
+  for (size_t row = 0; row < draws_.size(); ++row) {
+    const int32_t place = places_[row][lane];
+    places_[row][used_] = place | -static_cast<int32_t>(place == static_cast<int32_t>(highest));
+  }
+  features_[used_++] = id;
 }
 
-void FewRows::write_cuts(RunningSums lefts) const {
-  dispatch([this, lefts, count = count_, shift = shift_](auto) {
-    for (size_t first = 0; first < count; first += kLanes) {
-      std::array<int64_t, kLanes> grads{};
-      std::array<int64_t, kLanes> hessians{};
-      for (size_t row = 0; row < count; ++row) {
-        for_lanes(
-            [&, place = places_[row], grad = grads_[row], hess = hessians_[row]](size_t lane) {
-              const int64_t is_left = -static_cast<int64_t>(place <= places_[first + lane]);
-              grads[lane] += grad & is_left;
-              hessians[lane] += hess & is_left;
-            });
-      }
-      for_lanes([&](size_t lane) { lefts.grad[first + lane] = grads[lane]; });
-      for_lanes([&](size_t lane) { lefts.hess[first + lane] = hessians[lane] >> shift; });
-      for_lanes([&](size_t lane) { lefts.rows[first + lane] = low_bits(hessians[lane], shift); });
-    }
-  });
-}
-
-Cut FewRows::best_for_classes(RunningSums lefts, int64_t first, const Sums& total,
-                              const Regulariser& regulariser) {
-  if (first >= 0) std::replace(places_.data(), places_.data() + count_, first, int64_t{-1});
-  const auto whole = static_cast<double>(total.hess);
-  return dispatch([&, count = count_](auto lanes) {
-    int64_t best = 0;
-    for (size_t block = 0; block < count; block += kLanes) {
-      std::array<double, kLanes> squares{};
-      for (size_t next = 0; next < count;) {
-        std::array<int64_t, kLanes> of_class{};
-        int64_t in_all = 0;
-        for (const uint64_t label = by_class_[next] / 256;
-             next < count && by_class_[next] / 256 == label; ++next) {
-          const size_t row = by_class_[next] % 256;
-          const int64_t weight = hessians_[row] >> shift_;
-          in_all += weight;
-          for_lanes([&, place = places_[row]](size_t lane) {
-            of_class[lane] += weight & -static_cast<int64_t>(place <= places_[block + lane]);
-          });
-        }
-        for_lanes([&](size_t lane) {
-          const double excess =
-              lanes.to_double(of_class[lane]) * whole -
-              static_cast<double>(in_all) * lanes.to_double(lefts.hess[block + lane]);
-          squares[lane] += excess * excess;
+// A side's score is the sum of the squares of its classes' amounts, over its weight.
+FewRows::Winners FewRows::find_winners() const {
+  return dispatch([this, count = draws_.size()](auto) {
+    struct Side {
+      Lanes<int32_t> amount, size;
+      Lanes<float> squares, others_squares;
+    };
+    std::array<Side, kMost> lefts;  // of the cut after each row
+    std::fill_n(lefts.begin(), count, Side{});
+    for (size_t row = 0; row < count; ++row) {
+      for (size_t last = 0; last < count; ++last) {
+        for_lanes([&, &left = lefts[last], amount = amounts_[row],
+                   size = sizes_[row]](size_t lane) {
+          const int32_t is_left = -static_cast<int32_t>(places_[row][lane] <= places_[last][lane]);
+          left.amount[lane] += amount & is_left;
+          left.size[lane] += size & is_left;
         });
       }
-      for_lanes([&](size_t lane) {
-        const int64_t key =
-            gini_key(lanes, squares[lane], lefts[block + lane], total, regulariser, block + lane);
-        best = std::max(best, key & -static_cast<int64_t>(block + lane < count));
+      for (size_t last = 0; last < count * (class_ends_ >> row & 1U); ++last) {
+        for_lanes([&left = lefts[last], total = totals_[row]](size_t lane) {
+          left.squares[lane] += squared(left.amount[lane]);
+          left.others_squares[lane] += squared(total - left.amount[lane]);
+          left.amount[lane] = 0;
+        });
+      }
+    }
+    Winners best{};
+    for (size_t last = 0; last < count; ++last) {
+      for_lanes([&, &left = lefts[last], all = size_, bits = count_bits_,
+                 least = least_rows_](size_t lane) {
+        const int32_t size = left.size[lane];
+        const int32_t mask = (1 << bits) - 1;
+        const auto weight = static_cast<float>(size >> bits);
+        const auto other = static_cast<float>((all - size) >> bits);
+        const float score =
+            (left.squares[lane] * other + left.others_squares[lane] * weight) / (weight * other);
+        const int32_t key =
+            bit_cast<int32_t>(score) &
+            -static_cast<int32_t>(std::min(size & mask, (all - size) & mask) >= least);
+        const int32_t wins = -static_cast<int32_t>(key > best.scores[lane]);
+        best.rows[lane] = (best.rows[lane] & ~wins) | (static_cast<int32_t>(last) & wins);
+        best.scores[lane] = std::max(best.scores[lane], key);
       });
     }
-    return Cut(best);
+    return best;
   });
 }
 
-Sums FewRows::at(uint32_t place) const {
-  PackedSums sums;
-  for (size_t row = 0; row < count_; ++row) {
-    const int64_t is_there = -static_cast<int64_t>(places_[row] == place);
-    sums = sums + PackedSums{grads_[row] & is_there, hessians_[row] & is_there};
+// Ties go to the feature that was added first.
+void FewRows::search(PlaceCut& best, std::vector<uint32_t>& occupied) {
+  const size_t used = std::exchange(used_, 0);
+  if (used == 0) return;
+  const Winners winners = find_winners();
+  int64_t key = 0;
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    const int64_t score = lane < used ? winners.scores[lane] : 0;
+    key = std::max(key, score * int64_t{kLanes} + static_cast<int64_t>(kLanes - 1 - lane));
   }
-  return sums.unpacked(shift_);
+  const size_t lane = kLanes - 1 - static_cast<size_t>(key) % kLanes;
+  const float rise = bit_cast<float>(winners.scores[lane]) - unsplit_;
+  const float rounding = 2e-6F * unsplit_ + 1e4F / static_cast<float>(size_ >> count_bits_);
+  const double gain = static_cast<double>(rise) * per_score_;
+  if (rise <= rounding || gain <= best.gain) return;
+  best = cut_after(static_cast<size_t>(winners.rows[lane]), lane, occupied);
+  best.gain = gain;
+}
+
+PlaceCut FewRows::cut_after(size_t last_row, size_t lane, std::vector<uint32_t>& occupied) const {
+  const uint32_t gap_place = bag_.gap_place(features_[lane]);
+  const int32_t last = places_[last_row][lane];
+  PackedSums below;
+  PackedSums gaps;
+  bool gaps_left = false;
+  occupied.resize(draws_.size());
+  for (size_t row = 0; row < draws_.size(); ++row) {
+    const int32_t place = places_[row][lane];
+    gaps_left |= place < 0;
+    occupied[row] = std::min(static_cast<uint32_t>(place), gap_place);
+    below = below + draws_[row].sums.only_if(int64_t{occupied[row]} <= last);
+    gaps = gaps + draws_[row].sums.only_if(occupied[row] == gap_place);
+  }
+  return {0,
+          features_[lane],
+          static_cast<uint32_t>(last),
+          gaps_left,
+          below.unpacked(bag_.shift()),
+          gaps.unpacked(bag_.shift())};
 }
 
 }  // namespace gradwood

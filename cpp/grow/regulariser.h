@@ -74,6 +74,7 @@ class Regulariser {
   bool is_worth_leaf(double gain) const { return gain > penalty_; }
 
   int64_t min_hess() const { return min_hess_; }
+  int64_t min_rows() const { return min_rows_; }
   bool allows_leaf(int64_t hess, int64_t rows) const {
     return ((hess - min_hess_) | (rows - min_rows_)) >= 0;
   }

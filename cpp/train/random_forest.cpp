@@ -46,6 +46,7 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
   if (tree_params_.method == Method::kHistogram) twins_.emplace(table.bins(), targets);
+  if (params.classes > 2) twins_->sort_by(targets.labels);
   // Residuals are taken from the median, which no outlier can move away from the ordinary rows.
   sums_.base = params.classes == 0
                    ? fit_intercept(Pointwise<AbsoluteError>(settings), targets, workers_)
@@ -96,9 +97,9 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
 
   const RandomKey key = RandomKey(params_.seed).with(round);
   sample(key, grower);
-  // Several classes have no one gradient, so each row gets a stand-in.
+  // Several classes have no one gradient, so each row gets none.
   const auto derivatives = [&](double label) {
-    return SquaredError::derivatives(params_.classes > 2 ? 1 : label, sums_.base[column]);
+    return SquaredError::derivatives(params_.classes > 2 ? 0 : label, sums_.base[column]);
   };
   std::transform(labels.begin(), labels.end(), grower.gradients.pairs(0), derivatives);
   grower.gradients.finish(grower.weights, grower.alone);

@@ -1,0 +1,39 @@
+// The best cut of any node of a bag, a feature at a time, from the sums at its occupied places.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "grow/best_cut.h"
+#include "grow/class_search.h"
+#include "grow/place_cut.h"
+#include "grow/tally.h"
+
+namespace gradwood {
+
+class ManyRows {
+ public:
+  ManyRows(const BinnedTable& table, const Bag& bag, size_t classes);
+
+  // Both must outlive the node's search.
+  void start(const Site& site, const Regulariser& regulariser);
+
+  // A cut that beats `best` replaces it, and its places `occupied`.
+  void search(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied);
+
+ private:
+  void search_two_places(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied);
+  bool beats(double gain, const PlaceCut& best) const {
+    return gain > best.gain && search_->is_real(gain);
+  }
+
+  const Bag& bag_;
+  const Site* site_ = nullptr;
+  const Regulariser* regulariser_ = nullptr;
+  std::optional<CutSearch> search_;
+  Tally tally_;
+  std::optional<ClassSearch> classes_;
+  Histogram lefts_;
+};
+
+}  // namespace gradwood
