@@ -6,6 +6,8 @@ file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 add_library(gradwood_engine STATIC ${engine_sources})
 target_include_directories(gradwood_engine PUBLIC cpp)
 
+find_package(Threads REQUIRED)
+target_link_libraries(gradwood_engine PRIVATE Threads::Threads)
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(gradwood_engine PRIVATE OpenMP::OpenMP_CXX)

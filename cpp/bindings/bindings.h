@@ -64,6 +64,7 @@ struct Borrowing {
 Workers interruptible_workers(size_t threads);
 
 void bind_data(py::module_& module);
+void bind_batches(py::module_& module);
 void bind_forest(py::module_& module);
 void bind_model(py::module_& module);
 void bind_objective(py::module_& module);

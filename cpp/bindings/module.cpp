@@ -32,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
     return names;
   });
   bind_data(module);
+  bind_batches(module);
   bind_forest(module);
   bind_model(module);
   bind_objective(module);

@@ -59,7 +59,9 @@ TreeParams tree_params(const py::dict& given) {
 std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowing<Targets>& targets,
                                       const Objective& objective, const Forest& start,
                                       const std::vector<py::dict>& given, uint64_t seed,
-                                      size_t threads) {
+                                      size_t threads, const Communicator* peers) {
+  Workers workers = interruptible_workers(threads);
+  if (peers != nullptr) workers.join(*peers);
   std::vector<Mixture::Member> members;
   members.reserve(given.size());
   for (const py::dict& each : given)
@@ -67,7 +69,7 @@ std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowin
         {tree_params(each), each["_weight"].cast<unsigned>(), each["_salt"].cast<uint64_t>()});
   const py::gil_scoped_release released;
   return std::make_unique<Mixture>(table, targets.value, objective, start, members, seed,
-                                   interruptible_workers(threads));
+                                   std::move(workers));
 }
 
 std::unique_ptr<StandIns> make_stand_ins(const Borrowing<Table>& table,
@@ -104,7 +106,7 @@ void bind_boosting(py::module_& module) {
       .def("to_thresholds", &StandIns::to_thresholds);
   py::class_<Mixture>(module, "Mixture")
       .def(py::init(&make_mixture), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
-           py::keep_alive<1, 4>(), py::keep_alive<1, 6>())
+           py::keep_alive<1, 4>(), py::keep_alive<1, 6>(), py::keep_alive<1, 9>())
       .def(
           "watch",
           [](Mixture& mixture, const Borrowing<Table>& table, const Borrowing<Targets>& targets) {

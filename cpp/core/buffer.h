@@ -18,6 +18,7 @@ class AlignedBytes {
   explicit AlignedBytes(size_t size);
 
   void* data() const { return memory_.get(); }
+  size_t size() const { return memory_ ? memory_.get_deleter().size - kCacheLine : 0; }
 
  private:
   struct Release {
@@ -39,6 +40,7 @@ class Buffer {
   T* data() { return static_cast<T*>(bytes_.data()); }
   const T* data() const { return static_cast<const T*>(bytes_.data()); }
   size_t size() const { return size_; }
+  AlignedBytes& memory() { return bytes_; }
   T& operator[](size_t i) { return data()[i]; }
   const T& operator[](size_t i) const { return data()[i]; }
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <utility>
 #include <vector>
 
+#include "core/communicator.h"
 #include "core/index.h"
 
 namespace gradwood {
@@ -20,6 +22,10 @@ class Workers {
   explicit Workers(size_t threads, std::function<void()> poll = {});
 
   size_t count() const { return count_; }
+
+  // The other processes that take part.
+  const Communicator& peers() const { return peers_; }
+  void join(Communicator peers) { peers_ = std::move(peers); }
 
   // How many workers are worth waking for work of about this many nanoseconds. Work within a
   // shared task is not shared again.
@@ -62,6 +68,7 @@ class Workers {
 
   size_t count_;
   std::function<void()> poll_;
+  Communicator peers_;
 };
 
 }  // namespace gradwood

@@ -35,7 +35,8 @@ BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
     : rows_(table.rows()), column_stride_(stride_for(rows_)) {
   check_shape(table, levels.size());
   const std::vector<FeatureSurvey> surveys = survey(table, workers);
-  cuts_ = std::make_shared<Cuts>(choose_cuts(table, surveys, weights, levels, max_bin, workers));
+  cuts_ = std::make_shared<Cuts>(
+      choose_cuts(Sample(table, weights), rows_, surveys, levels, max_bin, workers));
   fill_columns(table, surveys, workers);
   transpose_bytes(workers);
 }
@@ -68,6 +69,7 @@ BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const 
 
 BinnedTable::BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers)
     : rows_(rows.size()),
+      filled_(rows_),
       column_stride_(stride_for(rows_)),
       cuts_(whole.cuts_),
       layout_(whole.layout_),
@@ -110,28 +112,75 @@ void BinnedTable::select_lists(const EntryLists& whole, Span<const RowId> rows) 
   lists_.bins = Buffer<uint8_t>(entries);
 }
 
-void BinnedTable::fill_columns(const Table& table, Span<const FeatureSurvey> surveys,
-                               const Workers& workers) {
-  layout_ = plan_layout(table, *cuts_, surveys);
+BinnedTable::BinnedTable(size_t rows, std::shared_ptr<const Cuts> cuts, Layout layout)
+    : rows_(rows),
+      column_stride_(stride_for(rows)),
+      cuts_(std::move(cuts)),
+      layout_(std::move(layout)) {
+  allocate_columns();
+}
+
+void BinnedTable::allocate_columns() {
   bytes_ = Buffer<uint8_t>(layout_.slots.size() * column_stride_);
   words_ = Buffer<uint32_t>(layout_.word_columns * column_stride_);
+}
+
+void BinnedTable::fill_columns(const Table& table, Span<const FeatureSurvey> surveys,
+                               const Workers& workers) {
+  layout_ = plan_layout(table, rows_, *cuts_, surveys);
+  allocate_columns();
+  append(table, {0, rows_}, workers);
+  if (table.is_sparse()) list_by_feature(surveys, workers);
+}
+
+void BinnedTable::append(const Table& table, Range rows, const Workers& workers) {
+  check_shape(table, cuts_->size());
   std::vector<BinSearch> searches;
   searches.reserve(cuts_->size());
   for (size_t id = 0; id < cuts_->size(); ++id) {
     searches.emplace_back((*cuts_)[id], layout_.features[id].bins() - 1);
   }
-
-  if (table.is_sparse()) size_lists(table, surveys, workers);
-  workers.for_blocks(rows_, kTileRows, 3 * table.values_per_row(), [&](Range rows, size_t) {
-    table.is_sparse() ? fill_sparse(table, searches, rows) : fill_dense(table, searches, rows);
+  if (table.is_sparse()) size_lists(table, rows, workers);
+  workers.for_blocks(rows.size(), kTileRows, 3 * table.values_per_row(), [&](Range tile, size_t) {
+    const Range from{rows.begin + tile.begin, rows.begin + tile.end};
+    const size_t to = filled_ + tile.begin;
+    table.is_sparse() ? fill_sparse(table, searches, from, to)
+                      : fill_dense(table, searches, from, to);
   });
-  if (lists_.rows.size() > 0) transpose_lists(workers);
+  filled_ += rows.size();
 }
 
-void BinnedTable::fill_dense(const Table& table, Span<const BinSearch> searches, Range rows) {
+void BinnedTable::finish(const Workers& workers) {
+  if (!lists_.row_starts.empty()) {
+    const Range bins = layout_.groups.back().bins;
+    std::vector<size_t> in_bin(bins.size());
+    for (size_t entry = 0; entry < lists_.row_starts.back(); ++entry)
+      ++in_bin[lists_.group_bins[entry]];
+    std::vector<FeatureSurvey> counts(layout_.features.size());
+    for (FeatureId id = 0; id < counts.size(); ++id) {
+      const FeatureLayout& feature = layout_.features[id];
+      if (!is_listed(feature)) continue;
+      const size_t* const own = &in_bin[feature.first_bin - bins.begin];
+      counts[id].stored = std::accumulate(own, own + feature.bins(), size_t{0});
+    }
+    list_by_feature(counts, workers);
+  }
+  transpose_bytes(workers);
+}
+
+std::vector<AlignedBytes*> BinnedTable::compact() {
+  bytes_ = {};
+  std::vector<AlignedBytes*> arrays{&words_.memory(), &lists_.group_bins.memory(),
+                                    &lists_.rows.memory(), &lists_.bins.memory()};
+  for (Buffer<uint8_t>& rows : byte_rows_) arrays.push_back(&rows.memory());
+  return arrays;
+}
+
+void BinnedTable::fill_dense(const Table& table, Span<const BinSearch> searches, Range rows,
+                             size_t to) {
   const size_t count = rows.size();
   for (size_t slot = 0; slot < layout_.slots.size(); ++slot) {
-    std::fill_n(&bytes_[slot * column_stride_ + rows.begin], count, 0);
+    std::fill_n(&bytes_[slot * column_stride_ + to], count, 0);
   }
   std::array<double, kTileRows> values{};
   std::array<uint32_t, kTileRows> bins{};
@@ -139,7 +188,7 @@ void BinnedTable::fill_dense(const Table& table, Span<const BinSearch> searches,
     const FeatureLayout& feature = layout_.features[id];
     if (!feature.can_split()) continue;
     table.read(id, rows, values.data());
-    const size_t first = feature.column * column_stride_ + rows.begin;
+    const size_t first = feature.column * column_stride_ + to;
     dispatch([&](auto lanes) {
       if (feature.storage == Storage::kWords) {
         searches[id].find(lanes, values.data(), count, &words_[first]);
@@ -155,23 +204,23 @@ void BinnedTable::fill_dense(const Table& table, Span<const BinSearch> searches,
   }
 }
 
-void BinnedTable::fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows) {
+void BinnedTable::fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows,
+                              size_t to) {
   for (size_t slot = 0; slot < layout_.slots.size(); ++slot) {
     uint32_t code = 0;
     for (const FeatureId id : layout_.slots[slot].features) {
       code += layout_.features[id].absent_bin * layout_.features[id].place_value;
     }
-    std::fill_n(&bytes_[slot * column_stride_ + rows.begin], rows.size(), code);
+    std::fill_n(&bytes_[slot * column_stride_ + to], rows.size(), code);
   }
   for (const Group& group : layout_.groups) {
     if (group.storage != Storage::kWords) continue;
     const FeatureLayout& feature = layout_.features[group.features[0]];
-    std::fill_n(&words_[feature.column * column_stride_ + rows.begin], rows.size(),
-                feature.absent_bin);
+    std::fill_n(&words_[feature.column * column_stride_ + to], rows.size(), feature.absent_bin);
   }
 
   const auto first_listed_bin = static_cast<uint32_t>(layout_.groups.back().bins.begin);
-  size_t next_entry = lists_.row_starts[rows.begin];
+  size_t next_entry = lists_.row_starts[to];
   std::vector<double> values;
   for (size_t row = rows.begin; row < rows.end; ++row) {
     const Span<const int32_t> stored = table.stored(row, values);
@@ -181,7 +230,7 @@ void BinnedTable::fill_sparse(const Table& table, Span<const BinSearch> searches
         const FeatureLayout& feature = layout_.features[id];
         uint32_t bin = 0;
         searches[id].find(lanes, &values[i], 1, &bin);
-        const size_t cell = feature.column * column_stride_ + row;
+        const size_t cell = feature.column * column_stride_ + to + (row - rows.begin);
         if (feature.storage == Storage::kBytes) {
           bytes_[cell] += static_cast<uint8_t>((bin - feature.absent_bin) * feature.place_value);
         } else if (feature.storage == Storage::kWords) {
@@ -194,28 +243,37 @@ void BinnedTable::fill_sparse(const Table& table, Span<const BinSearch> searches
   }
 }
 
-void BinnedTable::size_lists(const Table& table, Span<const FeatureSurvey> surveys,
-                             const Workers& workers) {
-  std::vector<size_t>& starts = lists_.row_starts;
-  starts.assign(rows_ + 1, 0);
-  workers.for_blocks(rows_, kTileRows, table.values_per_row(), [&](Range rows, size_t) {
-    for (size_t row = rows.begin; row < rows.end; ++row) {
-      for (const int32_t id : table.stored_features(row)) {
-        starts[row + 1] += is_listed(layout_.features[static_cast<size_t>(id)]) ? 1U : 0U;
+void BinnedTable::size_lists(const Table& table, Range rows, const Workers& workers) {
+  lists_.row_starts.resize(rows_ + 1);
+  size_t* const starts = &lists_.row_starts[filled_];
+  workers.for_blocks(rows.size(), kTileRows, table.values_per_row(), [&](Range tile, size_t) {
+    for (size_t i = tile.begin; i < tile.end; ++i) {
+      for (const int32_t id : table.stored_features(rows.begin + i)) {
+        starts[i + 1] += is_listed(layout_.features[static_cast<size_t>(id)]) ? 1U : 0U;
       }
     }
   });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::partial_sum(starts, starts + rows.size() + 1, starts);
 
+  // Room for the rows to come too, if they are like these.
+  const size_t entries = starts[rows.size()];
+  if (entries <= lists_.group_bins.size()) return;
+  const size_t to_come = rows_ - filled_ - rows.size();
+  Buffer<uint32_t> larger(entries + std::min(entries, to_come * (1 + entries / (rows_ - to_come))));
+  std::copy_n(lists_.group_bins.data(), starts[0], larger.data());
+  lists_.group_bins = std::move(larger);
+}
+
+void BinnedTable::list_by_feature(Span<const FeatureSurvey> surveys, const Workers& workers) {
   lists_.feature_starts.assign(1, 0);
   for (FeatureId id = 0; id < surveys.size(); ++id) {
     const size_t entries =
         is_listed(layout_.features[id]) && !is_sorted(id) ? surveys[id].stored : 0;
     lists_.feature_starts.push_back(lists_.feature_starts.back() + entries);
   }
-  lists_.group_bins = Buffer<uint32_t>(starts.back());
   lists_.rows = Buffer<RowId>(lists_.feature_starts.back());
   lists_.bins = Buffer<uint8_t>(lists_.feature_starts.back());
+  if (lists_.rows.size() > 0) transpose_lists(workers);
 }
 
 void BinnedTable::transpose_lists(const Workers& workers) {

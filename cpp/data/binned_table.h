@@ -49,12 +49,22 @@ class BinnedTable {
   // For training on some rows of `whole`, by copying their bins. It must not have sorted columns.
   BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers);
 
+  // For training, with room for so many rows. append() fills it, and then finish() must follow.
+  BinnedTable(size_t rows, std::shared_ptr<const Cuts> cuts, Layout layout);
+  void append(const Table& table, Range rows, const Workers& workers);
+  void finish(const Workers& workers);
+  size_t filled() const { return filled_; }
+
+  // Gives up the bytes by columns, and returns the arrays that remain, for a page file to keep.
+  std::vector<AlignedBytes*> compact();
+
   size_t rows() const { return rows_; }
   const Cuts& cuts() const { return *cuts_; }
   const Layout& layout() const { return layout_; }
 
   const uint8_t* byte_rows(size_t group) const { return byte_rows_[group].data(); }
   const uint8_t* byte_column(size_t slot) const { return bytes_.data() + slot * column_stride_; }
+  bool has_byte_columns() const { return bytes_.size() > 0; }
   const uint32_t* word_column(size_t column) const {
     return words_.data() + column * column_stride_;
   }
@@ -77,14 +87,17 @@ class BinnedTable {
  private:
   bool is_sorted(FeatureId id) const { return blocks_ != nullptr && !cuts()[id].is_categorical(); }
   void fill_columns(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
-  void fill_dense(const Table& table, Span<const BinSearch> searches, Range rows);
-  void fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows);
-  void size_lists(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
+  void allocate_columns();
+  void fill_dense(const Table& table, Span<const BinSearch> searches, Range rows, size_t to);
+  void fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows, size_t to);
+  void size_lists(const Table& table, Range rows, const Workers& workers);
+  void list_by_feature(Span<const FeatureSurvey> surveys, const Workers& workers);
   void select_lists(const EntryLists& whole, Span<const RowId> rows);
   void transpose_lists(const Workers& workers);
   void transpose_bytes(const Workers& workers);
 
   size_t rows_;
+  size_t filled_ = 0;
   size_t column_stride_;
   std::shared_ptr<const Cuts> cuts_;
   const ColumnBlocks* blocks_ = nullptr;

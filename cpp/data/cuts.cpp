@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/float32.h"
-#include "data/sample.h"
 
 namespace gradwood {
 namespace {
@@ -91,9 +90,9 @@ double midpoint(double low, double high) {
   return edge > low && middle - edge <= (middle - low) / 128 ? edge : middle;
 }
 
-Cuts choose_cuts(const Table& table, Span<const FeatureSurvey> surveys, Span<const double> weights,
+Cuts choose_cuts(const Sample& sample, size_t rows, Span<const FeatureSurvey> surveys,
                  Span<const uint32_t> levels, uint32_t max_bin, const Workers& workers) {
-  const Sample sample(table, weights);
+  const Table& table = sample.table();
   std::vector<Sample::Scratch> scratch(workers.count());
   std::vector<std::vector<WeightedValue>> distinct(workers.count());
   Cuts cuts(table.features());
@@ -105,7 +104,7 @@ Cuts choose_cuts(const Table& table, Span<const FeatureSurvey> surveys, Span<con
     std::vector<WeightedValue> values = std::move(distinct[worker]);
     sample.distinct_values(static_cast<FeatureId>(feature), scratch[worker], values);
     add_extremes(values, surveys[feature]);
-    cuts[feature].cuts = cut_evenly(values, bin_budget(surveys[feature], table.rows(), max_bin));
+    cuts[feature].cuts = cut_evenly(values, bin_budget(surveys[feature], rows, max_bin));
     distinct[worker] = std::move(values);
   });
   return cuts;

@@ -7,8 +7,8 @@
 
 #include "core/span.h"
 #include "core/workers.h"
+#include "data/sample.h"
 #include "data/survey.h"
-#include "data/table.h"
 
 namespace gradwood {
 
@@ -29,9 +29,9 @@ struct FeatureCuts {
 
 using Cuts = std::vector<FeatureCuts>;
 
-// Cuts at weighted quantiles. `max_bin` counts the bin for gaps, and `levels` has each feature's
-// number of categories, or 0.
-Cuts choose_cuts(const Table& table, Span<const FeatureSurvey> surveys, Span<const double> weights,
+// Cuts at weighted quantiles, for a table of so many `rows`. `max_bin` counts the bin for gaps, and
+// `levels` has each feature's number of categories, or 0.
+Cuts choose_cuts(const Sample& sample, size_t rows, Span<const FeatureSurvey> surveys,
                  Span<const uint32_t> levels, uint32_t max_bin, const Workers& workers);
 
 // A threshold t with low < t <= high, halfway where a double lies there. If it takes only a slight

@@ -13,7 +13,7 @@ namespace {
 // A listed entry takes nine bytes and a dearer addition; a slot takes two bytes for every row.
 constexpr size_t kRowsPerListedEntry = 6;
 
-FeatureLayout describe(const Table& table, FeatureId id, const FeatureCuts& cuts,
+FeatureLayout describe(const Table& table, size_t rows, FeatureId id, const FeatureCuts& cuts,
                        const FeatureSurvey& survey) {
   FeatureLayout feature;
   feature.value_bins = cuts.value_bins();
@@ -23,7 +23,7 @@ FeatureLayout describe(const Table& table, FeatureId id, const FeatureCuts& cuts
 
   const double absent = table.absent(id);
   BinSearch(cuts, feature.bins() - 1).find(Portable{}, &absent, 1, &feature.absent_bin);
-  const bool rare = survey.stored * kRowsPerListedEntry < table.rows();
+  const bool rare = survey.stored * kRowsPerListedEntry < rows;
   if (rare && feature.storage == Storage::kBytes) feature.storage = Storage::kList;
   return feature;
 }
@@ -86,11 +86,12 @@ void group_slots(Layout& layout) {
 
 }  // namespace
 
-Layout plan_layout(const Table& table, const Cuts& cuts, Span<const FeatureSurvey> surveys) {
+Layout plan_layout(const Table& table, size_t rows, const Cuts& cuts,
+                   Span<const FeatureSurvey> surveys) {
   Layout layout;
   layout.features.reserve(cuts.size());
   for (FeatureId id = 0; id < cuts.size(); ++id) {
-    layout.features.push_back(describe(table, id, cuts[id], surveys[id]));
+    layout.features.push_back(describe(table, rows, id, cuts[id], surveys[id]));
   }
   fill_slots(layout);
   group_slots(layout);
@@ -102,7 +103,7 @@ Layout plan_layout(const Table& table, const Cuts& cuts, Span<const FeatureSurve
   if (!listed.empty()) {
     size_t entries = 0;
     for (const FeatureId id : listed) entries += surveys[id].stored;
-    add_group(layout, Storage::kList, listed).additions_per_row = 1 + entries / table.rows();
+    add_group(layout, Storage::kList, listed).additions_per_row = 1 + entries / rows;
   }
   if (layout.histogram_bins > INT32_MAX) {
     fail("the features need ", layout.histogram_bins, " bins in all, but at most ", INT32_MAX,

@@ -68,6 +68,8 @@ constexpr size_t row_width(size_t slots) {
   return width;
 }
 
-Layout plan_layout(const Table& table, const Cuts& cuts, Span<const FeatureSurvey> surveys);
+// For so many `rows`, of which `table` may have only some.
+Layout plan_layout(const Table& table, size_t rows, const Cuts& cuts,
+                   Span<const FeatureSurvey> surveys);
 
 }  // namespace gradwood

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/bits.h"
 #include "core/radix_sort.h"
@@ -16,24 +17,19 @@ constexpr size_t kFewestRows = size_t{1} << 15U;
 constexpr size_t kMostRows = size_t{1} << 18U;
 constexpr size_t kAffordableCells = size_t{1} << 21U;
 
-std::vector<RowId> choose_rows(const Table& table) {
-  const size_t wanted =
-      std::clamp(kAffordableCells / std::max<size_t>(table.features(), 1), kFewestRows, kMostRows);
-  const double share =
-      static_cast<double>(wanted) / static_cast<double>(std::max(wanted, table.rows()));
-  // The user's seed plays no part, so one binning serves every seed.
-  const RandomKey key = RandomKey(0).with(Purpose::kCutSample);
+std::vector<RowId> choose_rows(size_t count, double share) {
   std::vector<RowId> rows;
-  for (RowId row = 0; row < table.rows(); ++row) {
-    if (key.with(row).chance(share)) rows.push_back(row);
+  for (RowId row = 0; row < count; ++row) {
+    if (is_sampled(row, share)) rows.push_back(row);
   }
   return rows;
 }
 
-std::vector<int64_t> integer_weights(Span<const double> weights, const std::vector<RowId>& rows) {
+std::vector<int64_t> integer_weights(Span<const double> weights, const std::vector<RowId>& rows,
+                                     double heaviest) {
   if (weights.empty()) return {};
   int exponent = 0;
-  std::frexp(*std::max_element(weights.begin(), weights.end()), &exponent);
+  std::frexp(heaviest, &exponent);
   std::vector<int64_t> integers(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     integers[i] = std::max<int64_t>(
@@ -53,8 +49,27 @@ void append(std::vector<WeightedValue>& distinct, double value, int64_t weight) 
 
 }  // namespace
 
+double sample_share(size_t rows, size_t features) {
+  const size_t wanted =
+      std::clamp(kAffordableCells / std::max<size_t>(features, 1), kFewestRows, kMostRows);
+  return static_cast<double>(wanted) / static_cast<double>(std::max(wanted, rows));
+}
+
+// The user's seed plays no part, so one binning serves every seed.
+bool is_sampled(size_t row, double share) {
+  return RandomKey(0).with(Purpose::kCutSample).with(row).chance(share);
+}
+
 Sample::Sample(const Table& table, Span<const double> weights)
-    : table_(table), rows_(choose_rows(table)), weights_(integer_weights(weights, rows_)) {
+    : Sample(table, choose_rows(table.rows(), sample_share(table.rows(), table.features())),
+             weights, weights.empty() ? 1 : *std::max_element(weights.begin(), weights.end())) {}
+
+Sample::Sample(const Table& table, Span<const double> weights, double heaviest)
+    : Sample(table, choose_rows(table.rows(), 1), weights, heaviest) {}
+
+Sample::Sample(const Table& table, std::vector<RowId> rows, Span<const double> weights,
+               double heaviest)
+    : table_(table), rows_(std::move(rows)), weights_(integer_weights(weights, rows_, heaviest)) {
   for (size_t i = 0; i < rows_.size(); ++i) total_weight_ += weight(i);
   if (table.is_sparse()) transpose_sparse_rows();
 }

@@ -18,6 +18,11 @@ struct WeightedValue {
   int64_t weight;
 };
 
+// The share of a table's rows that its sample has, and whether a row is among that share. A
+// smaller share has no other rows.
+double sample_share(size_t rows, size_t features);
+bool is_sampled(size_t row, double share);
+
 class Sample {
  public:
   // Space that one thread reuses from feature to feature.
@@ -29,12 +34,18 @@ class Sample {
 
   Sample(const Table& table, Span<const double> weights);
 
+  // Of all these rows, which were sampled from a table whose largest weight is `heaviest`.
+  Sample(const Table& table, Span<const double> weights, double heaviest);
+
+  const Table& table() const { return table_; }
   size_t rows() const { return rows_.size(); }
 
   // The feature's distinct present values in ascending order, each with its total weight.
   void distinct_values(FeatureId feature, Scratch& scratch, std::vector<WeightedValue>& out) const;
 
  private:
+  Sample(const Table& table, std::vector<RowId> rows, Span<const double> weights, double heaviest);
+
   void transpose_sparse_rows();
   int64_t weight(size_t position) const {
     return weights_.empty() ? kUnitWeight : weights_[position];

@@ -150,7 +150,8 @@ Cell* Accumulator::cells(size_t count) {
 }
 
 // Leaves the group's running sums at the start of the cells.
-void Accumulator::add_up(size_t group_index, Range positions, const FixedGradients& gradients) {
+void Accumulator::add_up(const BinnedTable& page, size_t group_index, Range positions,
+                         const FixedGradients& gradients) {
   const Layout& layout = table_->layout();
   const Group& group = layout.groups[group_index];
   const Span<const RowId> rows(&rows_[positions.begin], positions.size());
@@ -163,7 +164,7 @@ void Accumulator::add_up(size_t group_index, Range positions, const FixedGradien
           byte_kernels<Cell>(std::make_index_sequence<kMaxGroupSlots>());
       Cell* codes = bins + group.bins.size();
       std::fill_n(codes, slot_cells, Cell{});
-      kKernels[group.slots.size() - 1](table_->byte_rows(group_index), pairs, rows, codes);
+      kKernels[group.slots.size() - 1](page.byte_rows(group_index), pairs, rows, codes);
       for (size_t slot = 0; slot < group.slots.size(); ++slot) {
         spread_slot(layout, layout.slots[group.slots.begin + slot], codes + slot * kSlotCells, bins,
                     group.bins.begin);
@@ -172,9 +173,9 @@ void Accumulator::add_up(size_t group_index, Range positions, const FixedGradien
     }
     std::fill_n(bins, group.bins.size(), Cell{});
     if (group.storage == Storage::kWords) {
-      add_words(table_->word_column(layout.features[group.features[0]].column), pairs, rows, bins);
+      add_words(page.word_column(layout.features[group.features[0]].column), pairs, rows, bins);
     } else {
-      add_lists(*table_, group, pairs, rows, bins);
+      add_lists(page, group, pairs, rows, bins);
     }
     make_running(layout, group, bins);
   });

@@ -22,8 +22,9 @@ class alignas(kCacheLine) Accumulator {
   // Moves those of the first `count` rows whose gradient is positive to the front, and counts them.
   size_t bring_positive_forward(size_t count, const FixedGradients& gradients);
 
-  // Adds up some of those rows for one group of features.
-  void add_up(size_t group, Range positions, const FixedGradients& gradients);
+  // Adds up some of those rows for one group of features. They are numbered within the page.
+  void add_up(const BinnedTable& page, size_t group, Range positions,
+              const FixedGradients& gradients);
 
   // Puts the result in the group's part of a histogram, or adds it to what is there.
   void drain(size_t group, const FixedGradients& gradients, bool adds, bool is_positive,

@@ -5,10 +5,10 @@
 
 namespace gradwood {
 
-ExactFinder::ExactFinder(const TrainingTable& table, const FixedGradients& gradients,
-                         RowPartition& rows, const TreeParams& params, const Workers& workers)
+ExactFinder::ExactFinder(const TrainingTable& table, FixedGradients& gradients, PagedRows& rows,
+                         const TreeParams& params, const Workers& workers)
     : HistogramFinder(table.bins(), gradients, rows, params, workers, true),
-      values_(table.values()),
+      values_(*table.values()),
       blocks_(table.blocks()),
       probe_(params.probe != nullptr ? *params.probe : own_probe_),
       marks_(values_.rows(), 0),
@@ -44,13 +44,13 @@ void ExactFinder::refine(Span<const Site> sites, Span<Histogram* const> histogra
     between_bins.push_back(candidate_of(splits[seat], batch.seats.back()));
     nodes.push_back(sites[seat].node);
   }
-  rows_.mark_rows(nodes, false, marks_.data());
+  rows_.whole().mark_rows(nodes, false, marks_.data());
   const std::vector<Candidate> best = scan_columns(batch, between_bins);
   workers_.for_each(sites.size(), sites.size() * values_.rows() / 100, [&](size_t seat, size_t) {
     if (best[seat].gain == 0 || table_.cuts()[best[seat].feature].is_categorical()) return;
     splits[seat] = split_of(best[seat], batch, seat);
   });
-  rows_.mark_rows(nodes, true, marks_.data());
+  rows_.whole().mark_rows(nodes, true, marks_.data());
 }
 
 std::vector<Candidate> ExactFinder::scan_columns(const Batch& batch,

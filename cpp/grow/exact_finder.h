@@ -18,7 +18,7 @@ namespace gradwood {
 
 class ExactFinder final : public HistogramFinder {
  public:
-  ExactFinder(const TrainingTable& table, const FixedGradients& gradients, RowPartition& rows,
+  ExactFinder(const TrainingTable& table, FixedGradients& gradients, PagedRows& rows,
               const TreeParams& params, const Workers& workers);
 
   size_t batch_size() const override;

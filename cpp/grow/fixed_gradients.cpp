@@ -11,7 +11,8 @@
 namespace gradwood {
 namespace {
 
-constexpr size_t kBlockRows = 4096;
+constexpr size_t kBlockRows = GradientColumn::kBlockRows;
+constexpr size_t kRowsAtOnce = size_t{1} << 18U;  // of gradients that are not kept
 
 // Rounding errors cancel over many rows, and on fewer the narrow cell would save little time.
 constexpr size_t kManyRows = size_t{1} << 15U;
@@ -30,11 +31,11 @@ void pack(int64_t grad, int64_t hess, int shift, WideCell& cell) {
 
 // Returns the sums of the rows for which is_used(row) is 1.
 template <class Cell, class IsUsed>
-Sums round_rows(const GradPair* pairs, Range rows, Units units, int shift, const IsUsed is_used,
+Sums round_rows(const GradPair* pairs, size_t rows, Units units, int shift, const IsUsed is_used,
                 Cell* __restrict cells) {
   const GradPair scale{1 / units.grad, 1 / units.hess};
   Sums sums;
-  for (size_t row = rows.begin; row < rows.end; ++row) {
+  for (size_t row = 0; row < rows; ++row) {
     const int64_t grad = round_to_integer(pairs[row].grad * scale.grad);
     const int64_t hess = round_to_integer(std::max(pairs[row].hess * scale.hess, 1.0));
     pack(grad, hess, shift, cells[row]);
@@ -54,16 +55,15 @@ double unit_for(double largest, int bits) {
 }
 
 Units finest_units(const GradientColumn& gradients) {
-  const int bits = finest_bits(gradients.pairs.size());
+  const int bits = finest_bits(gradients.summary.rows);
   return {unit_for(gradients.summary.grad.largest(), bits),
           unit_for(gradients.summary.hess.largest(), bits)};
 }
 
 void FixedGradients::choose_format(const GradientColumn& gradients) {
   const GradientSummary& summary = gradients.summary;
-  const size_t rows = gradients.pairs.size();
   const int typical_bits =
-      rows >= kManyRows && !needs_precision_ ? kTypicalBitsOfMany : kTypicalBitsOfFew;
+      summary.rows >= kManyRows && !needs_precision_ ? kTypicalBitsOfMany : kTypicalBitsOfFew;
 
   // A constant hessian is one unit a row: it is the count, and leaves more bits to the gradient.
   const bool constant = summary.has_constant_hess();
@@ -85,26 +85,47 @@ void FixedGradients::choose_format(const GradientColumn& gradients) {
   if (constant) units_.hess = summary.hess.largest();
 }
 
-void FixedGradients::load(const GradientColumn& gradients, Span<const uint8_t> sampled,
-                          const Workers& workers) {
-  choose_format(gradients);
-  const size_t count = gradients.pairs.size();
-  std::vector<Sums> sums(ceil_div(count, kBlockRows));
+// Into the first cells. Returns the sums of the sampled rows.
+Sums FixedGradients::round(Range rows, Span<const uint8_t> sampled, const Workers& workers) {
+  std::vector<Sums> sums(ceil_div(rows.size(), kBlockRows));
   const auto fill = [&](auto& cells) {
-    if (cells.size() != count) cells = std::decay_t<decltype(cells)>(count);
-    workers.for_blocks(count, kBlockRows, 1, [&](Range rows, size_t) {
+    if (cells.size() < rows.size()) cells = std::decay_t<decltype(cells)>(rows.size());
+    workers.for_blocks(rows.size(), kBlockRows, 1, [&](Range block, size_t) {
+      const size_t first = rows.begin + block.begin;
       const auto run = [&](auto is_used) {
-        return dispatch([&](auto) {
-          return round_rows(gradients.pairs.data(), rows, units_, shift_, is_used, cells.data());
+        return gradients_->with_pairs({first, first + block.size()}, [&](const GradPair* pairs) {
+          return dispatch([&](auto) {
+            return round_rows(pairs, block.size(), units_, shift_, is_used, &cells[block.begin]);
+          });
         });
       };
-      sums[rows.begin / kBlockRows] = sampled.empty()
-                                          ? run([](size_t) { return 1; })
-                                          : run([=](size_t row) { return sampled[row]; });
+      sums[block.begin / kBlockRows] =
+          sampled.empty() ? run([](size_t) { return 1; })
+                          : run([marks = &sampled[first]](size_t i) { return marks[i]; });
     });
   };
   is_narrow_ ? fill(narrow_) : fill(wide_);
-  total_ = std::accumulate(sums.begin(), sums.end(), Sums{});
+  return std::accumulate(sums.begin(), sums.end(), Sums{});
+}
+
+void FixedGradients::turn_to(Range rows, const Workers& workers) {
+  if (gradients_->pairs.empty()) {
+    round(rows, {}, workers);
+  } else {
+    first_ = rows.begin;
+  }
+}
+
+void FixedGradients::load(const GradientColumn& gradients, Span<const uint8_t> sampled,
+                          const Workers& workers) {
+  choose_format(gradients);
+  gradients_ = &gradients;
+  first_ = 0;
+  total_ = {};
+  const size_t step = gradients.pairs.empty() ? kRowsAtOnce : gradients.rows;
+  for (size_t first = 0; first < gradients.rows; first += step)
+    total_ = total_ + round({first, std::min(first + step, gradients.rows)}, sampled, workers);
+  workers.peers().sum<Sums>({&total_, 1});
   if (!units_.counted) total_.rows = total_.hess;
 }
 

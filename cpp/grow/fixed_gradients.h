@@ -55,8 +55,11 @@ class FixedGradients {
         needs_precision_(params.method == Method::kExact ||
                          params.method == Method::kLocalProposal) {}
 
-  // `sampled` is 1 for each row to use, or empty for all.
+  // `sampled` is 1 for each row to use, or empty for all. The gradients must outlive the tree.
   void load(const GradientColumn& gradients, Span<const uint8_t> sampled, const Workers& workers);
+
+  // Makes the cells those of a page's rows. Gradients that are not kept are computed again.
+  void turn_to(Range rows, const Workers& workers);
 
   const Units& units() const { return units_; }
   const Sums& total() const { return total_; }
@@ -65,12 +68,15 @@ class FixedGradients {
   // Calls visit(cells), with one NarrowCell or WideCell for each row.
   template <class Visit>
   void with_cells(const Visit& visit) const {
-    is_narrow_ ? visit(narrow_.data()) : visit(wide_.data());
+    is_narrow_ ? visit(narrow_.data() + first_) : visit(wide_.data() + first_);
   }
 
  private:
   void choose_format(const GradientColumn& gradients);
+  Sums round(Range rows, Span<const uint8_t> sampled, const Workers& workers);
 
+  const GradientColumn* gradients_ = nullptr;
+  size_t first_ = 0;  // the cell of the page's first row
   bool needs_counts_;
   bool needs_precision_;
   Units units_;

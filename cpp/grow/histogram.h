@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "core/planes.h"
 #include "data/layout.h"
@@ -56,6 +57,14 @@ class Histogram {
     return {plane(0) + bin, plane(1) + bin, plane(is_counted_ ? 2 : 1) + bin};
   }
   int64_t* positive() { return plane(planes_.outputs() - 1); }
+
+  // Each kind of sum, over some bins.
+  std::vector<Span<int64_t>> sums_in(Range bins) {
+    std::vector<Span<int64_t>> all(planes_.outputs());
+    for (size_t index = 0; index < all.size(); ++index)
+      all[index] = {plane(index) + bins.begin, bins.size()};
+    return all;
+  }
 
   void subtract(const Histogram& part, Range bins) {
     for (size_t index = 0; index < planes_.outputs(); ++index) {

@@ -15,7 +15,7 @@ struct HistogramFinder::Job {
   static constexpr size_t kRemainder = 1;
 
   NodeId node = 0;
-  size_t rows = 0;
+  size_t rows = 0;                     // in the page at hand
   std::array<const Site*, 2> sites{};  // null for one that needs no search
   std::array<Histogram, 2> histograms;
 };
@@ -35,9 +35,9 @@ struct HistogramFinder::Task {
   Range rows;  // by position among the node's
 };
 
-HistogramFinder::HistogramFinder(const BinnedTable& table, const FixedGradients& gradients,
-                                 RowPartition& rows, const TreeParams& params,
-                                 const Workers& workers, bool sums_positive)
+HistogramFinder::HistogramFinder(const BinnedTable& table, FixedGradients& gradients,
+                                 PagedRows& rows, const TreeParams& params, const Workers& workers,
+                                 bool sums_positive)
     : table_(table),
       gradients_(gradients),
       rows_(rows),
@@ -71,24 +71,34 @@ void HistogramFinder::divide(const Tree& tree, Span<const NodeId> parents) {
   divided_.assign(parents.begin(), parents.end());
 }
 
+// Where the rows cannot be counted yet, their hessians serve. A sibling with no site is too light
+// for one.
+bool HistogramFinder::is_smaller(NodeId node, NodeId sibling, Span<const Site> theirs) {
+  if (rows_.is_whole()) return rows_.whole().size(node) < rows_.whole().size(sibling);
+  int64_t excess = 0;
+  for (const Site& site : theirs) excess += site.node == node ? site.sums.hess : -site.sums.hess;
+  return excess < 0;
+}
+
 std::vector<HistogramFinder::Job> HistogramFinder::plan_jobs(const Tree& tree,
                                                              Span<const Site> sites) {
   std::vector<Job> jobs;
-  const auto add_up = [&](NodeId node, const Site* site) -> Job& {
-    return jobs.emplace_back(Job{node, rows_.size(node), {site, nullptr}, {pool_.acquire(), {}}});
+  const auto add_job = [&](NodeId node, const Site* site) -> Job& {
+    return jobs.emplace_back(Job{node, 0, {site, nullptr}, {pool_.acquire(), {}}});
   };
   for (const Site* site = sites.begin(); site != sites.end();) {
     Histogram whole = pool_.take(site->parent);
     if (!whole.exists()) {
-      add_up(site->node, site);
+      add_job(site->node, site);
       ++site;
       continue;
     }
     const NodeId parent = site->parent;
     NodeId small = tree.nodes[parent].left;
     NodeId large = tree.nodes[parent].right();
-    if (rows_.size(small) > rows_.size(large)) std::swap(small, large);
-    Job& job = add_up(small, nullptr);
+    const bool has_both = site + 1 != sites.end() && site[1].parent == parent;
+    if (is_smaller(large, small, {site, has_both ? 2U : 1U})) std::swap(small, large);
+    Job& job = add_job(small, nullptr);
     for (; site != sites.end() && site->parent == parent; ++site) {
       job.sites[site->node == small ? Job::kAdded : Job::kRemainder] = site;
     }
@@ -125,13 +135,13 @@ std::vector<HistogramFinder::Task> HistogramFinder::plan_tasks(Span<Block> block
   return tasks;
 }
 
-void HistogramFinder::run(const Task& task, size_t worker) {
+void HistogramFinder::run(const Task& task, const PagedRows::Page& page, size_t worker) {
   Block& block = *task.block;
   Job& job = *block.job;
   Accumulator& accumulator = accumulators_[worker];
   bool is_complete = false;
   const auto add = [&](Range positions, bool is_positive) {
-    accumulator.add_up(block.group, positions, gradients_);
+    accumulator.add_up(page.bins, block.group, positions, gradients_);
     const std::scoped_lock lock(block.mutex);
     accumulator.drain(block.group, gradients_, std::exchange(block.is_begun, true), is_positive,
                       job.histograms[Job::kAdded]);
@@ -140,13 +150,13 @@ void HistogramFinder::run(const Task& task, size_t worker) {
   };
   for (size_t first = task.rows.begin; first < task.rows.end; first += kCellRows) {
     const size_t count = std::min(kCellRows, task.rows.end - first);
-    rows_.copy(job.node, {first, first + count}, accumulator.rows());
+    page.rows.copy(job.node, {first, first + count}, accumulator.rows());
     const size_t positives =
         sums_positive_ ? accumulator.bring_positive_forward(count, gradients_) : 0;
     if (sums_positive_) add({0, positives}, true);
     if (positives < count) add({positives, count}, false);
   }
-  if (is_complete) finish(block, worker);
+  if (is_complete && rows_.is_whole()) finish(block, worker);
 }
 
 void HistogramFinder::finish(Block& block, size_t worker) {
@@ -164,6 +174,43 @@ void HistogramFinder::finish(Block& block, size_t worker) {
   }
 }
 
+// All of each block's sums travel in one message.
+void HistogramFinder::add_peers(Span<Block> blocks) {
+  std::vector<Span<int64_t>> parts;
+  for (Block& block : blocks) {
+    for (const Span<int64_t> part :
+         block.job->histograms[Job::kAdded].sums_in(table_.layout().groups[block.group].bins)) {
+      if (!block.is_begun) std::fill(part.begin(), part.end(), 0);
+      parts.push_back(part);
+    }
+  }
+  if (workers_.peers().is_alone()) return;
+  std::vector<int64_t> words;
+  for (const Span<int64_t> part : parts) words.insert(words.end(), part.begin(), part.end());
+  workers_.peers().add_up(words);
+  const int64_t* next = words.data();
+  for (const Span<int64_t> part : parts) {
+    std::copy_n(next, part.size(), part.data());
+    next += part.size();
+  }
+}
+
+// Leaves each block with its best splits.
+void HistogramFinder::add_up(const Tree& tree, Span<Job> jobs, Span<Block> blocks) {
+  rows_.visit_pages(tree, [&](const PagedRows::Page& page) {
+    gradients_.turn_to({page.first_row, page.first_row + page.bins.rows()}, workers_);
+    for (Job& job : jobs) job.rows = page.rows.size(job.node);
+    size_t cost = 0;
+    const std::vector<Task> tasks = plan_tasks(blocks, cost);
+    workers_.for_each(tasks.size(), cost,
+                      [&](size_t index, size_t worker) { run(tasks[index], page, worker); });
+  });
+  if (rows_.is_whole()) return;
+  add_peers(blocks);
+  workers_.for_each(blocks.size(), 4 * jobs.size() * table_.layout().histogram_bins,
+                    [&](size_t index, size_t worker) { finish(blocks[index], worker); });
+}
+
 std::vector<Split> HistogramFinder::find(const Tree& tree, Span<const Site> sites) {
   std::vector<Job> jobs = plan_jobs(tree, sites);
   std::vector<Block> blocks(jobs.size() * groups_.size());
@@ -171,10 +218,7 @@ std::vector<Split> HistogramFinder::find(const Tree& tree, Span<const Site> site
     blocks[i].job = &jobs[i % jobs.size()];
     blocks[i].group = groups_[i / jobs.size()];
   }
-  size_t cost = 0;
-  const std::vector<Task> tasks = plan_tasks(blocks, cost);
-  workers_.for_each(tasks.size(), cost,
-                    [&](size_t index, size_t worker) { run(tasks[index], worker); });
+  if (!blocks.empty()) add_up(tree, jobs, blocks);
 
   std::vector<Split> splits(sites.size());
   std::vector<Histogram*> histograms(sites.size());

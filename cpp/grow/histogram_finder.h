@@ -2,7 +2,8 @@
 // its rows, and the other is what remains of the parent's histogram.
 //
 // The work is cut by node, by group of features and, near the root, by rows. Whoever adds the last
-// rows to a group also subtracts and scans it, while it is still in that worker's cache.
+// rows to a group also subtracts and scans it, while it is still in that worker's cache. Where the
+// rows lie in several pages or processes, that waits until all their histograms have been added.
 #pragma once
 
 #include <optional>
@@ -13,8 +14,8 @@
 #include "grow/accumulator.h"
 #include "grow/fixed_gradients.h"
 #include "grow/histogram_pool.h"
+#include "grow/paged_rows.h"
 #include "grow/regulariser.h"
-#include "grow/row_partition.h"
 #include "grow/scanner.h"
 #include "grow/split_finder.h"
 
@@ -22,7 +23,7 @@ namespace gradwood {
 
 class HistogramFinder : public SplitFinder {
  public:
-  HistogramFinder(const BinnedTable& table, const FixedGradients& gradients, RowPartition& rows,
+  HistogramFinder(const BinnedTable& table, FixedGradients& gradients, PagedRows& rows,
                   const TreeParams& params, const Workers& workers, bool sums_positive = false);
 
   // Begins a tree, once the gradients and rows are ready. `features` is 1 for each that it may
@@ -45,8 +46,8 @@ class HistogramFinder : public SplitFinder {
                       Span<Split> /*splits*/) {}
 
   const BinnedTable& table_;
-  const FixedGradients& gradients_;
-  RowPartition& rows_;
+  FixedGradients& gradients_;
+  PagedRows& rows_;
   const TreeParams& params_;
   const Workers& workers_;
   std::optional<Regulariser> regulariser_;
@@ -57,8 +58,11 @@ class HistogramFinder : public SplitFinder {
   struct Task;
 
   std::vector<Job> plan_jobs(const Tree& tree, Span<const Site> sites);
+  bool is_smaller(NodeId node, NodeId sibling, Span<const Site> theirs);
   std::vector<Task> plan_tasks(Span<Block> blocks, size_t& cost) const;
-  void run(const Task& task, size_t worker);
+  void add_up(const Tree& tree, Span<Job> jobs, Span<Block> blocks);
+  void run(const Task& task, const PagedRows::Page& page, size_t worker);
+  void add_peers(Span<Block> blocks);
   void finish(Block& block, size_t worker);
 
   bool sums_positive_;

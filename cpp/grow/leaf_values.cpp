@@ -14,7 +14,7 @@
 namespace gradwood {
 namespace {
 
-constexpr size_t kBlockRows = 1024;
+constexpr size_t kBlockRows = GradientColumn::kBlockRows;
 
 void add_rows(const GradPair* pairs, const NodeId* leaves, const uint8_t* sampled, size_t count,
               GradPair scale, WideCell* sums) {
@@ -36,22 +36,26 @@ void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leave
                 Span<const uint8_t> sampled, const TreeParams& params, const Workers& workers) {
   const Units units = finest_units(gradients);
   const size_t nodes = tree.nodes.size();
-  const size_t team = workers.count_for(gradients.pairs.size());
+  const size_t team = workers.count_for(gradients.rows);
   Planes<WideCell> partial(team, nodes);
   std::fill_n(partial[0], team * partial.stride(), WideCell{});
-  workers.for_blocks(gradients.pairs.size(), kBlockRows, 1, [&](Range rows, size_t worker) {
-    dispatch([&](auto) {
-      add_rows(&gradients.pairs[rows.begin], leaves + rows.begin,
-               sampled.empty() ? nullptr : &sampled[rows.begin], rows.size(),
-               {1 / units.grad, 1 / units.hess}, partial[worker]);
+  workers.for_blocks(gradients.rows, kBlockRows, 1, [&](Range rows, size_t worker) {
+    gradients.with_pairs(rows, [&](const GradPair* pairs) {
+      dispatch([&](auto) {
+        add_rows(pairs, leaves + rows.begin, sampled.empty() ? nullptr : &sampled[rows.begin],
+                 rows.size(), {1 / units.grad, 1 / units.hess}, partial[worker]);
+      });
     });
   });
 
   const Regulariser regulariser(params, units);
   WideCell* sums = partial[0];
+  for (size_t worker = 1; worker < team; ++worker) {
+    for (size_t id = 0; id < nodes; ++id) sums[id] += partial[worker][id];
+  }
+  workers.peers().sum<WideCell>({sums, nodes});
   for (size_t id = nodes; id-- > 0;) {
     Node& node = tree.nodes[id];
-    for (size_t worker = 1; worker < team; ++worker) sums[id] += partial[worker][id];
     if (!node.is_leaf()) {
       sums[id] += sums[node.left];
       sums[id] += sums[node.right()];

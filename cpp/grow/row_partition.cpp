@@ -10,17 +10,33 @@
 namespace gradwood {
 namespace {
 
+constexpr size_t kMostShardRows = size_t{1} << 17U;
+
 // Enough to balance the workers and to keep a shard in cache, but each adds to every node's cost.
 size_t shard_count(size_t rows, size_t workers) {
   constexpr size_t kFewestRows = 4096;
-  constexpr size_t kMostRows = size_t{1} << 17U;
-  return std::max(ceil_div(rows, kMostRows), std::min(rows / kFewestRows, 4 * workers - 3));
+  return std::max(ceil_div(rows, kMostShardRows), std::min(rows / kFewestRows, 4 * workers - 3));
 }
+
+// One slot's codes, in the bytes by rows.
+struct SlotOfRows {
+  SlotOfRows(const BinnedTable& table, size_t slot) {
+    const std::vector<Group>& groups = table.layout().groups;
+    size_t group = 0;
+    while (groups[group].slots.end <= slot) ++group;
+    first = table.byte_rows(group) + (slot - groups[group].slots.begin);
+    width = row_width(groups[group].slots.size());
+  }
+  uint8_t operator[](size_t row) const { return first[row * width]; }
+
+  const uint8_t* first;
+  size_t width;
+};
 
 // Moves the rows that go left to the front, keeping both sides' order, and counts them.
 // settle(rows, sides) decides for those that the route cannot.
-template <class Code, class Settle>
-size_t separate_by(const Code* column, const uint8_t* route, const Settle& settle, Span<RowId> rows,
+template <class Codes, class Settle>
+size_t separate_by(const Codes column, const uint8_t* route, const Settle& settle, Span<RowId> rows,
                    RowId* spare) {
   constexpr size_t kBlockRows = 1024;
   std::array<uint8_t, kBlockRows> sides;
@@ -53,7 +69,8 @@ size_t separate_by(const Code* column, const uint8_t* route, const Settle& settl
 
 }  // namespace
 
-RowPartition::RowPartition(const Table& values, const BinnedTable& table, const Workers& workers)
+RowPartition::RowPartition(const Table* values, const BinnedTable& table, const Workers& workers,
+                           const RowPartition* like)
     : values_(values),
       table_(table),
       workers_(workers),
@@ -63,7 +80,9 @@ RowPartition::RowPartition(const Table& values, const BinnedTable& table, const 
     shards_[index].ids = piece(table.rows(), shards_.size(), index);
   }
   if (!table.lists().feature_starts.empty()) listed_ = Buffer<uint8_t>(table.rows(), 0);
-  spares_ = workers.each([&] { return Buffer<RowId>(ceil_div(table.rows(), shards_.size())); });
+  const auto spare = [&] { return Buffer<RowId>(std::min(table.rows(), kMostShardRows)); };
+  spares_ = like != nullptr ? like->spares_
+                            : std::make_shared<std::vector<Buffer<RowId>>>(workers.each(spare));
 }
 
 void RowPartition::reset(Span<const uint8_t> marks, uint8_t wanted) {
@@ -93,10 +112,13 @@ size_t RowPartition::separate(const Node& node, const Route& route, const Shard&
     if (!route.needs_values) return;
     const std::string_view text(reinterpret_cast<const char*>(sides.data()), sides.size());
     for (size_t i = text.find(kByValue); i < sides.size(); i = text.find(kByValue, i + 1)) {
-      sides[i] = side_of(values_.value(id, block[i]));
+      sides[i] = side_of(values_->value(id, block[i]));
     }
   };
   const FeatureLayout& feature = table_.layout().features[id];
+  if (feature.storage == Storage::kBytes && !table_.has_byte_columns()) {
+    return separate_by(SlotOfRows(table_, feature.column), route.sides.data(), settle, rows, spare);
+  }
   if (feature.storage == Storage::kBytes) {
     return separate_by(table_.byte_column(feature.column), route.sides.data(), settle, rows, spare);
   }
@@ -106,7 +128,7 @@ size_t RowPartition::separate(const Node& node, const Route& route, const Shard&
 
   // Spreads the entries into a column, as positions in `sides`.
   const uint8_t absent = route.sides[feature.absent_bin];
-  const std::array<uint8_t, 4> sides{absent == kByValue ? side_of(values_.absent(id)) : absent,
+  const std::array<uint8_t, 4> sides{absent == kByValue ? side_of(values_->absent(id)) : absent,
                                      kRight, kByValue, kLeft};
   uint8_t* const column = listed_.data();
   table_.visit_listed(id, shard.ids, [&](RowId row, size_t bin) {
@@ -133,20 +155,12 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
       const auto [begin, end] = shard.nodes[parents[i]];
       const Span<RowId> rows(rows_.data() + begin, end - begin);
       const auto middle = static_cast<RowId>(
-          begin + separate(node, routes[i], shard, rows, spares_[worker].data()));
+          begin + separate(node, routes[i], shard, rows, (*spares_)[worker].data()));
 
       shard.nodes[node.left] = {begin, middle};
       shard.nodes[node.right()] = {middle, end};
     }
   });
-}
-
-void RowPartition::descend(const Tree& tree) {
-  std::vector<NodeId> parents;
-  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
-    if (!tree.nodes[id].is_leaf()) parents.push_back(id);
-  }
-  divide(tree, parents);
 }
 
 void RowPartition::label_rows(const Tree& tree, Span<const NodeId> leaf_labels,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/buffer.h"
@@ -17,17 +18,16 @@ namespace gradwood {
 
 class RowPartition {
  public:
-  // `table` has the bins of `values`, which are read only for a threshold that is not a cut.
-  RowPartition(const Table& values, const BinnedTable& table, const Workers& workers);
+  // `table` has the bins of `values`, which are read only for a threshold that is not a cut. A
+  // partition borrows the scratch space of one that it is `like`, which must be no smaller.
+  RowPartition(const Table* values, const BinnedTable& table, const Workers& workers,
+               const RowPartition* like = nullptr);
 
   // Puts in the root the rows whose mark is `wanted`, or all rows if there are no marks.
   void reset(Span<const uint8_t> marks = {}, uint8_t wanted = 1);
 
   // Sends the rows of each parent, in turn, to its children.
   void divide(const Tree& tree, Span<const NodeId> parents);
-
-  // Sends the root's rows through the whole tree.
-  void descend(const Tree& tree);
 
   // For each row in the partition, sets labels[row] to its leaf, or to that leaf's label if any.
   void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const;
@@ -53,13 +53,13 @@ class RowPartition {
   size_t separate(const Node& node, const Route& route, const Shard& shard, Span<RowId> rows,
                   RowId* spare);
 
-  const Table& values_;
+  const Table* values_;
   const BinnedTable& table_;
   const Workers& workers_;
   std::vector<Shard> shards_;
   Buffer<RowId> rows_;
-  Buffer<uint8_t> listed_;             // a listed feature's column, all zero between uses
-  std::vector<Buffer<RowId>> spares_;  // for each worker
+  Buffer<uint8_t> listed_;  // a listed feature's column, all zero between uses
+  std::shared_ptr<std::vector<Buffer<RowId>>> spares_;  // for each worker
 };
 
 }  // namespace gradwood

@@ -14,15 +14,18 @@ void sample_rows(size_t rows, double share, RandomKey round, const Workers& work
   constexpr size_t kBlockRows = 8192;
   if (share >= 1) return;
   marks.resize(rows);
-  workers.for_blocks(rows, kBlockRows, 1, [&](Range block, size_t) {
-    dispatch([&](auto) {
-      const RandomKey key = round.with(Purpose::kRows);
-      const double chance = share;
-      uint8_t* out = marks.data();
-      for (size_t row = block.begin, end = block.end; row < end; ++row)
-        out[row] = key.with(row).chance(chance) ? 1 : 0;
+  const std::vector<Range> all{{0, rows}};
+  uint8_t* next = marks.data();
+  for (const Range own : workers.peers().is_alone() ? all : workers.peers().own_rows) {
+    workers.for_blocks(own.size(), kBlockRows, 1, [&](Range block, size_t) {
+      dispatch(
+          [block, share, out = next, first = own.begin, key = round.with(Purpose::kRows)](auto) {
+            for (size_t row = block.begin; row < block.end; ++row)
+              out[row] = key.with(first + row).chance(share) ? 1 : 0;
+          });
     });
-  });
+    next += own.size();
+  }
 }
 
 void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {

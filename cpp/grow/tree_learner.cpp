@@ -13,16 +13,13 @@ namespace gradwood {
 
 TreeLearner::TreeLearner(const TrainingTable& table, const TreeParams& params,
                          const Workers& workers)
-    : table_(table),
-      params_(params),
-      workers_(workers),
-      gradients_(params),
-      leaves_(table.values().rows()) {
-  if (params.method != Method::kGlobalProposal) search_in(table.bins());
+    : table_(table), params_(params), workers_(workers), gradients_(params), leaves_(table.rows()) {
+  if (params.method == Method::kGlobalProposal) return;
+  rows_.emplace(table, workers);
+  search_in(table.bins());
 }
 
 void TreeLearner::search_in(const BinnedTable& bins) {
-  rows_.emplace(table_.values(), bins, workers_);
   if (params_.method == Method::kExact || params_.method == Method::kLocalProposal) {
     finder_ = std::make_unique<ExactFinder>(table_, gradients_, *rows_, params_, workers_);
   } else if (params_.is_symmetric) {
@@ -36,9 +33,11 @@ void TreeLearner::search_in(const BinnedTable& bins) {
 void TreeLearner::propose(const Marks& sampled) {
   const ColumnBlocks& blocks = table_.blocks();
   Cuts cuts =
-      propose_cuts(table_.values(), blocks, gradients_, sampled, params_.sketch_eps, workers_);
+      propose_cuts(*table_.values(), blocks, gradients_, sampled, params_.sketch_eps, workers_);
   if (proposed_ && cuts == proposed_->cuts()) return;
-  search_in(proposed_.emplace(table_.values(), std::move(cuts), blocks.surveys(), workers_));
+  proposed_.emplace(*table_.values(), std::move(cuts), blocks.surveys(), workers_);
+  rows_.emplace(*table_.values(), *proposed_, workers_);
+  search_in(*proposed_);
 }
 
 Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
@@ -46,7 +45,7 @@ Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, Ran
   if (params_.method == Method::kGlobalProposal) propose(sampled);
   const Units units = gradients_.units();
   const Regulariser regulariser(params_, units);
-  FeatureSampler features(table_.values().features(), params_, key);
+  FeatureSampler features(table_.features(), params_, key);
   rows_->reset(sampled);
   finder_->start(regulariser, features.of_tree());
 

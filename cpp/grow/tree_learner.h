@@ -40,7 +40,7 @@ class TreeLearner final : public Learner {
   const Workers& workers_;
   FixedGradients gradients_;
   std::optional<BinnedTable> proposed_;
-  std::optional<RowPartition> rows_;
+  std::optional<PagedRows> rows_;
   std::unique_ptr<HistogramFinder> finder_;
   Buffer<NodeId> leaves_;
 };

@@ -23,16 +23,15 @@ double over_queries(const Scored& scored, const Score& score) {
           scores[query] = score(ranked);
         }
       });
-  double sum = 0;
-  double total = 0;
+  std::vector<double> weights(queries.size());
   for (size_t query = 0; query < queries.size(); ++query) {
-    double weight = 0;
-    for (const RowId row : queries[query]) weight += targets.weight(row);
-    weight /= static_cast<double>(queries[query].size());
-    sum += weight * scores[query];
-    total += weight;
+    for (const RowId row : queries[query]) weights[query] += targets.weight(row);
+    weights[query] /= static_cast<double>(queries[query].size());
   }
-  return sum / total;
+  Targets of_queries;
+  of_queries.labels = scores;
+  of_queries.weights = weights;
+  return row_mean(of_queries, scored.workers, [&](size_t query) { return scores[query]; });
 }
 
 // Calls visit(ranks, shown) for each run of tied rows that begins within the depth, as `shown` do.

@@ -2,6 +2,7 @@
 // sizes from which the grower chooses its fixed-point units.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -40,17 +41,36 @@ struct alignas(kCacheLine) GradientSummary {
   Magnitudes grad;
   Magnitudes hess;
   int64_t lowest_hess_key = INT64_MAX;
+  size_t rows = 0;
 
   double lowest_hess() const;
   bool is_finite() const;
   bool has_constant_hess() const { return lowest_hess() == hess.largest(); }
 };
 
-// One output's gradients: what a tree is fitted to.
+// One output's gradients: what a tree is fitted to. The summary is of all the processes' rows.
 struct GradientColumn {
-  Span<const GradPair> pairs;
+  static constexpr size_t kBlockRows = 1024;
+  using Block = std::array<GradPair, kBlockRows>;
+
+  size_t rows = 0;
+  Span<const GradPair> pairs;  // empty if they are not kept, but computed at each use
   GradientSummary summary;
+  std::function<void(Range, GradPair*)> compute;
+
+  // Calls use(pairs) with those of at most kBlockRows rows.
+  template <class Use>
+  auto with_pairs(Range block, const Use& use) const {
+    if (!pairs.empty()) return use(&pairs[block.begin]);
+    Block computed;
+    compute(block, computed.data());
+    return use(static_cast<const GradPair*>(computed.data()));
+  }
 };
+
+// Gradients that take no memory. derive(rows, out) writes them without their weights.
+GradientColumn transient_gradients(size_t rows, Span<const double> weights, const Workers& workers,
+                                   std::function<void(Range, GradPair*)> derive);
 
 class Gradients {
  public:
@@ -70,7 +90,7 @@ class Gradients {
   }
 
   GradientColumn operator[](size_t output) const {
-    return {{pairs_[output], pairs_.rows()}, summaries_[output]};
+    return {pairs_.rows(), {pairs_[output], pairs_.rows()}, summaries_[output], {}};
   }
 
  private:

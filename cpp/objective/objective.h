@@ -47,6 +47,12 @@ class Objective {
   virtual void differentiate(const Targets& targets, const Planes<double>& margins,
                              const Workers& workers, Gradients& gradients) const = 0;
 
+  // A loss of one output whose derivatives depend on one row alone can give them for any rows,
+  // without their weights.
+  virtual bool is_row_by_row() const { return false; }
+  virtual void derive(const Targets& /*targets*/, size_t /*output*/, const double* /*margins*/,
+                      Range /*rows*/, GradPair* /*out*/) const {}
+
   // A loss whose hessian is no guide gives the best step for a set of residuals instead.
   virtual bool fits_residuals() const { return false; }
   virtual double best_step(size_t /*output*/, Span<Residual> /*residuals*/) const { return 0; }

@@ -55,7 +55,7 @@ class Pointwise final : public Objective {
     for (size_t output = 0; output < margins.size(); ++output) {
       // Measured from one label, so that equal labels have exactly that mean.
       const double* labels = targets.labels_of(output);
-      const double origin = labels[0];
+      const double origin = workers.peers().gather<double>({labels, 1})[0];
       const double mean =
           origin + row_mean(targets, workers, [=](size_t row) { return labels[row] - origin; });
       if (link() == Link::kLog && mean == 0)
@@ -72,20 +72,24 @@ class Pointwise final : public Objective {
       typical.push_back(mean_distance(targets, output, margins[output], workers));
     gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t) {
       for (size_t output = 0; output < pairs.outputs(); ++output) {
-        dispatch([&](auto) {
-          const Loss loss = make_loss<Loss>(settings, output);
-          const double* label = targets.labels_of(output);
-          const double* margin = margins[output];
-          GradPair* pair = pairs[output];
-          for (size_t row = rows.begin; row < rows.end; ++row) {
-            pair[row] = loss.derivatives(label[row], margin[row]);
-          }
-          if constexpr (kHasBestStep<Loss>) {
+        derive(targets, output, margins[output], rows, pairs[output] + rows.begin);
+        if constexpr (kHasBestStep<Loss>) {
+          dispatch([rows, label = targets.labels_of(output), margin = margins[output],
+                    pair = pairs[output], distance = typical[output]](auto) {
             for (size_t row = rows.begin; row < rows.end; ++row)
-              pair[row].hess = nearness(label[row] - margin[row], typical[output]);
-          }
-        });
+              pair[row].hess = nearness(label[row] - margin[row], distance);
+          });
+        }
       }
+    });
+  }
+
+  bool is_row_by_row() const override { return outputs() == 1 && !kHasBestStep<Loss>; }
+  void derive(const Targets& targets, size_t output, const double* margins, Range rows,
+              GradPair* out) const override {
+    dispatch([out, loss = make_loss<Loss>(settings, output), count = rows.size(),
+              label = targets.labels_of(output) + rows.begin, margin = margins + rows.begin](auto) {
+      for (size_t i = 0; i < count; ++i) out[i] = loss.derivatives(label[i], margin[i]);
     });
   }
 

@@ -51,9 +51,11 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       params_(params),
       key_(key),
       forest_(std::move(start)),
-      gradients_(objective_.outputs(), bins_.rows()),
+      keeps_gradients_(table.files() == nullptr || !objective.is_row_by_row() ||
+                       params.parallel_trees > 1 || !workers_.peers().is_alone()),
+      gradients_(objective_.outputs(), keeps_gradients_ ? table.rows() : 0),
       learner_(table, params, workers_) {
-  check_targets(objective_, targets, bins_.rows());
+  check_targets(objective_, targets, table.rows());
   if (forest_.base.empty()) forest_.base = fit_intercept(objective_, targets, workers_);
   if (forest_.outputs() != objective_.outputs()) {
     fail("the objective has ", objective_.outputs(), " outputs, but training was to start from ",
@@ -62,22 +64,33 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
   for (const double base : forest_.base) {
     if (!std::isfinite(base)) diverged(0, "the starting prediction");
   }
-  margins_ = margins_so_far(table.values(), targets.offsets);
+  margins_ = margins_so_far(
+      table.rows(), [&](const auto& visit) { table.visit_values(visit); }, targets.offsets);
 }
 
-Planes<double> Booster::margins_so_far(const Table& table, Span<const double> offsets) const {
-  if (forest_.trees.empty()) return starting_margins(forest_.base, table.rows(), offsets);
+Planes<double> Booster::margins_so_far(size_t rows, const Batches& batches,
+                                       Span<const double> offsets) const {
+  if (forest_.trees.empty()) return starting_margins(forest_.base, rows, offsets);
   const size_t outputs = forest_.outputs();
-  Buffer<double> by_row(table.rows() * outputs);
-  Predictor(forest_, table.features())
-      .predict(table, offsets, forest_.trees.size(), Link::kIdentity, workers_, by_row.data());
-  Planes<double> margins(outputs, table.rows());
-  for (size_t i = 0; i < by_row.size(); ++i) margins[i % outputs][i / outputs] = by_row[i];
+  const Predictor predictor(forest_, bins_.cuts().size());
+  Planes<double> margins(outputs, rows);
+  size_t first = 0;
+  batches([&](const Table& batch) {
+    if (batch.rows() > rows - first) fail("the batches have more rows than before");
+    Buffer<double> by_row(batch.rows() * outputs);
+    predictor.predict(batch,
+                      offsets.empty() ? offsets : offsets.slice(first * outputs, by_row.size()),
+                      forest_.trees.size(), Link::kIdentity, workers_, by_row.data());
+    for (size_t i = 0; i < by_row.size(); ++i)
+      margins[i % outputs][first + i / outputs] = by_row[i];
+    first += batch.rows();
+  });
   return margins;
 }
 
 void Booster::watch(const Table& table, Span<const double> offsets) {
-  watched_.emplace_back(table, bins_, margins_so_far(table, offsets), workers_);
+  const auto whole = [&](const auto& visit) { visit(table); };
+  watched_.emplace_back(table, bins_, margins_so_far(table.rows(), whole, offsets), workers_);
 }
 
 void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
@@ -92,9 +105,23 @@ void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
   });
 }
 
-Tree Booster::fit_tree(size_t output, RandomKey key, double learning_rate) {
-  check_gradients(gradients_[output].summary, forest_.rounds());
-  Tree tree = learner_.fit(gradients_[output], sampled_, key.with(output));
+std::vector<GradientColumn> Booster::differentiate() {
+  if (!keeps_gradients_) {
+    return {transient_gradients(targets_.rows(), targets_.weights, workers_,
+                                [this](Range rows, GradPair* out) {
+                                  objective_.derive(targets_, 0, margins_[0], rows, out);
+                                })};
+  }
+  objective_.differentiate(targets_, margins_, workers_, gradients_);
+  std::vector<GradientColumn> columns(forest_.outputs());
+  for (size_t output = 0; output < columns.size(); ++output) columns[output] = gradients_[output];
+  return columns;
+}
+
+Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey key,
+                       double learning_rate) {
+  check_gradients(gradients.summary, forest_.rounds());
+  Tree tree = learner_.fit(gradients, sampled_, key.with(output));
   tree.output = static_cast<uint32_t>(output);
   tree.round = static_cast<uint32_t>(forest_.rounds());
   if (objective_.fits_residuals()) {
@@ -102,7 +129,7 @@ Tree Booster::fit_tree(size_t output, RandomKey key, double learning_rate) {
                             sampled_, params_, workers_);
   }
   if (params_.smoothing > 0) {
-    const double rows = params_.subsample * static_cast<double>(bins_.rows());
+    const double rows = params_.subsample * static_cast<double>(gradients.summary.rows);
     smooth_values(tree, params_.smoothing * tree.nodes[0].cover / rows);
   }
   hold_monotone(tree, params_.directions);
@@ -116,13 +143,14 @@ Tree Booster::fit_tree(size_t output, RandomKey key, double learning_rate) {
 
 void Booster::boost(double learning_rate) {
   const RandomKey of_round = key_.with(forest_.rounds());
-  objective_.differentiate(targets_, margins_, workers_, gradients_);
+  const std::vector<GradientColumn> gradients = differentiate();
   std::vector<Tree> trees;
   for (size_t copy = 0; copy < params_.parallel_trees; ++copy) {
     const RandomKey key = copy == 0 ? of_round : of_round.with(Purpose::kParallelTree).with(copy);
-    sample_rows(bins_.rows(), params_.subsample, key, workers_, sampled_);
+    sample_rows(targets_.rows(), params_.subsample, key, workers_, sampled_);
     for (size_t output = 0; output < forest_.outputs(); ++output) {
-      const Tree& tree = trees.emplace_back(fit_tree(output, key, learning_rate));
+      const Tree& tree =
+          trees.emplace_back(fit_tree(gradients[output], output, key, learning_rate));
       add_to_margins(tree, learner_.leaves(), margins_);
       for (Watched& set : watched_) {
         set.rows.reset();

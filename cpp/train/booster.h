@@ -37,13 +37,16 @@ class Booster {
             const Workers& workers);
 
     BinnedTable bins;
-    RowPartition rows;
+    PagedRows rows;
     Buffer<NodeId> leaves;
     Planes<double> margins;
   };
 
-  Planes<double> margins_so_far(const Table& table, Span<const double> offsets) const;
-  Tree fit_tree(size_t output, RandomKey key, double learning_rate);
+  Planes<double> margins_so_far(size_t rows, const Batches& batches,
+                                Span<const double> offsets) const;
+  std::vector<GradientColumn> differentiate();
+  Tree fit_tree(const GradientColumn& gradients, size_t output, RandomKey key,
+                double learning_rate);
   void add_to_margins(const Tree& tree, const NodeId* leaves, Planes<double>& margins) const;
 
   const Workers workers_;
@@ -55,6 +58,7 @@ class Booster {
   uint64_t value_mask_ = UINT64_MAX;
   Forest forest_;
   Planes<double> margins_;
+  const bool keeps_gradients_;  // as a paged table cannot afford to
   Gradients gradients_;
   Marks sampled_;
   TreeLearner learner_;

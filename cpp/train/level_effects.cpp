@@ -88,7 +88,8 @@ class EffectFitter {
         levels_(levels.size()),
         counts_(levels.size()) {
     const std::vector<FeatureSurvey> surveys = survey(table, workers);
-    cuts_ = choose_cuts(table, surveys, targets.weights, levels, kCovariateBins, workers);
+    cuts_ = choose_cuts(Sample(table, targets.weights), table.rows(), surveys, levels,
+                        kCovariateBins, workers);
     for (const FeatureId id : wanted) {
       levels_[id] = read_levels(table, id, levels[id]);
       counts_[id].resize(levels[id] + 1);

@@ -19,7 +19,10 @@ Mixture::Mixture(const TrainingTable& table, const Targets& targets, const Objec
                  Workers workers)
     : workers_(std::move(workers)),
       objective_(objective),
-      cells_(table.values().rows() * table.values().values_per_row()) {
+      cells_(table.rows() *
+             (table.values() == nullptr ? table.features() : table.values()->values_per_row())),
+      may_deal_(objective.is_thread_safe() && table.files() == nullptr &&
+                workers_.peers().is_alone()) {
   for (const Member& member : members) weights_.push_back(member.weight);
   if (std::accumulate(weights_.begin(), weights_.end(), size_t{0}) != kWholeWeight ||
       std::count(weights_.begin(), weights_.end(), 0) > 0)
@@ -84,7 +87,7 @@ void Mixture::boost(Span<Mixture* const> mixtures, Span<const double> rates) {
   const size_t workers = first.workers_.count();
   const bool is_dealt = all.size() % workers == 0 || all.size() > 2 * workers ||
                         first.cells_ < kCellsToShare * workers / all.size();
-  first.workers_.for_each(all.size(), is_dealt && first.objective_.is_thread_safe() ? SIZE_MAX : 0,
+  first.workers_.for_each(all.size(), is_dealt && first.may_deal_ ? SIZE_MAX : 0,
                           [&](size_t index, size_t) { all[index]->boost(rates[index]); });
 }
 

@@ -29,7 +29,8 @@ class Mixture {
   Mixture(const TrainingTable& table, const Targets& targets, const Objective& objective,
           const Forest& start, const std::vector<Member>& members, uint64_t seed, Workers workers);
 
-  // Adds a validation set. Without labels, it has margins but no scores.
+  // Adds a validation set. Without labels, it has margins but no scores. A process that has none
+  // of a set's rows gives any one row, with a weight of 0.
   void watch(const Table& table, const Targets& targets);
 
   // Adds a round to each mixture, with a rate for each member of each in turn.
@@ -55,6 +56,7 @@ class Mixture {
   const Workers workers_;
   const Objective& objective_;
   const size_t cells_;
+  const bool may_deal_;  // whole boosters among the workers
   std::vector<unsigned> weights_;
   std::deque<Booster> boosters_;
   std::deque<Watched> watched_;

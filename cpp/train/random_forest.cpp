@@ -39,6 +39,7 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
       params_(params),
       growers_(workers_.count()),
       left_out_counts_(targets.rows()) {
+  if (table.values() == nullptr) fail("a random forest needs its table in memory");
   LossSettings settings;
   settings.columns = targets.columns;
   check_targets(Pointwise<SquaredError>(settings), targets, table.bins().rows());

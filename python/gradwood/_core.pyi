@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -87,6 +87,48 @@ class TrainingTable:
         values: Table, whole: TrainingTable, rows: _Array, threads: int, /
     ) -> TrainingTable: ...
     def cuts(self, feature: int, /) -> list[float]: ...
+
+class Communicator:
+    def __init__(
+        self,
+        add_up: Callable[[_Array], _Array],
+        rank: int,
+        count: int,
+        own_rows: list[tuple[int, int]],
+        /,
+    ) -> None: ...
+
+def survey(table: Table, threads: int, /) -> _Array: ...
+def fingerprints(
+    table: Table, first: int, values: dict[int, list[int]], threads: int, /
+) -> _Array: ...
+def sample_share(rows: int, features: int, /) -> float: ...
+def sampled_rows(first: int, count: int, share: float, /) -> _Array: ...
+def is_sampled(rows: _Array, share: float, /) -> _Array: ...
+def copy_rows(table: Table, rows: _Array, /) -> Any: ...
+def cuts_of_sample(
+    sample: Table,
+    weights: _Array | None,
+    heaviest: float,
+    rows: int,
+    surveys: _Array,
+    levels: _Array,
+    max_bin: int,
+    threads: int,
+    /,
+) -> list[list[float]]: ...
+def bin_batches(
+    tables: Callable[[], Iterable[Table]],
+    own_rows: int,
+    rows: int,
+    surveys: _Array,
+    cuts: list[list[float]],
+    levels: list[int],
+    folder: bytes,
+    page_bytes: int,
+    threads: int,
+    /,
+) -> TrainingTable: ...
 
 class QuantileSketch:
     def __init__(self, weights: dict[float, int], epsilon: float, /) -> None: ...
@@ -232,6 +274,7 @@ class Mixture:
         members: list[dict[str, Any]],
         seed: int,
         threads: int,
+        peers: Communicator | None,
         /,
     ) -> None: ...
     @staticmethod

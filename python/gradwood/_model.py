@@ -300,6 +300,19 @@ class Model:
         if self._engine.is_linear:
             raise ValueError(f"{use} needs a model of trees, but this one is linear")
 
+    def _revised(self, notes: dict[str, Any], rounds: int | None = None) -> Model:
+        """With these notes in place of its own, and with only so many rounds of trees."""
+        engine = self._engine
+        return assemble(
+            engine.forest.head(engine.forest.rounds if rounds is None else rounds),
+            engine.link,
+            self._schema,
+            self._classes,
+            needs_offsets=engine.needs_offsets,
+            notes=self._notes() | notes,
+            coefficients=engine.coefficients(),
+        )
+
     def _given_params(self) -> dict[str, Any]:
         chosen = self._notes()["chosen"]
         return {name: value for name, value in self.params.items() if name not in chosen}

@@ -108,6 +108,9 @@ def _add_training(train: argparse.ArgumentParser) -> None:
     train.add_argument(
         "--missing", type=float, default="nan", metavar="NUMBER", help="what stands for a gap"
     )
+    train.add_argument(
+        "--cache-dir", metavar="FOLDER", help="where to page a table that is too large for memory"
+    )
     train.add_argument("--valid", metavar="TABLE", help="rows to score after each round")
     train.add_argument("--init-model", metavar="MODEL", help="a model to add rounds to")
     train.add_argument("--kind", choices=KINDS, default="boosted", help="of model")

@@ -30,8 +30,16 @@ def train(options: Namespace) -> Report:
         KINDS[options.kind],
     )
     dialect, roles = _dialect(options), _roles(options)
+    must_be_whole = options.kind == "forest" or params.get("tree_method", "hist") != "hist"
     data = read_dataset(
-        options.table, dialect, roles, options.ignore, options.categorical, options.missing
+        options.table,
+        dialect,
+        roles,
+        options.ignore,
+        options.categorical,
+        options.missing,
+        options.cache_dir,
+        must_be_whole=must_be_whole,
     )
     valid = options.valid and read_like(data, options.valid, dialect, roles)
     if options.kind == "boosted":

@@ -33,15 +33,28 @@ class Column:
     def is_text(self) -> bool:
         return self.levels is not None and self.levels.dtype == object
 
-    def take(self, rows: Array | None) -> Column:
+    def take(self, rows: Array | slice | None) -> Column:
         return self if rows is None else Column(self.kind, self.values[rows], self.levels)
 
     def as_codes(self) -> tuple[Array, Array]:
         """The codes and levels, also of a column of numbers."""
         if self.levels is not None:
             return self.values, self.levels
+        if (few := self.as_few_codes()) is not None:
+            return few
         levels, codes = np.unique(self.values, return_inverse=True)
         return np.where(np.isnan(self.values), -1, codes), levels[~np.isnan(levels)]
+
+    def as_few_codes(self) -> tuple[Array, Array] | None:
+        """The same without sorting, and in a byte a row, for small whole numbers."""
+        values = self.values
+        if not values.size or not -1 <= values.min() <= values.max() < 100:
+            return None
+        codes = values.astype(np.int8)
+        if not np.array_equal(codes, values):
+            return None
+        low = codes.min()
+        return codes - low, np.arange(low, codes.max() + 1).astype(values.dtype)
 
     def as_numbers(self) -> Array:
         """The values, also of categories, which must not be text."""

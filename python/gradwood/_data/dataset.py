@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -37,6 +37,8 @@ class Dataset:
             category columns. None allows no categories.
         missing: A number that stands for a gap, besides NaN.
     """
+
+    _peers: _core.Communicator | None = None  # the processes that have the table's other rows
 
     def __init__(
         self,
@@ -98,11 +100,12 @@ class Dataset:
         skip_rows: int | None = None,
         encoding: str | None = None,
         date_format: str | None = None,
+        cache_dir: FilePath | None = None,
     ) -> Dataset:
         """Reads a CSV, Parquet or LibSVM file, by its suffix. It needs the extra `cli`.
 
         A column of text that mostly looks like numbers or dates is an error, unless `categorical`
-        lists it.
+        lists it. With `cache_dir`, or from 2²⁸ cells up, the file is read as by `from_batches`.
 
         Args:
             path: The file.
@@ -112,6 +115,7 @@ class Dataset:
             categorical, missing: As for `Dataset`.
             separator, decimal, skip_rows, encoding, date_format: Of a text file, where DuckDB does
                 not find them itself: such as ";", ",", 2, "latin-1" and "%d/%m/%Y".
+            cache_dir: As for `from_batches`.
         """
         from gradwood._files.reading import Roles, read_dataset
         from gradwood._files.table_file import Dialect
@@ -121,8 +125,36 @@ class Dataset:
         )
         dialect = Dialect(separator, decimal, skip_rows, encoding, date_format)
         return read_dataset(
-            path, dialect, Roles(targets, weight, group, offset), ignored, declared, missing
+            path,
+            dialect,
+            Roles(targets, weight, group, offset),
+            ignored,
+            declared,
+            missing,
+            cache_dir,
         )
+
+    @classmethod
+    def from_batches(
+        cls,
+        make_iterator: Callable[[], Iterable[Any]],
+        cache_dir: FilePath | None = None,
+        *,
+        categorical: Categorical = "auto",
+        missing: float = np.nan,
+    ) -> Dataset:
+        """A table that is never whole in memory, and that trains the very same model.
+
+        Args:
+            make_iterator: Called for each pass over the table. It yields the same rows each time,
+                as pairs `(X, y)`, or as datasets if they have weights, groups or offsets.
+            cache_dir: A folder for the table's bins, which go when the dataset does. Without it,
+                they stay in memory.
+            categorical, missing: As for `Dataset`, for the pairs.
+        """
+        from gradwood._data.batched import read_batches
+
+        return read_batches(make_iterator, cache_dir, categorical, missing)
 
     def _forget(self) -> None:
         self._own_schema: Schema | None = None
@@ -144,6 +176,53 @@ class Dataset:
         if self._own_schema is None:
             self._own_schema = Schema.infer(self._source, self._rows, self._declared, self._missing)
         return self._own_schema
+
+    def _extended(self, schema: Schema) -> Schema:
+        """A model's schema, with the categories that first appear here."""
+        return schema.extended(self._source, self._rows, self._declared or ())
+
+    def _is_small(self) -> bool:
+        """Whether its features may be held in memory all at once."""
+        return True
+
+    def _in_memory(self) -> Dataset:
+        """With its features at hand, however many they are."""
+        return self
+
+    def _whole_for(
+        self, use: str, fix: str = "make an ordinary Dataset, of a sample if need be"
+    ) -> Dataset:
+        if not self._is_small():
+            raise ValueError(
+                f"{use} needs the whole table in one memory, but its {len(self):,} rows come in "
+                f"parts and are too many for that; {fix}"
+            )
+        return self._in_memory()
+
+    def _to_score(self) -> Dataset:
+        """The training rows, as a validation set."""
+        return self._whole_for("eval_metric on the training rows", "give a validation set")
+
+    def _sample(self, share: float) -> Dataset:
+        """In memory. Groups stay whole, unless they are too few to draw from."""
+        if share >= 1:
+            return self._in_memory()
+        return self._drawn(share, share * self._group_count() >= 100, 0)
+
+    def _drawn(self, share: float, by_group: bool, first: int) -> Dataset:
+        """A row's lot goes by its group's id, or else by its number, counted from `first`."""
+        if not by_group or self._groups is None:
+            return self._subset(_core.sampled_rows(first, len(self), share))._in_memory()
+        groups = Levels.used_in(self._groups)
+        is_drawn = _core.is_sampled(groups.hashes(), share)[groups.encode(self._groups)]
+        return self._subset(np.flatnonzero(is_drawn))._in_memory()
+
+    def _group_count(self) -> int:
+        return 0 if self._groups is None else len(Levels.used_in(self._groups))
+
+    def _some_weights(self) -> Array | None:
+        """Those of all its rows, or of a fair sample."""
+        return self._weights
 
     def _table(self, schema: Schema) -> _core.Table:
         return self._select(self._whole_table(schema))

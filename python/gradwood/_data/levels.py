@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -34,6 +35,11 @@ class Levels:
 
     def is_text(self) -> bool:
         return self.values.dtype == object
+
+    def hashes(self) -> Array:
+        """Of each value, whatever the others are."""
+        texts = (str(value).removesuffix(".0") for value in self.values.tolist())
+        return np.array([zlib.crc32(text.encode()) for text in texts], dtype=np.uint64)
 
     def merged(self, other: Levels) -> Levels:
         if self.is_text() or other.is_text():

@@ -27,11 +27,11 @@ def to_floats(column: Column, name: str) -> Array:
     if column.is_text() or column.kind in (Kind.DATE, Kind.DURATION):
         found = "text" if column.is_text() else f"{column.kind.name.lower()}s"
         raise ValueError(f"{name} holds {found}, but must be numbers here; convert it")
-    return np.array(column.as_numbers(), dtype=np.float64)
+    return np.asarray(column.as_numbers(), dtype=np.float64)
 
 
 def read_weights(weight: Any, rows: int) -> Array:
-    weights = to_floats(read_vector(weight, "weight", rows), "weight")
+    weights = to_floats(read_vector(weight, "weight", rows), "weight").copy()
     reject_rows(~np.isfinite(weights), "weight", "NaN or infinite", "give 0 to leave a row out")
     reject_rows(weights < 0, "weight", "negative", "weights must be at least 0")
     if not weights.any():

@@ -34,9 +34,31 @@ class Source:
         return self.read(self.fetch(position), self.describe(position), as_category=as_category)
 
 
+@dataclass(frozen=True)
+class Columns:
+    """A table whose columns are already read."""
+
+    columns: list[Column]
+    names: list[str] | None = None
+
+    def source(self) -> Source:
+        rows, width = len(self.columns[0].values), len(self.columns)
+        return Source(self, rows, width, self.columns.__getitem__, _as_read, self.names)
+
+    def __getitem__(self, rows: Any) -> Columns:
+        return Columns([column.take(rows) for column in self.columns], self.names)
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+
+def _as_read(column: Column, name: str, *, as_category: bool) -> Column:
+    return column
+
+
 def open_table(X: Any) -> Source:
-    if isinstance(X, Source):
-        return X
+    if isinstance(X, Source | Columns):
+        return X if isinstance(X, Source) else X.source()
     if is_pandas(X, "DataFrame"):
         labels = list(X.columns)
         return Source(

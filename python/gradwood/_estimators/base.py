@@ -98,6 +98,18 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _dataset(self, X: Any, y: Any, weight: Any, group: Any, offset: Any) -> Dataset:
+        if isinstance(X, Dataset):
+            has_own = (
+                isinstance(self.categorical, str)
+                and self.categorical == "auto"
+                and np.isnan(self.missing)
+            )
+            if not has_own or any(each is not None for each in (y, weight, group, offset)):
+                raise ValueError(
+                    "X is a Dataset, which has its own y, weights, groups, offsets, categorical "
+                    "and missing; give them only to it"
+                )
+            return X
         data = Dataset(X, y, weight, group, offset, self.categorical, self.missing)
         if self._goal == "ranks" and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
@@ -126,7 +138,13 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         if model.classes is not None:
             self.classes_ = model.classes
 
-    def _engine_score(self, objective: str, metric: str, data: Dataset, predicted: Array) -> float:
+    def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
+        raise NotImplementedError
+
+    def _engine_score(
+        self, objective: str, metric: str, predicted: Array, y: Any, weight: Any, group: Any
+    ) -> float:
+        data = Dataset(predicted[:, None], y, weight, group)
         task = Task(objective, None, data._labels.values[0].size, is_one_query=True)
         labels = task.encode(data)
         kept = predicted if data._rows is None else predicted[data._rows]
@@ -150,9 +168,12 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """R². For quantiles, the share of a constant's loss removed; for Cox, concordance."""
-        predicted, model = self.predict(X, offset=offset), self.model_
+        return self._score(self.predict(X, offset=offset), y, sample_weight, None)
+
+    def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
+        model = self.model_
         if model.params["objective"] == "cox":
-            return self._engine_score("cox", "concordance", Dataset(X, y, sample_weight), predicted)
+            return self._engine_score("cox", "concordance", predicted, y, sample_weight, None)
         if model.params["objective"] == "quantile":
             levels = np.atleast_1d(model.params["quantiles"])
             columns = np.split(predicted, len(levels), axis=-1) if len(levels) > 1 else [predicted]
@@ -178,7 +199,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of the rows that it gets right."""
-        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+        return self._score(self.predict(X, offset=offset), y, sample_weight, None)
+
+    def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
 
 class MarginClassifier(Classifier):

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from gradwood._atomic import FilePath
 from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset
 from gradwood._estimators.base import MarginClassifier, Regressor, Trees, public
 from gradwood._model import Model
 from gradwood._training.parameters import Parameters
@@ -23,7 +22,7 @@ class _Boosted(Parameters, Trees):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         offset: Any = None,
@@ -33,11 +32,11 @@ class _Boosted(Parameters, Trees):
     ) -> Self:
         """Trains `model_`, which after Ctrl-C has the finished rounds.
 
-        `Dataset` explains the data's arguments. `eval_set` is a list of `(X, y)` or `Dataset` to
-        score after each round, and `init_model` a model to add rounds to.
+        `Dataset` explains the data's arguments, and `X` may be one. `eval_set` is a list of
+        `(X, y)` or `Dataset` to score after each round, and `init_model` a model to add rounds to.
         """
         data = self._dataset(X, y, sample_weight, group, offset)
-        if self._goal == "ranks" and group is None:
+        if self._goal == "ranks" and data._groups is None:
             warnings.warn(
                 "no group was given, so all the rows are ranked as one query", stacklevel=2
             )
@@ -71,14 +70,14 @@ class BoostedRanker(_Boosted):
         self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None, offset: Any = None
     ) -> float:
         """The mean NDCG of the queries."""
-        predicted = self.predict(X, offset=offset)
+        return self._score(self.predict(X, offset=offset), y, sample_weight, group)
+
+    def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
         if group is None:
             warnings.warn(
-                "no group was given, so all the rows are scored as one query", stacklevel=2
+                "no group was given, so all the rows are scored as one query", stacklevel=3
             )
-        return self._engine_score(
-            "pairwise", "ndcg", Dataset(X, y, sample_weight, group), predicted
-        )
+        return self._engine_score("pairwise", "ndcg", predicted, y, sample_weight, group)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

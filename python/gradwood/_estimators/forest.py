@@ -18,7 +18,7 @@ from gradwood._training.parameters import ForestParameters
 class _Forest(ForestParameters, Trees):
     _family = "Forest"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Trains `model_`, which after Ctrl-C has the finished trees."""
         data = self._dataset(X, y, sample_weight, None, None)
         with self._keeping_interrupted():

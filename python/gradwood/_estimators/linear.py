@@ -28,7 +28,7 @@ class _Linear(LinearParameters, Estimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         offset: Any = None,
@@ -37,8 +37,8 @@ class _Linear(LinearParameters, Estimator):
     ) -> Self:
         """Trains `model_`, which after Ctrl-C has the coefficients so far.
 
-        `Dataset` explains the data's arguments. `eval_set` is a list of `(X, y)` or `Dataset` to
-        score after each epoch.
+        `Dataset` explains the data's arguments, and `X` may be one. `eval_set` is a list of
+        `(X, y)` or `Dataset` to score after each epoch.
         """
         data = self._dataset(X, y, sample_weight, group, offset)
         with self._keeping_interrupted():
@@ -74,6 +74,7 @@ class _Linear(LinearParameters, Estimator):
         return flat.reshape(outputs, -1) if self._goal == "classes" or outputs > 1 else flat
 
     def _continue(self, data: Dataset, classes: Any) -> None:
+        data = data._whole_for("partial_fit", "use fit")
         given = explicit(self._training_params(), LinearParameters)
         objective = given.get("objective", "auto")
         labels = data._labels if classes is None else read_labels(classes, len(classes), None)

@@ -13,13 +13,16 @@ import numpy as np
 
 from gradwood._atomic import FilePath
 from gradwood._core import Kind
+from gradwood._data.batched import Batched
 from gradwood._data.dataset import Dataset
+from gradwood._data.joining import naming_part, open_part
 from gradwood._data.levels import Levels
 from gradwood._files.misreads import check_for_totals, expressions_for, misread
-from gradwood._files.table_file import Dialect, TableFile, quoted
+from gradwood._files.table_file import Dialect, TableFile, quoted, tidied
 from gradwood._model import Model
 
 _LIBSVM = (".libsvm", ".svm", ".svmlight")
+_TOO_MANY_CELLS = 2**28  # to read at once
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,13 @@ def read_dataset(
     ignore: Collection[str],
     categorical: Collection[str],
     missing: float,
+    cache_dir: FilePath | None,
+    *,
+    must_be_whole: bool = False,
 ) -> Dataset:
     if _is_libsvm(path):
+        if cache_dir is not None:
+            raise ValueError("a LibSVM file cannot be paged; leave the cache folder unset")
         X, y, group = _read_libsvm(path, dialect, [*roles.names(), *ignore], None)
         return Dataset(
             X, y, group=group, categorical=[int(x) for x in categorical], missing=missing
@@ -52,18 +60,27 @@ def read_dataset(
     if not roles.target:
         raise ValueError("there is no target; name the column to predict with --target")
     file.require([*roles.names(), *ignore, *categorical])
-    features = [name for name in file.types if name not in (*roles.names(), *ignore)]
-    table = file.read(
-        _role_expressions(file, roles, categorical) | expressions_for(file, features, categorical)
+    others = (*roles.names(), *ignore)
+    features = [name for name in file.types if name not in others and not _is_padding(file, name)]
+    expressions = _role_expressions(file, roles, categorical) | expressions_for(
+        file, features, categorical
     )
-    if file.is_text:  # a separator at each line's end makes an empty column, which DuckDB names
-        features = [
-            name
-            for name in features
-            if table[name].null_count < len(table) or not re.fullmatch(r"column\d+", name)
-        ]
     declared = [name for name in categorical if name in features]
-    return _dataset(file, table, features, roles, declared, missing)
+    if cache_dir is None and (must_be_whole or not file.has_cells(_TOO_MANY_CELLS)):
+        return _dataset(file, file.read(expressions), features, roles, declared, missing)
+
+    def batches() -> Iterator[Dataset | None]:
+        first = 0
+        for table in file.batches(expressions, keeps_blank=False):
+            with naming_part(f"the batch from row {first:,} of {file.name!r}"):
+                batch = open_part(*_by_role(table, features, roles), declared, missing)
+            first += len(table)
+            yield batch
+
+    data = Batched(batches, cache_dir)
+    if not data._labels.is_text() and len(roles.target) == 1:
+        check_for_totals(file, roles.target[0], data._labels.as_numbers())
+    return data
 
 
 def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: Roles) -> Dataset:
@@ -104,7 +121,7 @@ def read_batches(
     file.types |= {
         name: "VARCHAR" for name in keep if file.is_text and name not in (*features, offset)
     }
-    for table in file.batches(extras | features):
+    for table in file.batches(extras | features, keeps_blank=True):
         yield (
             table.select(list(features)),
             {name: table[name] for name in keep},
@@ -164,11 +181,24 @@ def _dataset(
     missing: float,
 ) -> Dataset:
     check_for_totals(file, roles.target[0], table[roles.target[0]])
+    return Dataset(*_by_role(table, features, roles), categorical, missing)
+
+
+def _by_role(table: Any, features: list[str], roles: Roles) -> tuple[Any, Any, Any, Any, Any]:
     y = table[roles.target[0]] if len(roles.target) == 1 else table.select(list(roles.target))
     weight, group, offset = (
         table[name] if name else None for name in (roles.weight, roles.group, roles.offset)
     )
-    return Dataset(table.select(features), y, weight, group, offset, categorical, missing)
+    return table.select(features), y, weight, group, offset
+
+
+def _is_padding(file: TableFile, name: str) -> bool:
+    """A separator at each line's end makes an empty column, which DuckDB names."""
+    if not file.is_text or not re.fullmatch(r"column\d+", name):
+        return False
+    return file.types[name] == "VARCHAR" and not file.rows(
+        f"FROM cells WHERE {tidied(name)} IS NOT NULL LIMIT 1"
+    )
 
 
 def _is_libsvm(path: FilePath) -> bool:

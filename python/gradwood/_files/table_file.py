@@ -97,6 +97,13 @@ class TableFile:
                 )
                 raise ValueError(f"{self.name!r} has no column {name!r}, only {found}{hint}")
 
+    def has_cells(self, count: int) -> bool:
+        """Whether it has at least so many. Plain text needs a byte for each."""
+        is_plain = self.is_text and Path(self.name).suffix.lower() not in (".gz", ".zst")
+        if is_plain and Path(self.name).stat().st_size < count:
+            return False
+        return bool(self.rows("SELECT count(*) FROM cells")[0][0] * len(self.types) >= count)
+
     def rows(self, query: str, **values: Any) -> list[Any]:
         """Of a query on the table `cells`."""
         with self._explaining():
@@ -104,21 +111,22 @@ class TableFile:
 
     def read(self, expressions: Mapping[str, str]) -> Any:
         """An Arrow table of those, without the rows that are wholly blank."""
-        is_filled = " OR ".join(f"{quoted(name)} IS NOT NULL" for name in self.types)
         with self._explaining():
-            return self._select(expressions, f"WHERE {is_filled}").read_all()
+            return self._select(expressions, keeps_blank=False).read_all()
 
-    def batches(self, expressions: Mapping[str, str]) -> Iterator[Any]:
-        """Arrow tables of every row; one with no rows if there are none."""
+    def batches(self, expressions: Mapping[str, str], *, keeps_blank: bool) -> Iterator[Any]:
+        """Arrow tables; one with no rows if there are none."""
         with self._explaining():
-            reader, is_empty = self._select(expressions), True
+            reader, is_empty = self._select(expressions, keeps_blank=keeps_blank), True
             for batch in reader:
                 is_empty = False
                 yield pa.Table.from_batches([batch])
         if is_empty:
             yield reader.schema.empty_table()
 
-    def _select(self, expressions: Mapping[str, str], condition: str = "") -> Any:
+    def _select(self, expressions: Mapping[str, str], *, keeps_blank: bool) -> Any:
+        is_filled = " OR ".join(f"{quoted(name)} IS NOT NULL" for name in self.types)
+        condition = "" if keeps_blank else f"WHERE {is_filled}"
         columns = ", ".join(
             f"{expression} AS {quoted(name)}" for name, expression in expressions.items()
         )

@@ -15,6 +15,7 @@ from gradwood._training.mixture import PARTS, SHAPES
 _FEWEST_ROWS_TO_VALIDATE = 10
 _SMALL, _MEDIUM, _LARGE = 2_500, 10_000, 200_000  # rows
 _ENOUGH_FOR_TRIALS, _ENOUGH_OF_A_CLASS = 300_000, 10_000
+_MOST_TRIAL_CELLS = 2**27  # for the sake of a rare class
 _MUCH_WORK, _TOO_MUCH_WORK = 1e7, 1e8
 _MOST_TREES = 20_000
 _SLOWER = 3.5  # the final rounds, than the trials
@@ -78,12 +79,12 @@ def fold_counts(situation: Situation) -> tuple[int, int]:
     return 5, 5 if situation.rows < _SMALL else 2
 
 
-def trial_share(situation: Situation) -> float:
-    """Of the rows, that are dealt into those folds."""
-    if situation.rows <= _ENOUGH_FOR_TRIALS:
+def trial_share(situation: Situation, rows: int) -> float:
+    """That the trials use, of a training or validation set of so many rows."""
+    if rows <= _ENOUGH_FOR_TRIALS:
         return 1.0
-    enough = max(_ENOUGH_FOR_TRIALS, _ENOUGH_OF_A_CLASS / situation.rarest_share())
-    return min(enough / situation.rows, 1.0)
+    wanted = min(_ENOUGH_OF_A_CLASS / situation.rarest_share(), _MOST_TRIAL_CELLS / situation.width)
+    return min(max(_ENOUGH_FOR_TRIALS, wanted) / rows, 1.0)
 
 
 def search_for(

@@ -43,6 +43,7 @@ class Boosting:
             members,
             params["random_state"],
             ground.threads,
+            ground.data._peers,
         )
         self._targets: list[_core.Targets] = []
         self._watched = watch_sets(

@@ -19,6 +19,7 @@ _MOST_STEPS = 100
 
 def calibrate(model: Model, data: Dataset, n_jobs: int | None) -> Model:
     check_is_dataset(data)
+    data = data._whole_for("calibrate")
     objective, engine = model.params["objective"], model._engine
     if objective in BETWEEN_ROWS:
         raise ValueError(f"calibrate needs values or classes, but {objective!r} predicts an order")

@@ -62,6 +62,7 @@ def cv(
         **params: As for `train`.
     """
     check_is_dataset(data)
+    data = data._whole_for("cv")
     given = explicit(params, Parameters)
     own = list_callbacks(callbacks)
     if given.get("validation_fraction") or any(isinstance(x, Checkpoint) for x in own.all):

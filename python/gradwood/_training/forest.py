@@ -37,7 +37,7 @@ class OutOfBag:
 def fit_forest(
     goal: Goal, data: Dataset, callbacks: Any, given: dict[str, Any]
 ) -> tuple[Model, OutOfBag | None]:
-    given = explicit(given, ForestParameters)
+    data, given = data._whole_for("a random forest"), explicit(given, ForestParameters)
     task = Task.choose("auto", data._labels, goal)
     params = _resolve(given, task, data)
     listed = list_callbacks(callbacks, None, params["verbose"])

@@ -23,6 +23,9 @@ class Ground:
         self, data: Dataset, task: Task, params: dict[str, Any], init_model: Model | None
     ) -> None:
         task.check_learnable(data)
+        has_stand_ins = params["preset"] == "auto" and data._is_small()
+        if has_stand_ins and (data._schema() if init_model is None else init_model._schema).levels:
+            data = data._in_memory()
         labels = task.encode(data)
         self.data, self.task, self.init_model = data, task, init_model
         self.objective = task.engine_objective(labels)
@@ -36,7 +39,7 @@ class Ground:
         else:
             self.schema, self.start = _extend(init_model, data)
         self._stand_ins: _core.StandIns | None = None
-        if params["preset"] == "auto" and self.schema.levels:
+        if has_stand_ins and self.schema.levels:
             self._fit_stand_ins(params["random_state"])
         self.table = self._prepare(params.get("max_bin"))
 
@@ -95,7 +98,7 @@ class Ground:
 
 def _extend(model: Model, data: Dataset) -> tuple[Schema, _core.Forest]:
     """The model's schema and forest, with any new categories of the data."""
-    schema = model._schema.extended(data._source, data._rows, data._declared or ())
+    schema = data._extended(model._schema)
     forest = model._engine.forest
     for feature, old in model._schema.levels.items():
         new = schema.levels[feature]

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
+from gradwood._data.batched import Batched
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
-from gradwood._data.schema import Schema
 from gradwood._data.terms import term_count, term_places
 from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
@@ -54,6 +54,7 @@ def fit_linear(
 ) -> Learnt:
     given = explicit(given, LinearParameters)
     params = plain_values(LinearParameters) | given
+    data = data._in_memory() if data._is_small() else data
     sets = name_sets(valid)
     listed = list_callbacks(callbacks, params["early_stopping_rounds"], params["verbose"])
     if listed.stops_early and "validation_fraction" not in given:
@@ -61,7 +62,11 @@ def fit_linear(
     presets.settle_validation(params, has_valid=bool(sets), has_stopper=listed.stops_early)
     task = Task.of(given, data, goal)
     data, sets = complete_sets(*weigh_classes(data, sets, task, params), task, params)
-    return _Training(data, sets, task, params, given, None, is_stream=False).run(listed)
+    if isinstance(data, Batched):
+        from gradwood._training.linear_passes import fit_in_passes
+
+        return fit_in_passes(data, sets, task, params, given, listed)
+    return LinearTraining(data, sets, task, params, given, None, is_stream=False).run(listed)
 
 
 def continue_linear(
@@ -77,10 +82,10 @@ def continue_linear(
     if params["class_weight"] == "balanced":
         raise BadParameter("one batch cannot tell what is 'balanced'; give class_weight as a dict")
     data, sets = complete_sets(*weigh_classes(data, {}, task, params), task, params)
-    return _Training(data, sets, task, params, given, past, is_stream=True).run(Callbacks([]))
+    return LinearTraining(data, sets, task, params, given, past, is_stream=True).run(Callbacks([]))
 
 
-class _Training:
+class LinearTraining:
     def __init__(
         self,
         data: Dataset,
@@ -94,7 +99,7 @@ class _Training:
     ) -> None:
         task.check_learnable(data)
         self._data, self._task, self._past, self._is_stream = data, task, past, is_stream
-        self._schema = data._schema() if past is None else _extend(past.model._schema, data)
+        self._schema = data._schema() if past is None else data._extended(past.model._schema)
         terms = _core.Terms(self._schema.features())
         problem, position = self._pose(terms, thread_count(params["n_jobs"]))
         self._objective = objective = problem.objective
@@ -213,7 +218,3 @@ class _Training:
             notes=self._notes | {"history": history, "epochs": position.epochs},
             coefficients=position.coefficients,
         )
-
-
-def _extend(schema: Schema, data: Dataset) -> Schema:
-    return schema.extended(data._source, data._rows, data._declared or ())

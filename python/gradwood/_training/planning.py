@@ -35,14 +35,15 @@ class Planner:
             width=source.width,
             outputs=task.outputs,
             rarest_share=lambda: task.rarest_share(data),
-            typical_weight=presets.typical_weight(data._weights)
+            typical_weight=presets.typical_weight(data._some_weights())
             * min(10 * task.curvature(data), 1),
             can_stop=isinstance(task.objective, str) or "eval_metric" in given,
             is_continued=start is not None,
             has_valid=has_valid,
             has_stopper=callbacks.stops_early,
         )
-        self._task, self._start, self._callbacks = task, start, callbacks
+        self.task, self.start, self._callbacks = task, start, callbacks
+        self._last: tuple[Dataset, Ground] | None = None
         self.params = presets.resolve(given, self.situation)
         self.stops = callbacks.stops_early or self.params["early_stopping_rounds"] is not None
         patiences = [each.rounds for each in callbacks.all if isinstance(each, EarlyStopping)]
@@ -54,13 +55,15 @@ class Planner:
         return self.stops and self._search.is_free
 
     def ground(self, data: Dataset) -> Ground:
-        ground = Ground(data, self._task, self.params, self._start)
-        if self._start is not None:
-            check_resumable(self._start, ground, self.params)
-        return ground
+        """The trials' last one serves again, if it has these very rows."""
+        if self._last is None or self._last[0] is not data:
+            self._last = (data, Ground(data, self.task, self.params, self.start))
+            if self.start is not None:
+                check_resumable(self.start, self._last[1], self.params)
+        return self._last[1]
 
     def arenas(self, data: Dataset, folds: Sequence[Fold]) -> list[Arena]:
-        take: Callable[..., Dataset] = data._fold if self._start is None else data._subset
+        take: Callable[..., Dataset] = data._fold if self.start is None else data._subset
         return [
             (self.ground(take(train)), {"valid": data._subset(valid)}) for train, valid in folds
         ]

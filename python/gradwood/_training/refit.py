@@ -36,6 +36,7 @@ def refit(
 ) -> Model:
     model._require_trees("refit")
     check_is_dataset(data)
+    data = data._whole_for("refit")
     given = explicit(given, DescentParameters)
     params = plain_values(DescentParameters) | _DEFAULTS | given
     params["reg_alpha"] = 0.0

@@ -104,7 +104,7 @@ class Task:
         if (columns := data._labels.values[0].size) != self.columns:
             raise ValueError(f"y has {columns} columns, but training had {self.columns}")
         if self.classes is None or columns > 1:
-            labels = to_floats(data._labels, "y")
+            labels = to_floats(data._labels, "y").view()
         else:
             labels = self.classes.encode(data._labels, data._rows)
         labels.flags.writeable = False
@@ -134,6 +134,7 @@ class Task:
         if (
             self.objective in RANKING
             and self.columns == 1
+            and data._peers is None
             and (groups := data._group_codes()) is not None
         ):
             grades, one_of = self.encode(data), np.empty(int(groups.max()) + 1)
@@ -228,7 +229,7 @@ def _classifies(objective: Any, labels: Column, goal: Goal) -> bool:
         return bool(objective == "softmax")
     if labels.kind is Kind.CATEGORY:
         return True
-    values = labels.values
+    values = labels.values if labels.levels is None else Levels.used_in(labels).values
     low, high = values.min(), values.max()
     is_whole = values.dtype.kind != "f" or bool(np.all(values == np.trunc(values)))
     is_binary = is_whole and bool(np.all((values == low) | (values == high)))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 from gradwood._atomic import FilePath
 from gradwood._data.dataset import Dataset, check_is_dataset
@@ -12,8 +12,8 @@ from gradwood._model import History, Model
 from gradwood._training import auto, resuming
 from gradwood._training.boosting import Boosting
 from gradwood._training.given import explicit
-from gradwood._training.holdout import hold_out, trial_folds
-from gradwood._training.loop import Callbacks, list_callbacks, run_rounds
+from gradwood._training.holdout import trial_folds
+from gradwood._training.loop import Callbacks, Trainer, list_callbacks, run_rounds
 from gradwood._training.parameters import Parameters
 from gradwood._training.planning import Planner
 from gradwood._training.scoreboard import Scoreboard
@@ -46,6 +46,26 @@ def train(
     return train_for(None, data, valid, callbacks, init_model, params)
 
 
+class Rounds(Trainer[Model], Protocol):
+    notes: dict[str, Any]  # for its models
+
+
+# It starts the final rounds, from the rows, the sets, all the parameters and the user's.
+Boost: TypeAlias = Callable[
+    [Planner, Dataset, dict[str, Dataset], dict[str, Any], dict[str, Any]], Rounds
+]
+
+
+def boost_here(
+    planner: Planner,
+    data: Dataset,
+    sets: dict[str, Dataset],
+    params: dict[str, Any],
+    given: dict[str, Any],
+) -> Rounds:
+    return Boosting(planner.ground(data), sets, params, given)
+
+
 def train_for(
     goal: Goal,
     data: Dataset,
@@ -53,6 +73,7 @@ def train_for(
     callbacks: Iterable[Callback] | None,
     init_model: Any,
     given: dict[str, Any],
+    boost: Boost = boost_here,
 ) -> Model:
     check_is_dataset(data)
     given, sets, own = explicit(given, Parameters), name_sets(valid), list_callbacks(callbacks)
@@ -64,7 +85,7 @@ def train_for(
         given = resuming.constraints_of(start) | given
     planner = Planner(given, data, task, own, start, has_valid=bool(sets))
     data, sets = weigh_classes(data, sets, task, given)
-    training = _Training(planner, task, given, own, start)
+    training = _Training(planner, task, given, own, start, boost)
     holds_out_for_good = planner.params["preset"] == "plain" and planner.params["folds"] is None
     if sets or not planner.stops or holds_out_for_good:
         return training.run_watched(
@@ -80,6 +101,7 @@ class _Training:
     given: dict[str, Any]
     callbacks: Callbacks
     start: Model | None
+    boost: Boost
 
     @property
     def first(self) -> int:
@@ -87,7 +109,7 @@ class _Training:
 
     def run_watched(self, data: Dataset, sets: dict[str, Dataset], *, has_valid: bool) -> Model:
         """Scores the sets after each round. Any trials use the last one."""
-        planner, ground = self.planner, self.planner.ground(data)
+        planner = self.planner
         params, last = planner.params, self.first + planner.params["n_estimators"]
         is_planned = has_valid and planner.chooses_rate
         if is_planned and (
@@ -95,9 +117,11 @@ class _Training:
         ):
             params, last = params | left[0], left[1]
         elif is_planned:
-            plan = planner.try_out([(ground, dict(list(sets.items())[-1:]))])
+            plan = self._plan_on(data, *list(sets.items())[-1])
             params, last = params | plan.params, self.first + max(3 * plan.rounds // 2, 100)
-        boosting = Boosting(ground, sets, params | {"n_estimators": last - self.first}, self.given)
+        boosting = self.boost(
+            planner, data, sets, params | {"n_estimators": last - self.first}, self.given
+        )
         if is_planned:
             boosting.notes["plan"] = {"has_valid": True, "last_round": last}
         listed = list_callbacks(
@@ -110,7 +134,7 @@ class _Training:
         plan = self._plan(data)
         unvalidated = {"n_estimators": plan.rounds, "early_stopping_rounds": None}
         params = self.planner.params | unvalidated | plan.params | self.given
-        boosting = Boosting(self.planner.ground(data), {}, params, self.given)
+        boosting = self.boost(self.planner, data, {}, params, self.given)
         last = self.first + plan.rounds
         boosting.notes |= {
             "plan": {"has_valid": False, "last_round": last},
@@ -127,6 +151,12 @@ class _Training:
             keeps_best=False,
         )
 
+    def _plan_on(self, data: Dataset, name: str, valid: Dataset) -> Plan:
+        planner = self.planner
+        share, of_valid = (auto.trial_share(planner.situation, len(x)) for x in (data, valid))
+        ground = planner.ground(data._sample(share))
+        return planner.try_out([(ground, {name: valid._sample(of_valid)})], share)
+
     def _plan(self, data: Dataset) -> Plan:
         planner, start = self.planner, self.start
         if start is not None and (
@@ -137,9 +167,12 @@ class _Training:
             )
         params, share = planner.params, 1.0
         if planner.chooses_rate and params["folds"] is params["validation_fraction"] is None:
-            share = auto.trial_share(planner.situation)
-        if share < 1:
-            data = hold_out(data, 1 - share, params["random_state"], self.task.strata(data))[0]
+            share = auto.trial_share(planner.situation, len(data))
+            data = data._sample(share)
+        else:
+            data = data._whole_for(
+                "finding the rounds on folds", "give a validation set, or only n_estimators"
+            )
         if folds := trial_folds(data, params, self.task.strata(data), planner.situation):
             return planner.try_out(planner.arenas(data, folds), share)
         if self.callbacks.stops_early or {"early_stopping_rounds", "folds"} & set(self.given):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 from gradwood import _core
 from gradwood._data.dataset import Dataset
+from gradwood._data.joining import naming_part
 from gradwood._data.schema import Schema
 from gradwood._training.class_weights import class_weigher
 from gradwood._training.holdout import hold_out
@@ -19,11 +20,21 @@ Valid: TypeAlias = OneSet | Sequence[OneSet] | Mapping[str, OneSet] | None
 
 
 def name_sets(valid: Valid) -> dict[str, Dataset]:
+    named = entries_of(valid, Dataset)
+    for name, entry in named.items():
+        with naming_set(name):
+            named[name] = entry if isinstance(entry, Dataset) else Dataset(*entry)
+    return named
+
+
+def entries_of(valid: Any, kind: type) -> dict[str, Any]:
+    """By name, each a pair (X, y) or a dataset of that kind."""
+
     def is_pair(entry: Any) -> bool:
         return (
             isinstance(entry, tuple | list)
             and len(entry) == 2
-            and not isinstance(entry[1], Dataset | tuple)
+            and not isinstance(entry[1], kind | tuple)
         )
 
     if isinstance(valid, Mapping):
@@ -33,11 +44,9 @@ def name_sets(valid: Valid) -> dict[str, Dataset]:
     else:
         named = {} if valid is None else {"valid": valid}
     for name, entry in named.items():
-        if not isinstance(entry, Dataset):
-            if not is_pair(entry):
-                raise TypeError(f"validation set {name!r} must be a Dataset or a pair (X, y)")
-            with naming_set(name):
-                named[name] = Dataset(*entry)
+        if not isinstance(entry, kind) and not is_pair(entry):
+            shown = "gradwood.dask.Dataset" if kind is not Dataset else "Dataset"
+            raise TypeError(f"validation set {name!r} must be a {shown} or a pair (X, y)")
     return named
 
 
@@ -48,7 +57,7 @@ def complete_sets(
     if sets:
         return data, sets
     if params["validation_fraction"] is None:
-        return data, {} if params["eval_metric"] == "auto" else {"train": data}
+        return data, {} if params["eval_metric"] == "auto" else {"train": data._to_score()}
     rest, held = hold_out(
         data, params["validation_fraction"], params["random_state"], task.strata(data)
     )
@@ -80,14 +89,10 @@ def watch_sets(
             if (valid._offsets is None) != (data._offsets is None):
                 raise ValueError("give an offset to both it and the training data, or to neither")
             labels = task.encode(valid)
-            watch(valid._table(schema), valid, labels)
+            watch(valid._in_memory()._table(schema), valid, labels)
         watched.append(Watched(name, labels, valid._weights))
     return watched
 
 
-@contextmanager
-def naming_set(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"in validation set {name!r}: {error}") from None
+def naming_set(name: str) -> AbstractContextManager[None]:
+    return naming_part(f"validation set {name!r}")

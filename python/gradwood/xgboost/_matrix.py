@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.column import Array
-from gradwood._data.source import Source
+from gradwood._data.source import Source, open_table
 from gradwood.xgboost._errors import Lacking, LackingName, XGBoostError, as_xgboost_error, refuse
-from gradwood.xgboost._tables import read_libsvm, read_table, source_of
+from gradwood.xgboost._tables import read_libsvm, read_table
 
 _FIELDS = ("label", "weight", "base_margin")
 
@@ -196,7 +196,7 @@ class DMatrix:
 
     @property
     def _source(self) -> Source:
-        return source_of(self._table)
+        return open_table(self._table)
 
     def _by_row(self, field: str) -> Any:
         """With a row for each of the table's, or None. Weights are given for each query, if any."""

@@ -4,37 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs
 
 import numpy as np
 
 from gradwood._core import Kind
-from gradwood._data.column import Column
 from gradwood._data.frames import is_pandas
-from gradwood._data.source import Source, open_table
+from gradwood._data.source import Columns, open_table
 from gradwood.xgboost._errors import Lacking, XGBoostError
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns of a data frame, already read."""
-
-    columns: list[Column]
-
-    def source(self) -> Source:
-        return Source(
-            self, len(self.columns[0].values), len(self.columns), self.columns.__getitem__, _as_read
-        )
-
-    def __getitem__(self, rows: Any) -> Columns:
-        return Columns([column.take(rows) for column in self.columns])
-
-
-def source_of(table: Any) -> Source:
-    """Without names, since columns match by position."""
-    return table.source() if isinstance(table, Columns) else open_table(table)
 
 
 def read_libsvm(uri: Any) -> tuple[Any, Any, Any]:
@@ -98,7 +77,3 @@ def _narrow(values: Any, missing: float) -> Any:
             "Input data contains `inf` or a value too large, while `missing` is not set to `inf`"
         )
     return values
-
-
-def _as_read(column: Column, name: str, *, as_category: bool) -> Column:
-    return column

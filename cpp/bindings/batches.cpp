@@ -1,0 +1,158 @@
+#include <cstring>
+#include <memory>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "bindings/bindings.h"
+#include "core/error.h"
+#include "data/fingerprints.h"
+#include "data/training_table.h"
+
+namespace gradwood {
+namespace {
+
+constexpr size_t kSurveyWords = sizeof(FeatureSurvey) / sizeof(int64_t);
+
+// A row for each feature, with the fields of a FeatureSurvey.
+Array<int64_t> survey_words(const Borrowing<Table>& table, size_t threads) {
+  Array<int64_t> words({table.value.features(), kSurveyWords});
+  int64_t* const out = words.mutable_data();
+  {
+    const py::gil_scoped_release released;
+    const std::vector<FeatureSurvey> surveys = survey(table.value, interruptible_workers(threads));
+    std::memcpy(out, surveys.data(), surveys.size() * sizeof(FeatureSurvey));
+  }
+  return words;
+}
+
+Array<uint64_t> fingerprints_of(const Borrowing<Table>& table, size_t first,
+                                const LevelHashes& levels, size_t threads) {
+  std::vector<uint64_t> prints;
+  {
+    const py::gil_scoped_release released;
+    prints = fingerprints(table.value, first, levels, interruptible_workers(threads));
+  }
+  return Array<uint64_t>(static_cast<py::ssize_t>(prints.size()), prints.data());
+}
+
+// The positions of those that are sampled, among so many rows numbered from `first`.
+Array<int64_t> sampled_rows(size_t first, size_t count, double share) {
+  std::vector<int64_t> rows;
+  for (size_t row = 0; row < count; ++row) {
+    if (is_sampled(first + row, share)) rows.push_back(static_cast<int64_t>(row));
+  }
+  return Array<int64_t>(static_cast<py::ssize_t>(rows.size()), rows.data());
+}
+
+// A matrix, or for a sparse table the arguments that make one.
+py::object copy_rows(const Borrowing<Table>& borrowed, const Array<RowId>& given) {
+  const Table& table = borrowed.value;
+  const Span<const RowId> rows = view(given);
+  for (const RowId row : rows) {
+    if (row >= table.rows()) fail("there is no row ", row);
+  }
+  if (!table.is_sparse()) {
+    Array<double> values({rows.size(), table.features()});
+    table.read_by_row(rows, values.mutable_data());
+    return std::move(values);
+  }
+  std::vector<size_t> starts(rows.size() + 1);
+  table.count_stored(rows, starts.data());
+  Array<FeatureId> features(static_cast<py::ssize_t>(starts.back()));
+  Array<double> values(features.size());
+  table.read_stored(rows, starts.data(), features.mutable_data(), values.mutable_data());
+  std::vector<double> absent(table.features());
+  for (FeatureId id = 0; id < absent.size(); ++id) absent[id] = table.absent(id);
+  return py::make_tuple(Array<size_t>(given.size() + 1, starts.data()), features, values,
+                        to_array(absent));
+}
+
+Outline outline_of(size_t rows, const Array<int64_t>& words) {
+  Outline outline{rows, std::vector<FeatureSurvey>(view(words).size() / kSurveyWords), {}};
+  std::memcpy(static_cast<void*>(outline.surveys.data()), words.data(),
+              outline.surveys.size() * sizeof(FeatureSurvey));
+  return outline;
+}
+
+std::vector<std::vector<double>> cuts_of_sample(const Borrowing<Table>& sample,
+                                                const std::optional<Array<double>>& weights,
+                                                double heaviest, size_t rows,
+                                                const Array<int64_t>& surveys,
+                                                const Array<uint32_t>& levels, uint32_t max_bin,
+                                                size_t threads) {
+  const Outline outline = outline_of(rows, surveys);
+  const Span<const double> given = view(weights);
+  const Span<const uint32_t> counts = view(levels);
+  const py::gil_scoped_release released;
+  std::vector<std::vector<double>> all;
+  for (FeatureCuts& feature :
+       choose_cuts(Sample(sample.value, given, heaviest), rows, outline.surveys, counts, max_bin,
+                   interruptible_workers(threads)))
+    all.push_back(std::move(feature.cuts));
+  return all;
+}
+
+// tables() gives an iterator of the batches.
+std::unique_ptr<TrainingTable> bin_batches(py::handle tables, size_t own_rows, size_t rows,
+                                           const Array<int64_t>& surveys,
+                                           const std::vector<std::vector<double>>& cuts,
+                                           const std::vector<uint32_t>& levels,
+                                           const std::string& folder, size_t page_bytes,
+                                           size_t threads) {
+  Outline outline = outline_of(rows, surveys);
+  for (size_t id = 0; id < outline.surveys.size(); ++id)
+    outline.cuts.push_back({cuts.at(id), levels.at(id)});
+  const auto batches = [tables](const std::function<void(const Table&)>& visit) {
+    const py::gil_scoped_acquire gil;
+    for (const py::handle each : tables()) {
+      const Table& table = each.cast<const Borrowing<Table>&>().value;
+      const py::gil_scoped_release released;
+      visit(table);
+    }
+  };
+  const py::gil_scoped_release released;
+  return std::make_unique<TrainingTable>(batches, own_rows, outline, Paging{folder, page_bytes},
+                                         interruptible_workers(threads));
+}
+
+// add_up(words) gives their sums.
+Communicator make_communicator(py::handle add_up, size_t rank, size_t count,
+                               const std::vector<std::pair<size_t, size_t>>& own_rows) {
+  const auto call = [add_up](Span<int64_t> words) {
+    const py::gil_scoped_acquire gil;
+    const auto sums = add_up(Array<int64_t>(static_cast<py::ssize_t>(words.size()), words.data()))
+                          .cast<Array<int64_t>>();
+    if (view(sums).size() != words.size()) fail("the processes are out of step");
+    std::copy_n(sums.data(), words.size(), words.data());
+  };
+  Communicator peers{call, rank, count, {}};
+  for (const auto& [begin, end] : own_rows) peers.own_rows.push_back({begin, end});
+  return peers;
+}
+
+}  // namespace
+
+void bind_batches(py::module_& module) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const std::system_error& error) {
+      const py::object text = py::module_::import("os").attr("fsdecode")(py::bytes(error.what()));
+      PyErr_SetObject(PyExc_OSError, py::make_tuple(error.code().value(), text).ptr());
+    }
+  });
+  module.def("survey", survey_words);
+  module.def("fingerprints", fingerprints_of);
+  module.def("sampled_rows", sampled_rows);
+  module.def("sample_share", sample_share);
+  module.def("is_sampled", py::vectorize(is_sampled));
+  module.def("copy_rows", copy_rows);
+  module.def("cuts_of_sample", cuts_of_sample);
+  module.def("bin_batches", bin_batches, py::keep_alive<0, 1>());
+  py::class_<Communicator>(module, "Communicator")
+      .def(py::init(&make_communicator), py::keep_alive<1, 2>());
+}
+
+}  // namespace gradwood

@@ -1,0 +1,158 @@
+"""What the cuts need to know of a table that is seen only a part at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import Kind
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._data.joining import unlike
+from gradwood._data.schema import Schema
+
+PAGE_BYTES = 2**23
+_LOWEST, _HIGHEST, _GAPS = 0, 1, 2  # among the fields of cpp/data/survey.h; the rest are counts
+
+
+@dataclass(frozen=True)
+class Outline:
+    """As in cpp/data/training_table.h."""
+
+    schema: Schema
+    rows: int
+    surveys: Array
+    cuts: list[list[float]]
+
+    def bin(
+        self, tables: Callable[[], Iterable[_core.Table]], rows: int, threads: int, folder: str = ""
+    ) -> _core.TrainingTable:
+        """So many of the table's rows: into pages in the folder, or else into memory."""
+        levels = self.schema.level_counts().tolist()
+        return _core.bin_batches(
+            tables,
+            rows,
+            self.rows,
+            self.surveys,
+            self.cuts,
+            levels,
+            os.fsencode(folder),
+            PAGE_BYTES,
+            threads,
+        )
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of some consecutive rows. It is the same however they were divided."""
+
+    schema: Schema
+    rows: int
+    surveys: Array  # a row for each feature
+    heaviest: float
+    numbers: Array  # of the sampled rows
+    weights: Array | None
+    values: Any  # a matrix, dense or sparse
+    absent: Array | None  # if it is sparse, each feature's value where none is stored
+
+    @classmethod
+    def of(
+        cls, part: Dataset, first: int, fewest: int, start: Schema | None, threads: int
+    ) -> Census:
+        """Of the rows from `first` in a table of at least `fewest`. It extends any `start`."""
+        schema = part._schema() if start is None else part._extended(start)
+        table = part._table(schema)
+        sampled = _core.sampled_rows(
+            first, len(part), _core.sample_share(fewest, len(schema.names))
+        )
+        values, absent = _core.copy_rows(table, sampled), None
+        if isinstance(values, tuple):
+            starts, features, entries, absent = values
+            values = type(part._source.csr)(
+                (entries, features, starts), (len(sampled), len(absent))
+            )
+        weights = part._weights
+        return cls(
+            schema,
+            len(part),
+            _core.survey(table, threads),
+            1.0 if weights is None else float(weights.max()),
+            first + sampled,
+            None if weights is None else weights[sampled],
+            values,
+            absent,
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Census]) -> Census:
+        """Of a table's first parts, in order."""
+        from scipy import sparse
+
+        first, rows = parts[0], sum(part.rows for part in parts)
+        share = _core.sample_share(rows, len(first.surveys))
+        kept = [(part, _core.is_sampled(part.numbers, share)) for part in parts]
+
+        def sample(field: str, stack: Any = np.concatenate) -> Any:
+            if getattr(first, field) is None:
+                return None
+            return stack([getattr(part, field)[is_kept] for part, is_kept in kept])
+
+        return replace(
+            reduce(Census._counted_with, parts),
+            numbers=sample("numbers"),
+            weights=sample("weights"),
+            values=sample("values", np.concatenate if first.absent is None else sparse.vstack),
+        )
+
+    def outline(self, max_bin: int, threads: int) -> Outline:
+        if self.absent is None:
+            table = _core.Table.matrix(self.values, np.nan)
+        else:
+            csr = self.values.tocsr()
+            table = _core.Table.sparse(csr.indptr, csr.indices, csr.data, np.nan, self.absent)
+        levels = self.schema.level_counts()
+        cuts = _core.cuts_of_sample(
+            table, self.weights, self.heaviest, self.rows, self.surveys, levels, max_bin, threads
+        )
+        return Outline(self.schema, self.rows, self.surveys, cuts)
+
+    def _counted_with(self, other: Census) -> Census:
+        """All but the sample."""
+        if (self.weights is None) != (other.weights is None):
+            raise ValueError("only some parts of the table have weights; give them to all")
+        surveys = self.surveys + other.surveys
+        surveys[:, _LOWEST] = np.minimum(self.surveys[:, _LOWEST], other.surveys[:, _LOWEST])
+        surveys[:, _HIGHEST] = np.maximum(self.surveys[:, _HIGHEST], other.surveys[:, _HIGHEST])
+        return replace(
+            self,
+            schema=self._schema_with(other),
+            rows=self.rows + other.rows,
+            surveys=surveys,
+            heaviest=max(self.heaviest, other.heaviest),
+        )
+
+    def _schema_with(self, other: Census) -> Schema:
+        """Where a column has only gaps, its type says nothing."""
+        own, theirs = self.schema, other.schema
+        kinds, levels = list(own.kinds), dict(own.levels)
+        for feature, kind in enumerate(theirs.kinds):
+            if kind is kinds[feature] is not Kind.CATEGORY or other._is_blank(feature):
+                continue
+            old, new = levels.pop(feature, None), theirs.levels.get(feature)
+            if self._is_blank(feature) and not old:
+                kinds[feature] = kind
+            elif old and new and old.is_text() == new.is_text():
+                new = old.merged(new)
+            else:
+                raise unlike(f"column {own.names[feature]!r}")
+            levels |= {} if new is None else {feature: new}
+        return replace(own, kinds=kinds, levels=dict(sorted(levels.items())))
+
+    def _is_blank(self, feature: int) -> bool:
+        return bool(self.surveys[feature, _GAPS] == self.rows)

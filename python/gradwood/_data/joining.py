@@ -1,0 +1,161 @@
+"""The parts of a table, and how they are made one."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradwood._core import Kind
+from gradwood._data.column import Array, Column
+from gradwood._data.dataset import Categorical, Dataset
+from gradwood._data.source import Columns, Source, open_table, read_vector
+
+
+@dataclass(frozen=True)
+class PerRow:
+    """What a dataset has of each row besides its features."""
+
+    labels: Column
+    weights: Array | None
+    offsets: Array | None
+    groups: Column | None
+
+    @classmethod
+    def of(cls, data: Dataset) -> PerRow:
+        return cls(data._labels, data._weights, data._offsets, data._groups)
+
+    @classmethod
+    def joined(cls, parts: Sequence[PerRow]) -> PerRow:
+        def each(field: str) -> list[Any]:
+            present = [value for part in parts if (value := getattr(part, field)) is not None]
+            if 0 < len(present) < len(parts):
+                raise ValueError(f"only some parts of the table have {field}; give them to all")
+            return present
+
+        weights, offsets, groups = each("weights"), each("offsets"), each("groups")
+        if len({part.labels.values.shape[1:] for part in parts}) > 1:
+            raise ValueError("y must have equally many columns in every part of the table")
+        return cls(
+            join_columns(each("labels"), "y"),
+            np.concatenate(weights) if weights else None,
+            np.concatenate(offsets) if offsets else None,
+            join_columns(groups, "group") if groups else None,
+        )
+
+    def has_at(self, first: int, part: PerRow) -> bool:
+        """Whether its rows from `first` on are those of the part."""
+        rows = slice(first, first + len(part.labels.values))
+        pairs = zip(vars(self).values(), vars(part).values(), strict=True)
+        return all(
+            np.array_equal(_cells(own, rows), _cells(theirs, slice(None))) for own, theirs in pairs
+        )
+
+    def put_in(self, data: Dataset) -> None:
+        data._labels, data._weights = self.labels, self.weights
+        data._offsets, data._groups = self.offsets, self.groups
+
+
+def open_part(
+    X: Any, y: Any, weight: Any, group: Any, offset: Any, categorical: Categorical, missing: float
+) -> Dataset | None:
+    """None if it has no rows that count."""
+    rows = (source := open_table(X)).rows
+    if rows == 0 or (
+        weight is not None and not read_vector(weight, "weight", rows).as_numbers().any()
+    ):
+        return None
+    return Dataset(source, y, weight, group, offset, categorical, missing)
+
+
+@contextmanager
+def naming_part(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in {name}: {error}") from None
+
+
+def _cells(field: Column | Array | None, rows: slice) -> Any:
+    if not isinstance(field, Column):
+        return None if field is None else field[rows]
+    return field.values[rows] if field.levels is None else field.levels[field.values[rows]]
+
+
+def join_columns(parts: Sequence[Column], name: str) -> Column:
+    """A part that has only gaps fits any other."""
+    filled = [part for part in parts if not part.gaps().all()] or parts[:1]
+    if len({(part.is_text(), part.kind in (Kind.DATE, Kind.DURATION)) for part in filled}) > 1:
+        raise unlike(name)
+    if all(part.levels is None for part in filled):
+        return Column(filled[0].kind, np.concatenate([part.as_numbers() for part in parts]))
+    coded = [
+        (np.full(len(part.values), -1), np.zeros(0)) if part.gaps().all() else part.as_codes()
+        for part in parts
+    ]
+    levels = np.unique(np.concatenate([own for _, own in coded if len(own)] or [np.zeros(0)]))
+    compact = np.min_scalar_type(-len(levels) - 1)
+    places = (np.append(np.searchsorted(levels, own), -1).astype(compact) for _, own in coded)
+    codes = [place[own] for place, (own, _) in zip(places, coded, strict=True)]
+    return Column(Kind.CATEGORY, np.concatenate(codes), levels)
+
+
+def unlike(name: str) -> ValueError:
+    return ValueError(f"{name} is of another type in some parts of the table; give it one in all")
+
+
+def detached(data: Dataset) -> Dataset:
+    """With a copy of its own rows' features, and no hold on X."""
+    source, rows = data._source, np.arange(len(data)) if data._rows is None else data._rows
+    part = copy.copy(data)
+    part._forget()
+    if source.csr is not None:
+        part._source = open_table(source.csr[rows])
+    else:
+        declared = data._declared or ()
+        columns = (source.column(i, as_category=i in declared) for i in range(source.width))
+        part._source = Columns([column.take(rows) for column in columns], source.names).source()
+    part._rows = None
+    return part
+
+
+def join(parts: Sequence[Dataset]) -> Dataset:
+    """One dataset of parts that are detached."""
+    for part in parts:
+        check_alike(parts[0], part)
+    whole = copy.copy(parts[0])
+    whole._forget()
+    whole._source = _join_sources([part._source for part in parts])
+    PerRow.joined(list(map(PerRow.of, parts))).put_in(whole)
+    return whole
+
+
+def check_alike(first: Dataset, other: Dataset) -> None:
+    for what, own, theirs in zip(_TRAITS, _traits(first), _traits(other), strict=True):
+        if own != theirs:
+            raise ValueError(f"the parts of the table must all have the same {what}")
+
+
+_TRAITS = ("columns, in the same order", "form, sparse or dense", "categorical= and missing=")
+
+
+def _traits(data: Dataset) -> tuple[Any, ...]:
+    source = data._source
+    return source.names or source.width, source.csr is None, (data._declared, str(data._missing))
+
+
+def _join_sources(sources: Sequence[Source]) -> Source:
+    first = sources[0]
+    if first.csr is not None:
+        from scipy import sparse
+
+        return open_table(sparse.vstack([source.csr for source in sources], format="csr"))
+    columns = [
+        join_columns([source.fetch(i) for source in sources], first.describe(i))
+        for i in range(first.width)
+    ]
+    return Columns(columns, first.names).source()
