@@ -36,7 +36,7 @@ def measure(library: str, problem: Path, threads: int) -> Result | str:
     return Result(**json.loads(process.stdout.splitlines()[-1]))
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
     status = Path("/proc/self/status").read_text()
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
 
@@ -48,11 +48,11 @@ def _fit(library: str, problem: Path, threads: int) -> Result:
     is_linux = sys.platform == "linux"
     if is_linux:
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _megabytes("VmRSS") if is_linux else 0
+    before = megabytes("VmRSS") if is_linux else 0
     start = time.perf_counter()
     estimator.fit(data.X, data.y)
     seconds = time.perf_counter() - start
-    peak = _megabytes("VmHWM") if is_linux else float("nan")
+    peak = megabytes("VmHWM") if is_linux else float("nan")
     return Result(seconds, held_out_loss(estimator, data, settings), peak - before)
 
 

@@ -44,8 +44,10 @@ Forest Mixture::part_of(const Forest& whole, size_t member) const {
     fail("the model to start from is not of this mixture");
   for (size_t index = 0; index < whole.trees.size(); ++index) {
     if (index / whole.outputs() % weights_.size() != member) continue;
-    for (Node& node : part.trees.emplace_back(whole.trees[index]).nodes)
+    for (Node& node : part.trees.emplace_back(whole.trees[index]).nodes) {
       node.value /= weight(member);
+      node.gain /= weight(member);
+    }
   }
   return part;
 }

@@ -92,7 +92,11 @@ def join_columns(parts: Sequence[Column], name: str) -> Column:
     if len({(part.is_text(), part.kind in (Kind.DATE, Kind.DURATION)) for part in filled}) > 1:
         raise unlike(name)
     if all(part.levels is None for part in filled):
-        return Column(filled[0].kind, np.concatenate([part.as_numbers() for part in parts]))
+        numbers = [
+            part.values if part.levels is None else np.full(len(part.values), np.nan, np.float32)
+            for part in parts
+        ]
+        return Column(filled[0].kind, np.concatenate(numbers))
     coded = [
         (np.full(len(part.values), -1), np.zeros(0)) if part.gaps().all() else part.as_codes()
         for part in parts

@@ -1,0 +1,146 @@
+"""On the client: a dataset whose rows stay on the workers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.batched import MOST_CELLS_TO_GATHER
+from gradwood._data.census import Census
+from gradwood._data.column import Array, Column
+from gradwood._data.dataset import Dataset
+from gradwood._data.joining import PerRow, check_alike, join, join_columns
+from gradwood._data.levels import Levels
+from gradwood._data.schema import Schema
+from gradwood.dask import _parts
+from gradwood.dask._cluster import Cluster
+from gradwood.dask._partitions import Partition
+from gradwood.dask._parts import Homes, Part, Piece, Reading, Summary
+
+
+@dataclass(frozen=True)
+class Strays:
+    """The rows that must move for each query to lie on one worker."""
+
+    homes: Homes
+    pieces: dict[int, list[Piece]]  # by the first row of their home
+
+
+class Distributed(Dataset):
+    """Its labels and weights are a digest: each different label once, with its total weight."""
+
+    def __init__(self, cluster: Cluster, partitions: Sequence[Partition], reading: Reading) -> None:
+        self.cluster, self._partitions, self._reading = cluster, partitions, reading
+        self._firsts = dict.fromkeys(range(len(partitions)), 0)  # of those that have rows
+        summaries: dict[int, Summary] = self._ask(_parts.summary_of)
+        if not summaries:
+            raise ValueError("X is empty, or every weight is zero")
+        every = list(summaries.values())
+        *firsts, self._count = accumulate((each.rows for each in every), initial=0)
+        self._firsts = dict(zip(summaries, firsts, strict=True))
+        self.has_whole_weights = all(each.has_whole_weights for each in every)
+
+        totals = np.concatenate([each.totals for each in every])
+        self.mean_weight = float(totals.sum() / self._count)
+
+        self.example = every[0].example
+        for each in every:
+            check_alike(self.example, each.example)
+        examples = PerRow.joined([PerRow.of(each.example) for each in every])
+        labels = join_columns([each.labels for each in every], "y")
+        replace(examples, labels=labels, weights=totals).put_in(self)
+        self._source, self._rows = self.example._source, None
+        self._censuses: dict[Schema | None, Census] = {}
+
+    def __len__(self) -> int:
+        return self._count
+
+    def parts(self) -> dict[str, list[Part]]:
+        """For each worker that holds rows, in the order of their first rows."""
+        holders = self.cluster.locate(x for i in self._firsts for x in self._partitions[i].values())
+        parts: dict[str, list[Part]] = defaultdict(list)
+        for index, first in self._firsts.items():
+            keys = {name: future.key for name, future in self._partitions[index].items()}
+            own = {key: holders[key] for key in keys.values()}
+            worker = min(own[keys["X"]], key=lambda each: (len(parts.get(each, ())), each))
+            parts[worker].append(Part(index, first, keys, own, self._reading))
+        return dict(parts)
+
+    def census(self, start: Schema | None) -> Census:
+        if start not in self._censuses:
+            self._censuses[start] = Census.joined(
+                list(self._ask(_parts.census_of, len(self), start).values())
+            )
+        return self._censuses[start]
+
+    @cached_property
+    def strays(self) -> Strays | None:
+        ids, counts, firsts = self._queries
+        _, first_seen, seen = np.unique(ids.values, return_index=True, return_counts=True)
+        if seen.max() == 1:
+            return None
+        moved = int(counts.sum() - counts[first_seen].sum())
+        if moved * self._source.width > MOST_CELLS_TO_GATHER:
+            raise ValueError(
+                f"{moved:,} rows lie in another partition than the start of their query, which are "
+                "too many to move; sort or shuffle the table on its group first"
+            )
+        divided = first_seen[seen > 1]
+        homes = Homes(Levels.used_in(ids.take(divided)), firsts[divided])
+        pieces = defaultdict(list)
+        for of_partition in self._ask(_parts.strays_of, homes).values():
+            for home, piece in of_partition.items():
+                pieces[home].append(piece)
+        return Strays(homes, dict(pieces))
+
+    @cached_property
+    def _queries(self) -> tuple[Column, Array, Array]:
+        """For each query in each partition: its id, its rows, and the partition's first row."""
+        found = self._ask(_parts.groups_of)
+        ids, counts = zip(*found.values(), strict=True)
+        firsts = np.repeat([self._firsts[index] for index in found], list(map(len, counts)))
+        return join_columns(ids, "group"), np.concatenate(counts), firsts
+
+    def _ask(self, question: Callable[..., Any], *arguments: Any) -> dict[int, Any]:
+        def attempt() -> list[dict[int, Any]]:
+            questions = {
+                worker: (question, own, *arguments) for worker, own in self.parts().items()
+            }
+            return self.cluster.call(_parts.ask, questions)
+
+        answers = {
+            k: v for of_worker in self.cluster.persevering(attempt) for k, v in of_worker.items()
+        }
+        return dict(sorted(answers.items()))
+
+    def _is_small(self) -> bool:
+        return len(self) * self._source.width <= MOST_CELLS_TO_GATHER
+
+    def _in_memory(self) -> Dataset:
+        return self._drawn(1.0, False, 0)
+
+    def _drawn(self, share: float, by_group: bool, first: int) -> Dataset:
+        return join([x for x in self._ask(_parts.sample_of, share, by_group).values() if len(x)])
+
+    def _to_score(self) -> Dataset:
+        return self
+
+    def _group_count(self) -> int:
+        return 0 if self._groups is None else len(Levels.used_in(self._queries[0]))
+
+    def _some_weights(self) -> Array | None:
+        return None if self.example._weights is None else self.census(None).weights
+
+    def _weighted(self, factors: Array) -> Dataset:
+        classes = Levels.used_in(self._labels)
+        weights = np.zeros(len(classes))
+        weights[classes.encode(self._labels)] = factors
+        return Distributed(
+            self.cluster, self._partitions, replace(self._reading, class_weights=(classes, weights))
+        )

@@ -1,0 +1,160 @@
+"""On a worker: its partitions as datasets, and what the client asks about each."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from distributed import Worker
+from distributed.utils_comm import gather_from_workers
+
+from gradwood._data.census import Census
+from gradwood._data.column import Array, Column
+from gradwood._data.dataset import Categorical, Dataset
+from gradwood._data.joining import detached, naming_part, open_part
+from gradwood._data.levels import Levels
+from gradwood._data.schema import Schema
+from gradwood.dask._cluster import Holders, Lost
+
+_MOST_CLASSES = 2**16
+
+
+@dataclass(frozen=True)
+class Reading:
+    categorical: Categorical
+    missing: float
+    class_weights: tuple[Levels, Array] | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """A partition, as a worker can find it."""
+
+    index: int
+    first: int  # the number of its first row, once that is known
+    keys: dict[str, Any]
+    holders: Holders
+    reading: Reading
+
+    async def open(self, worker: Worker) -> Dataset | None:
+        values = {key: worker.data[key] for key in self.holders if key in worker.data}
+        elsewhere = {key: held for key, held in self.holders.items() if key not in values}
+        values |= (await gather_from_workers(elsewhere, worker.rpc))[0]
+        if len(values) < len(self.holders):
+            raise Lost(f"partition {self.index} is no longer where it was")
+        return await asyncio.to_thread(
+            self._read, {name: values[key] for name, key in self.keys.items()}
+        )
+
+    def _read(self, fields: dict[str, Any]) -> Dataset | None:
+        X, y, weight, group, offset = map(fields.get, ("X", "y", "weight", "group", "offset"))
+        with naming_part(f"partition {self.index}"):
+            data = open_part(
+                X, y, weight, group, offset, self.reading.categorical, self.reading.missing
+            )
+        if data is None or self.reading.class_weights is None:
+            return data
+        classes, weights = self.reading.class_weights
+        factors = weights[classes.encode(data._labels)]
+        return data._weighted(factors) if factors.any() else None
+
+
+async def ask(
+    question: Callable[..., Any], parts: Sequence[Part], *arguments: Any, dask_worker: Worker
+) -> dict[int, Any]:
+    """For each part that has rows, question(dataset, its first row's number, *arguments)."""
+    return {
+        part.index: await asyncio.to_thread(question, data, part.first, *arguments)
+        for part in parts
+        if (data := await part.open(dask_worker)) is not None
+    }
+
+
+@dataclass(frozen=True)
+class Summary:
+    rows: int
+    example: Dataset  # of one row
+    labels: Column  # the different ones, or if they cannot be classes: the lowest, mean and highest
+    totals: Array  # the weight of each of those
+    has_whole_weights: bool
+
+
+def summary_of(data: Dataset, first: int) -> Summary:
+    weights = np.ones(len(data)) if data._weights is None else data._weights
+    labels, totals = _digest(data._labels, weights)
+    is_whole = bool(np.array_equal(weights, np.trunc(weights)))
+    return Summary(len(data), detached(data._subset(np.arange(1))), labels, totals, is_whole)
+
+
+def _digest(labels: Column, weights: Array) -> tuple[Column, Array]:
+    values = labels.values
+    low, high = values.min(axis=0), values.max(axis=0)
+    if values.dtype.kind != "f" or np.all(
+        (values == np.trunc(values)) | (values == low) | (values == high)
+    ):
+        codes = (
+            labels.as_codes()[0]
+            if values.ndim == 1
+            else np.unique(values, axis=0, return_inverse=True)[1].ravel()
+        )
+        totals = np.bincount(codes, weights)
+        if labels.levels is not None or np.count_nonzero(totals) <= _MOST_CLASSES:
+            one_of = np.empty(len(totals), np.intp)
+            one_of[codes] = np.arange(len(codes))
+            return labels.take(one_of[totals > 0]), totals[totals > 0]
+    mean = np.average(values, axis=0, weights=weights)
+    return Column(labels.kind, np.array([low, mean, high])), np.array([0, weights.sum(), 0])
+
+
+def census_of(data: Dataset, first: int, rows: int, start: Schema | None) -> Census:
+    return Census.of(data, first, rows, start, threads=1)
+
+
+def sample_of(data: Dataset, first: int, share: float, by_group: bool) -> Dataset:
+    return detached(data if share >= 1 else data._drawn(share, by_group, first))
+
+
+def groups_of(data: Dataset, first: int) -> tuple[Column, Array]:
+    """The different ids, and the rows of each."""
+    assert data._groups is not None
+    ids = Levels.used_in(data._groups)
+    return Column(data._groups.kind, np.arange(len(ids)), ids.values), np.bincount(
+        ids.encode(data._groups)
+    )
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows, with their numbers in the whole table."""
+
+    data: Dataset
+    numbers: Array | range
+
+    def runs(self) -> list[tuple[int, int]]:
+        if isinstance(self.numbers, range):
+            return [(self.numbers.start, self.numbers.stop)]
+        runs = np.split(self.numbers, np.flatnonzero(np.diff(self.numbers) != 1) + 1)
+        return [(int(run[0]), int(run[-1]) + 1) for run in runs]
+
+
+@dataclass(frozen=True)
+class Homes:
+    """The queries that lie in several partitions. Each belongs to the first of those."""
+
+    queries: Levels
+    firsts: Array  # the number of that partition's first row
+
+    def divide(self, data: Dataset, first: int) -> dict[int, Piece]:
+        """A partition's rows, by where they belong."""
+        assert data._groups is not None
+        home_of = np.append(self.firsts, first)[self.queries.encode(data._groups)]
+        rows_at = {int(home): np.flatnonzero(home_of == home) for home in np.unique(home_of)}
+        return {home: Piece(data._subset(rows), first + rows) for home, rows in rows_at.items()}
+
+
+def strays_of(data: Dataset, first: int, homes: Homes) -> dict[int, Piece]:
+    pieces = homes.divide(data, first)
+    return {home: Piece(detached(x.data), x.numbers) for home, x in pieces.items() if home != first}

@@ -1,0 +1,164 @@
+"""On the client: the rounds of a training that the workers run.
+
+They run some rounds at a time, and return the scores and the model. The client then shows those
+rounds to the callbacks one by one. After a loss, other workers go on from that model.
+"""
+
+from __future__ import annotations
+
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from gradwood._model import Model
+from gradwood._threads import thread_count
+from gradwood._training.parameters import RANKING
+from gradwood._training.planning import Planner
+from gradwood._training.scoreboard import Scoreboard
+from gradwood.dask import _job
+from gradwood.dask._cluster import Lost
+from gradwood.dask._distributed import Distributed
+from gradwood.dask._job import Allotment, Job, Order, Report
+from gradwood.dask._limits import metrics_in
+from gradwood.dask._parts import Part
+
+_LEAST_SECONDS_A_CALL = 0.3
+_MOST_SECONDS_TO_DISMISS = 5
+
+
+class RemoteBoosting:
+    def __init__(
+        self,
+        planner: Planner,
+        data: Distributed,
+        sets: dict[str, Distributed],
+        params: dict[str, Any],
+        given: dict[str, Any],
+    ) -> None:
+        self._data, self._sets, self._cluster, start = data, sets, data.cluster, planner.start
+        census = data.census(None if start is None else start._schema)
+        outline = census.outline(params["max_bin"], thread_count(None))
+        is_scaled = params["preset"] == "auto" and not data.has_whole_weights
+        self._order = Order(
+            planner.task,
+            params,
+            list(given),
+            outline,
+            1 / data.mean_weight if is_scaled else 1.0,
+            start,
+        )
+        self._first = self._done = 0 if start is None else start.n_rounds
+        self._last, self._stride = self._first + params["n_estimators"], 1
+        self._name, self._team = "", list[str]()
+
+    def begin(self) -> None:
+        self._report = self._cluster.persevering(self._start)
+        self._place = 0  # of the round at hand, among the report's
+        self.notes = {k: v for k, v in self._report.model._notes().items() if k != "history"}
+        scorers = {
+            name: {metric: partial(self._score, name, metric) for metric in metrics}
+            for name, metrics in self._report.scores.items()
+        }
+        self.scoreboard = Scoreboard(scorers, higher_is_better=self._report.higher_is_better)
+        if self._sets and (start := self._order.start) is not None and self._first > 0:
+            self.scoreboard.resume(start.history, self._first)
+
+    def advance(self, index: int) -> None:
+        self._place += 1
+        if index == self._done:
+            rounds = range(index, min(index + self._stride, self._last))
+            self._report = self._cluster.persevering(lambda: self._boost(rounds))
+            self._done, self._place = rounds.stop, 0
+
+    def model(self, rounds: int) -> Model:
+        return self._report.model._revised(
+            {"history": self.scoreboard.history} | self.notes, rounds
+        )
+
+    def dismiss(self) -> None:
+        """A worker that misses this ends its job after the timeout."""
+        team, self._team = self._team, []
+        with suppress(OSError):
+            living = [each for each in team if each in self._cluster.client.nthreads()]
+            brief = replace(self._cluster, timeout=_MOST_SECONDS_TO_DISMISS)
+            brief.call(_job.dismiss, dict.fromkeys(living, (self._name,)))
+
+    def _score(self, name: str, metric: str) -> float:
+        return self._report.scores[name][metric][self._place]
+
+    def _boost(self, rounds: range) -> Report:
+        if not self._team:
+            self._start()
+        began = time.perf_counter()
+        report = self._relay(dict.fromkeys(self._team, (Job.boost, rounds)))
+        overhead = time.perf_counter() - began - report.seconds
+        if report.seconds < max(_LEAST_SECONDS_A_CALL, 10 * overhead):
+            self._stride *= 2
+        return report
+
+    def _start(self) -> Report:
+        order = self._order
+        if self._done > self._first:
+            order = replace(order, start=self._report.model)
+        own = self._allot(self._data, self._data.parts())
+        sets = {
+            name: self._allot(each, _among(list(own), each.parts()))
+            for name, each in self._sets.items()
+        }
+        self._name, self._team = f"gradwood-{uuid.uuid4().hex}", list(own)
+        try:
+            self._cluster.call(
+                _job.enlist, dict.fromkeys(own, (self._name, self._team, self._cluster.timeout))
+            )
+        except Lost:
+            self.dismiss()
+            raise
+        return self._relay(
+            {
+                worker: (
+                    Job.start,
+                    order,
+                    own[worker],
+                    {name: each[worker] for name, each in sets.items()},
+                )
+                for worker in own
+            }
+        )
+
+    def _relay(self, calls: dict[str, tuple[Any, ...]]) -> Report:
+        try:
+            report: Report = self._cluster.call(
+                _job.relay, {worker: (self._name, *call) for worker, call in calls.items()}
+            )[0]
+        except Lost:
+            self.dismiss()
+            raise
+        return report
+
+    def _allot(self, data: Distributed, parts: dict[str, list[Part]]) -> dict[str, Allotment]:
+        order = self._order
+        has_queries = order.task.objective in RANKING or {"ndcg", "map"} & set(
+            metrics_in(order.params)
+        )
+        if not has_queries or data._groups is None or (strays := data.strays) is None:
+            return {worker: Allotment(own, None, {}, data.example) for worker, own in parts.items()}
+        return {
+            worker: Allotment(
+                own,
+                strays.homes,
+                {x.first: strays.pieces.get(x.first, []) for x in own},
+                data.example,
+            )
+            for worker, own in parts.items()
+        }
+
+
+def _among(team: list[str], parts: dict[str, list[Part]]) -> dict[str, list[Part]]:
+    """Validation rows on a worker with no training rows go to one that has some."""
+    dealt = {worker: list(parts.get(worker, ())) for worker in team}
+    for part in (part for worker, own in parts.items() if worker not in dealt for part in own):
+        min(dealt.values(), key=len).append(part)
+    return dealt

@@ -1,0 +1,321 @@
+import os
+import pickle
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, futures_of
+from sklearn.base import clone
+
+import gradwood as gw
+import gradwood.dask as gd
+from gradwood._training import auto
+from gradwood.dask import _distributed
+from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
+
+# Dask leaves the sockets to a dead worker to the garbage collector.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+X, SIGNAL = mixed_table()
+NUMBERS = X.select_dtypes("number").to_numpy()
+EDGES = [0, 1, 1, 700, 705, 1900, 3000]
+
+
+@contextmanager
+def cluster_of(workers):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            **options,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster_of(3) as client:
+        yield client
+
+
+def spread(client, values, workers=3, edges=EDGES):
+    """Partitions that are dealt to so many workers, and computed elsewhere if one dies."""
+    addresses, values = (
+        sorted(client.nthreads())[:workers],
+        values if hasattr(values, "iloc") else np.asarray(values),
+    )
+    pieces = [values[a:b] for a, b in pairwise(edges)]
+    futures = [
+        client.submit(
+            lambda x: x,
+            piece,
+            workers=[addresses[i % workers]],
+            allow_other_workers=True,
+            pure=False,
+        )
+        for i, piece in enumerate(pieces)
+    ]
+    client.gather(futures)
+    if hasattr(values, "iloc"):
+        return dd.from_delayed(futures, meta=values[:0], verify_meta=False)
+    return da.concatenate(
+        [da.from_delayed(x, p.shape, p.dtype) for x, p in zip(futures, pieces, strict=True)]
+    )
+
+
+def jobs(client):
+    def own(dask_worker):
+        return [
+            name
+            for name in [*dask_worker.extensions, *dask_worker.handlers]
+            if name.startswith("gradwood")
+        ]
+
+    return {worker for worker, names in client.run(own).items() if names}
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3])
+@pytest.mark.parametrize("edges", [EDGES, [0, 1000, 2000, 3000]])
+def test_any_workers_and_partitions_give_the_model_of_one_process(client, workers, edges):
+    team, table = [], client.persist(spread(client, X, workers, edges))
+    client.gather(futures_of(table))
+    holders = client.who_has(futures_of(table))
+    model = gd.train(
+        client, table, SIGNAL, callbacks=[lambda _: team.append(len(jobs(client)))], **SAMPLED
+    )
+    assert_same(model, gw.train(gw.Dataset(X, SIGNAL), **SAMPLED), X)
+    assert set(team) == {workers}
+    assert client.who_has(futures_of(table)) == holders
+    assert not jobs(client)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "squared_error",
+        "logistic",
+        "softmax",
+        "poisson",
+        "gamma",
+        "tweedie",
+        "lambdarank",
+        "pairwise",
+    ],
+)
+def test_losses_with_weights_offsets_and_early_stopping(client, objective):
+    def fields(rows, seed):
+        (X, signal), rng = mixed_table(rows, seed), np.random.default_rng(seed)
+        weight = rng.random(rows) * (rng.random(rows) < 0.9)
+        per_row = {"X": X, "y": labels_for(objective, signal), "weight": weight}
+        if objective in ("lambdarank", "pairwise"):
+            per_row["group"] = (
+                np.arange(rows) // 13
+                if objective == "pairwise"
+                else rng.integers(0, rows // 9, rows)
+            )
+        if objective in ("poisson", "logistic"):
+            per_row["offset"] = rng.normal(size=rows) / 5
+        return per_row
+
+    own, held = fields(3000, 0), fields(400, 1)
+    params = SAMPLED | {
+        "objective": objective,
+        "n_estimators": 40,
+        "learning_rate": 0.9,
+        "early_stopping_rounds": 2,
+    }
+    expected = gw.train(gw.Dataset(**own), valid=gw.Dataset(**held), **params)
+    valid = gd.Dataset(**{name: spread(client, x, 2, [0, 150, 400]) for name, x in held.items()})
+    model = gd.train(
+        client, **{name: spread(client, x) for name, x in own.items()}, valid=valid, **params
+    )
+    assert_same(model, expected, X, offset=own.get("offset"))
+    assert model.n_rounds < 38
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"grow_policy": "lossguide", "max_leaves": 12, "max_depth": None},
+        {"max_bin": 16, "min_samples_leaf": 30, "n_jobs": 2},
+        {"monotone_constraints": {"drift": 1}, "leaf_penalty": 2.0},
+        {"class_weight": "balanced"},
+        {"mixture": [{"shape": s, "weight": 0.5, "pace": 1.0} for s in ("coarse", "deep")]},
+        {"eval_metric": ["error", "logloss"]},
+        {"preset": "auto", "n_estimators": "auto"},
+    ],
+    ids=lambda params: next(iter(params)),
+)
+def test_parameters_give_the_model_of_one_process(client, params):
+    y = pd.Series(labels_for("logistic", SIGNAL))
+    model = gd.train(client, spread(client, X), spread(client, y), **SAMPLED | params)
+    assert_same(model, gw.train(gw.Dataset(X, y), **SAMPLED | params), X)
+
+
+def test_cuts_from_a_sample_and_sharded_sums(client):
+    def block(seed):
+        return np.random.default_rng(seed).normal(size=(20_000 * (seed + 1), 30)).astype(np.float32)
+
+    table = da.concatenate(
+        [
+            da.from_delayed(dask.delayed(block)(i), (20_000 * (i + 1), 30), np.float32)
+            for i in range(4)
+        ]
+    )
+    whole = np.concatenate([block(i) for i in range(4)])
+    model = gd.train(client, table, table[:, 0] * table[:, 1] > 0.1, **SAMPLED)
+    assert_same(
+        model, gw.train(gw.Dataset(whole, whole[:, 0] * whole[:, 1] > 0.1), **SAMPLED), whole
+    )
+
+
+@pytest.mark.parametrize("has_valid", [False, True])
+def test_auto_plans_a_large_table_on_a_sample(client, has_valid, monkeypatch):
+    monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
+    for name, value in {"_ENOUGH_FOR_TRIALS": 500, "_ENOUGH_OF_A_CLASS": 10, "_LARGE": 500}.items():
+        monkeypatch.setattr(auto, name, value)
+    valid, team = (NUMBERS[::3], SIGNAL[::3] + 0.1) if has_valid else None, []
+    watch = [lambda progress: team.append(len(jobs(client))) if not team else None]
+    model = gd.train(client, spread(client, NUMBERS), SIGNAL, valid=valid, callbacks=watch)
+    assert_same(model, gw.train(gw.Dataset(NUMBERS, SIGNAL), valid=valid), NUMBERS)
+    assert team == [3]
+
+
+def test_init_model_with_new_categories_and_validation_on_another_worker(client):
+    held = mixed_table(400, 1)
+    start = gw.train(gw.Dataset(X[:2300], SIGNAL[:2300]), valid=held, **PLAIN)
+    valid = tuple(spread(client, x, 3, [0, 100, 200, 400]) for x in held)
+    model = gd.train(client, spread(client, X, 2), SIGNAL, valid=valid, init_model=start, **PLAIN)
+    assert_same(model, gw.train(gw.Dataset(X, SIGNAL), valid=held, init_model=start, **PLAIN), X)
+
+
+def test_two_jobs_at_once(client):
+    table, labels = spread(client, X), [SIGNAL, SIGNAL > 4]
+    both = threading.Barrier(2, timeout=60)
+    with ThreadPoolExecutor(2) as pool:
+        models = pool.map(
+            lambda y: gd.train(client, table, y, callbacks=[lambda _: both.wait() < 0], **SAMPLED),
+            labels,
+        )
+    for model, y in zip(models, labels, strict=True):
+        assert_same(model, gw.train(gw.Dataset(X, y), **SAMPLED), X)
+
+
+@pytest.mark.parametrize("kind", ["BoostedRegressor", "BoostedClassifier", "BoostedRanker"])
+def test_estimators(client, kind):
+    y = labels_for({"BoostedClassifier": "softmax", "BoostedRanker": "pairwise"}.get(kind), SIGNAL)
+    extra = {"group": np.arange(len(y)) // 20} if kind == "BoostedRanker" else {}
+    table = dd.from_pandas(X, npartitions=4)
+    labels = dd.from_pandas(pd.Series(y), npartitions=3)
+    expected = getattr(gw, kind)(**PLAIN).fit(X, y, **extra)
+    fitted = clone(getattr(gd, kind)(client=client, **PLAIN)).fit(table, labels, **extra)
+    for method in {"predict", "predict_proba", "decision_function"} & set(dir(expected)):
+        wanted = getattr(expected, method)(X)
+        np.testing.assert_array_equal(
+            client.compute(getattr(fitted, method)(table)).result(), wanted
+        )
+        np.testing.assert_array_equal(
+            getattr(pickle.loads(pickle.dumps(fitted)), method)(X), wanted
+        )
+    assert fitted.score(table, labels, **extra) == expected.score(X, y, **extra)
+
+
+@pytest.mark.parametrize("output", ["response", "margin", "label", "leaf"])
+def test_predict(client, output):
+    offset = np.random.default_rng(0).normal(size=(len(X), 3))
+    model = gw.train(gw.Dataset(NUMBERS, labels_for("softmax", SIGNAL), offset=offset), **PLAIN)
+    table = da.from_array(NUMBERS, chunks=((1000, 0, 2000), 2))
+    result, wanted = (
+        gd.predict(client, model, table, output, offset=offset),
+        model.predict(NUMBERS, output, offset=offset),
+    )
+    assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
+    np.testing.assert_array_equal(client.compute(result).result(), wanted)
+    with pytest.raises(ValueError, match="X has 2 features"):
+        gd.predict(client, model, table[:, :2], output, offset=offset)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"tree_method": "exact"},
+        {"objective": "quantile"},
+        {"objective": lambda y, margin: (margin - y, y * 0 + 1)},
+        {"eval_metric": "auc"},
+        {"validation_fraction": 0.2},
+    ],
+)
+def test_what_cannot_be_distributed_is_refused_by_name(client, params):
+    with pytest.raises(ValueError, match=f"{next(iter(params))}.* cannot be distributed"):
+        gd.train(client, spread(client, X), SIGNAL > 4, **PLAIN | params)
+
+
+def test_errors_on_a_worker_reach_the_user(client):
+    def unreadable(block):
+        raise KeyError("no such bucket")
+
+    table, y = spread(client, NUMBERS), np.where(np.arange(len(X)) == 702, -1, 1 + (SIGNAL > 4))
+    with pytest.raises(ValueError, match="poisson") as caught:
+        gd.train(client, table, y, objective="poisson", **PLAIN)
+    assert "on the Dask worker" in caught.value.__notes__[0]
+    with pytest.raises(ValueError, match=r"partition \d: y is missing"):
+        gd.train(client, table, np.where(y < 0, np.nan, y), **PLAIN)
+    with pytest.raises(KeyError, match="no such bucket"):
+        gd.train(client, table.map_blocks(unreadable, dtype=float), y, **PLAIN)
+    with pytest.raises(ValueError, match="y has 10 values, but X has 3000"):
+        gd.train(client, table, y[:10], **PLAIN)
+    with pytest.raises(TypeError, match="must be a Dask array"):
+        gd.train(client, NUMBERS, y, **PLAIN)
+    assert not jobs(client)
+
+
+def test_a_frozen_worker_is_a_timeout(client):
+    pid = client.run(os.getpid)[min(client.nthreads())]
+    try:
+        with pytest.raises(TimeoutError, match="for 3 s"):
+            gd.train(
+                client,
+                spread(client, X),
+                SIGNAL,
+                timeout=3,
+                callbacks=[lambda _: os.kill(pid, signal.SIGSTOP)],
+                **PLAIN,
+            )
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("when", ["between rounds", "within a round"])
+def test_a_killed_worker_changes_nothing(when):
+    def rate(index):
+        if index == 5 and os.getpid() == victim and when == "within a round":
+            os.kill(victim, signal.SIGKILL)
+        return 0.3
+
+    def kill(progress):
+        if progress.round == 3 and when == "between rounds":
+            os.kill(victim, signal.SIGKILL)
+
+    held = mixed_table(400, 1)
+    shapes = [{"shape": s, "weight": 0.5, "pace": 1.0} for s in ("coarse", "deep")]
+    params = SAMPLED | {"n_estimators": 12, "learning_rate": rate, "mixture": shapes}
+    with cluster_of(3) as client:
+        address, victim = min(client.run(os.getpid).items())
+        model = gd.train(client, spread(client, X), SIGNAL, valid=held, callbacks=[kill], **params)
+        assert address not in client.nthreads()
+    assert_same(model, gw.train(gw.Dataset(X, SIGNAL), valid=held, **params), X)
