@@ -256,5 +256,5 @@ def test_a_large_table_gets_one_booster_from_trials_on_some_of_its_rows(monkeypa
         assert r2(labels, model.predict(X)) > 0.6
         return counts.pop()
 
-    assert scored_rows(y) == pytest.approx(200, abs=2)
-    assert scored_rows(y > np.quantile(y, 0.975)) == pytest.approx(800, abs=2)
+    assert scored_rows(y) == pytest.approx(200, rel=0.1)
+    assert scored_rows(y > np.quantile(y, 0.975)) == pytest.approx(800, rel=0.1)

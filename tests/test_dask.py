@@ -80,11 +80,7 @@ def spread(client, values, workers=3, edges=EDGES):
 
 def jobs(client):
     def own(dask_worker):
-        return [
-            name
-            for name in [*dask_worker.extensions, *dask_worker.handlers]
-            if name.startswith("gradwood")
-        ]
+        return [name for name in dask_worker.extensions if name.startswith("gradwood")]
 
     return {worker for worker, names in client.run(own).items() if names}
 
@@ -319,3 +315,18 @@ def test_a_killed_worker_changes_nothing(when):
         model = gd.train(client, spread(client, X), SIGNAL, valid=held, callbacks=[kill], **params)
         assert address not in client.nthreads()
     assert_same(model, gw.train(gw.Dataset(X, SIGNAL), valid=held, **params), X)
+
+
+@pytest.mark.parametrize("bits", [1, 31, 32, 63])
+def test_packed_words_add_up_as_plain_ones(bits):
+    rng = np.random.default_rng(bits)
+    edges = np.cumsum([2**31 - 1, 1 - 2**31, 2**31, -(2**31), -(2**31) - 1])
+    words = np.append(edges, rng.integers(-(2**bits), 2**bits, 1000))
+    sums = rng.integers(-9, 9, len(words))
+    expected, room = sums + words, np.empty(3 * len(words), np.int32)
+    packed = room[: gw._core.pack_words(words, room)]
+    gw._core.add_packed(sums, packed)
+    np.testing.assert_array_equal(sums, expected)
+    for other in (packed[:-1], packed[:5], np.append(packed, packed)):
+        with pytest.raises(ValueError, match="out of step"):
+            gw._core.add_packed(sums, other)

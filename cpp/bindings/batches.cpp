@@ -6,6 +6,7 @@
 
 #include "bindings/bindings.h"
 #include "core/error.h"
+#include "core/packed_words.h"
 #include "data/fingerprints.h"
 #include "data/training_table.h"
 
@@ -116,15 +117,20 @@ std::unique_ptr<TrainingTable> bin_batches(py::handle tables, size_t own_rows, s
                                          interruptible_workers(threads));
 }
 
-// add_up(words) gives their sums.
+size_t pack_into(const Array<int64_t>& words, Array<int32_t>& steps) {
+  return pack_words(view(words), {steps.mutable_data(), static_cast<size_t>(steps.size())});
+}
+
+void add_to(Array<int64_t>& sums, const Array<int32_t>& steps) {
+  add_packed(view(steps), {sums.mutable_data(), static_cast<size_t>(sums.size())});
+}
+
+// add_up(words) replaces them by their sums, and must not keep the array.
 Communicator make_communicator(py::handle add_up, size_t rank, size_t count,
                                const std::vector<std::pair<size_t, size_t>>& own_rows) {
   const auto call = [add_up](Span<int64_t> words) {
     const py::gil_scoped_acquire gil;
-    const auto sums = add_up(Array<int64_t>(static_cast<py::ssize_t>(words.size()), words.data()))
-                          .cast<Array<int64_t>>();
-    if (view(sums).size() != words.size()) fail("the processes are out of step");
-    std::copy_n(sums.data(), words.size(), words.data());
+    add_up(Array<int64_t>(static_cast<py::ssize_t>(words.size()), words.data(), add_up));
   };
   Communicator peers{call, rank, count, {}};
   for (const auto& [begin, end] : own_rows) peers.own_rows.push_back({begin, end});
@@ -148,6 +154,8 @@ void bind_batches(py::module_& module) {
   module.def("sampled_rows", sampled_rows);
   module.def("sample_share", sample_share);
   module.def("is_sampled", py::vectorize(is_sampled));
+  module.def("pack_words", pack_into, py::arg("words"), py::arg("packed").noconvert());
+  module.def("add_packed", add_to, py::arg("sums").noconvert(), py::arg("packed"));
   module.def("copy_rows", copy_rows);
   module.def("cuts_of_sample", cuts_of_sample);
   module.def("bin_batches", bin_batches, py::keep_alive<0, 1>());

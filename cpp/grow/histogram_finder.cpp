@@ -185,10 +185,10 @@ void HistogramFinder::add_peers(Span<Block> blocks) {
     }
   }
   if (workers_.peers().is_alone()) return;
-  std::vector<int64_t> words;
-  for (const Span<int64_t> part : parts) words.insert(words.end(), part.begin(), part.end());
-  workers_.peers().add_up(words);
-  const int64_t* next = words.data();
+  message_.clear();
+  for (const Span<int64_t> part : parts) message_.insert(message_.end(), part.begin(), part.end());
+  workers_.peers().add_up(message_);
+  const int64_t* next = message_.data();
   for (const Span<int64_t> part : parts) {
     std::copy_n(next, part.size(), part.data());
     next += part.size();

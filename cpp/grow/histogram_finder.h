@@ -66,7 +66,8 @@ class HistogramFinder : public SplitFinder {
   void finish(Block& block, size_t worker);
 
   bool sums_positive_;
-  std::vector<size_t> groups_;  // those with a feature that this tree may test
+  std::vector<int64_t> message_;  // to the other processes
+  std::vector<size_t> groups_;    // those with a feature that this tree may test
   std::vector<NodeId> divided_;
   HistogramPool pool_;
   std::vector<Accumulator> accumulators_;

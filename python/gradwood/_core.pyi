@@ -91,13 +91,15 @@ class TrainingTable:
 class Communicator:
     def __init__(
         self,
-        add_up: Callable[[_Array], _Array],
+        add_up: Callable[[_Array], None],
         rank: int,
         count: int,
         own_rows: list[tuple[int, int]],
         /,
     ) -> None: ...
 
+def pack_words(words: _Array, packed: _Array) -> int: ...
+def add_packed(sums: _Array, packed: _Array) -> None: ...
 def survey(table: Table, threads: int, /) -> _Array: ...
 def fingerprints(
     table: Table, first: int, values: dict[int, list[int]], threads: int, /

@@ -25,7 +25,7 @@ from gradwood.dask._job import Allotment, Job, Order, Report
 from gradwood.dask._limits import metrics_in
 from gradwood.dask._parts import Part
 
-_LEAST_SECONDS_A_CALL = 0.3
+_LEAST_SECONDS_A_CALL = 0.8
 _MOST_SECONDS_TO_DISMISS = 5
 
 
