@@ -128,6 +128,13 @@ def test_auto_plans_a_large_table_on_a_sample(has_valid, tmp_path, monkeypatch):
     assert data._gathered is None
 
 
+@pytest.mark.usefixtures("nothing_is_small")
+def test_auto_warns_that_a_large_table_gets_no_stand_ins(cache):
+    with pytest.warns(UserWarning, match="splits its categories as 'plain' does") as caught:
+        gw.train(gw.Dataset.from_batches(pairs(X, SIGNAL), cache), n_estimators=2)
+    assert caught[0].filename == __file__
+
+
 @pytest.mark.parametrize("kind", [gw.BoostedRegressor, gw.LinearRegressor, gw.ForestRegressor])
 def test_estimators_take_a_dataset(kind, cache):
     params = {} if kind is gw.LinearRegressor else {"n_estimators": 5}

@@ -17,6 +17,7 @@ from sklearn.base import clone
 
 import gradwood as gw
 import gradwood.dask as gd
+from gradwood._data import batched
 from gradwood._training import auto
 from gradwood.dask import _distributed
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
@@ -32,8 +33,8 @@ EDGES = [0, 1, 1, 700, 705, 1900, 3000]
 
 
 @contextmanager
-def cluster_of(workers):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+def cluster_of(workers, **options):
+    options |= {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
         dask.config.set({"distributed.scheduler.work-stealing": False}),
         LocalCluster(
@@ -163,7 +164,7 @@ def test_parameters_give_the_model_of_one_process(client, params):
     assert_same(model, gw.train(gw.Dataset(X, y), **SAMPLED | params), X)
 
 
-def test_cuts_from_a_sample_and_sharded_sums(client):
+def test_cuts_from_a_sample(client):
     def block(seed):
         return np.random.default_rng(seed).normal(size=(20_000 * (seed + 1), 30)).astype(np.float32)
 
@@ -180,6 +181,26 @@ def test_cuts_from_a_sample_and_sharded_sums(client):
     )
 
 
+def test_many_workers_of_unequal_threads_share_out_the_sums():
+    table = np.random.default_rng(0).normal(size=(4500, 60))
+    y, params = table[:, 0] * table[:, 1] + table[:, -1], SAMPLED | {"n_estimators": 3}
+    expected, edges = gw.train(gw.Dataset(table, y), **params), range(0, 4501, 500)
+    with cluster_of(8, processes=False, protocol="tcp") as client:
+        for index, worker in enumerate(client.cluster.workers.values()):
+            worker.state.nthreads = 1 + index % 2
+        for workers in (7, 8):
+            team = []
+            model = gd.train(
+                client,
+                spread(client, table, workers, edges),
+                y,
+                callbacks=[lambda _, team=team: team.append(len(jobs(client)))],
+                **params,
+            )
+            assert_same(model, expected, table)
+            assert set(team) == {workers}
+
+
 @pytest.mark.parametrize("has_valid", [False, True])
 def test_auto_plans_a_large_table_on_a_sample(client, has_valid, monkeypatch):
     monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
@@ -190,6 +211,16 @@ def test_auto_plans_a_large_table_on_a_sample(client, has_valid, monkeypatch):
     model = gd.train(client, spread(client, NUMBERS), SIGNAL, valid=valid, callbacks=watch)
     assert_same(model, gw.train(gw.Dataset(NUMBERS, SIGNAL), valid=valid), NUMBERS)
     assert team == [3]
+
+
+def test_auto_gives_the_model_of_batches_for_a_large_table_with_categories(client, monkeypatch):
+    for module in (_distributed, batched):
+        monkeypatch.setattr(module, "MOST_CELLS_TO_GATHER", 0)
+    with pytest.warns(UserWarning, match="too large to gather"):
+        model = gd.train(client, spread(client, X), SIGNAL, n_estimators=5)
+    with pytest.warns(UserWarning, match="too large to gather"):
+        expected = gw.train(gw.Dataset.from_batches(lambda: [(X, SIGNAL)]), n_estimators=5)
+    assert_same(model, expected, X)
 
 
 def test_init_model_with_new_categories_and_validation_on_another_worker(client):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,16 @@ class Ground:
         counts[list(map(stand_ins.stands_in, range(len(counts))))] = 0
         table = stand_ins.restate(self.data._table(self.schema), True)
         return _core.TrainingTable(table, self.data._weights, counts, max_bin, self.threads)
+
+
+def warn_without_stand_ins(data: Dataset) -> None:
+    if not data._is_small() and data._schema().levels:
+        warnings.warn(
+            "the table comes in parts and is too large to gather, so preset='auto' splits its "
+            "categories as 'plain' does; the model may differ from that of a whole table, and a "
+            "column of very many levels, such as an id, is best left out",
+            stacklevel=4,
+        )
 
 
 def _extend(model: Model, data: Dataset) -> tuple[Schema, _core.Forest]:

@@ -12,6 +12,7 @@ from gradwood._model import History, Model
 from gradwood._training import auto, resuming
 from gradwood._training.boosting import Boosting
 from gradwood._training.given import explicit
+from gradwood._training.ground import warn_without_stand_ins
 from gradwood._training.holdout import trial_folds
 from gradwood._training.loop import Callbacks, Trainer, list_callbacks, run_rounds
 from gradwood._training.parameters import Parameters
@@ -84,6 +85,8 @@ def train_for(
         task = Task.resume(given, data, start, goal)
         given = resuming.constraints_of(start) | given
     planner = Planner(given, data, task, own, start, has_valid=bool(sets))
+    if planner.params["preset"] == "auto":
+        warn_without_stand_ins(data)
     data, sets = weigh_classes(data, sets, task, given)
     training = _Training(planner, task, given, own, start, boost)
     holds_out_for_good = planner.params["preset"] == "plain" and planner.params["folds"] is None

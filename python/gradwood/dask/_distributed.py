@@ -119,6 +119,9 @@ class Distributed(Dataset):
         }
         return dict(sorted(answers.items()))
 
+    def _schema(self) -> Schema:
+        return self.census(None).schema
+
     def _is_small(self) -> bool:
         return len(self) * self._source.width <= MOST_CELLS_TO_GATHER
 

@@ -16,7 +16,8 @@ from gradwood.dask._cluster import Lost
 
 _HANDLER = "gradwood"
 _OPEN: dict[tuple[str, int], Exchange] = {}  # by name and rank, since workers may share a process
-_FEWEST_WORDS_A_SHARD = 4096
+_PART, _TOTAL = 0, 1  # what a letter holds
+_FEWEST_WORDS_TO_HALVE = 2**15
 _MOST_BYTES_INLINE = 2**16  # so few are quicker to copy than to serialise
 
 
@@ -56,47 +57,59 @@ class Exchange:
             raise TimeoutError(f"the other workers sent nothing for {self._timeout:g} s") from None
 
     async def _add_up(self, words: Array) -> None:
-        """Each shard goes to one peer, which returns its sum to all. Two peers simply swap."""
-        count, turn = len(self._peers), 2 * self.collectives
+        """Peers beyond the last power of two leave the work to a partner."""
+        count, rank = len(self._peers), self.rank
+        within = 1 << (count.bit_length() - 1)
         self.collectives += 1
-        others = [rank for rank in range(count) if rank != self.rank]
-        if count == 2:
-            await self._send(turn, words, others)
-            return await self._add(turn, words, others)
-        pieces = np.array_split(words, min(max(len(words) // _FEWEST_WORDS_A_SHARD, 1), count))
-        shards = {(self.collectives + i) % count: piece for i, piece in enumerate(pieces)}
-        own = shards.pop(self.rank, None)
-        for rank, shard in shards.items():
-            await self._send(turn, shard, [rank])
-        if own is not None:
-            await self._add(turn, own, others)
-            await self._send(turn + 1, own, others)
-        for rank, shard in shards.items():
-            shard.fill(0)
-            await self._add(turn + 1, shard, [rank])
-        return None
+        if rank >= within:
+            await self._send(_PART, words, rank - within)
+            await self._take(words, rank - within)
+            return
+        if rank + within < count:
+            await self._add(_PART, words, rank + within)
+        await self._add_up_in_pairs(words, within // 2)
+        if rank + within < count:
+            await self._send(_TOTAL, words, rank + within)
 
-    async def _add(self, turn: int, sums: Array, senders: Sequence[int]) -> None:
-        for sender in senders:
-            _core.add_packed(sums, await self._next(turn, sender))
+    async def _add_up_in_pairs(self, words: Array, distance: int) -> None:
+        """Partners swap few words whole. Of many, each takes charge of half (Rabenseifner 2004).
 
-    async def _send(self, turn: int, words: Array, ranks: Sequence[int]) -> None:
-        packed = self._pack(words, (turn % 4, ranks[0]))
+        So n peers each send at most 2 log₂ n letters, with about twice the words in all.
+        """
+        if distance == 0:
+            return
+        partner = self.rank ^ distance
+        is_halved = distance > 1 and len(words) >= _FEWEST_WORDS_TO_HALVE
+        halves = np.array_split(words, 2) if is_halved else [words, words]
+        own, theirs = halves if self.rank < partner else reversed(halves)
+        await self._send(_PART, theirs, partner)
+        await self._add(_PART, own, partner)
+        await self._add_up_in_pairs(own, distance // 2)
+        if is_halved:
+            await self._send(_TOTAL, own, partner)
+            await self._take(theirs, partner)
+
+    async def _add(self, stage: int, sums: Array, sender: int) -> None:
+        _core.add_packed(sums, await self._next(self._turn(stage), sender))
+
+    async def _take(self, totals: Array, sender: int) -> None:
+        totals.fill(0)
+        await self._add(_TOTAL, totals, sender)
+
+    async def _send(self, stage: int, words: Array, to: int) -> None:
+        if self._is_closed:
+            raise Lost("the training was ended")
+        if to not in self._comms:
+            self._comms[to] = await self._worker.rpc.connect(self._peers[to])
+        turn = self._turn(stage)
+        packed = self._pack(words, (turn % 4, to))
         payload = packed.tobytes() if packed.nbytes <= _MOST_BYTES_INLINE else to_serialize(packed)
-        letter = {
-            "op": _HANDLER,
-            "reply": False,
-            "name": self._name,
-            "turn": turn,
-            "sender": self.rank,
-        }
-        for rank in ranks:
-            if self._is_closed:
-                raise Lost("the training was ended")
-            if rank not in self._comms:
-                self._comms[rank] = await self._worker.rpc.connect(self._peers[rank])
-            await self._comms[rank].write(letter | {"to": rank, "words": payload})
-            self.bytes_sent += packed.nbytes
+        letter = {"name": self._name, "to": to, "turn": turn, "sender": self.rank, "words": payload}
+        await self._comms[to].write({"op": _HANDLER, "reply": False} | letter)
+        self.bytes_sent += packed.nbytes
+
+    def _turn(self, stage: int) -> int:
+        return 2 * self.collectives + stage
 
     def _pack(self, words: Array, slot: tuple[int, int]) -> Array:
         """Fresh memory is slow. A letter has been read by the end of the next collective."""
