@@ -6,6 +6,7 @@ import sys
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -166,6 +167,7 @@ def test_a_linear_model_passes_over_batches_that_are_too_many():
 
 
 @pytest.mark.usefixtures("nothing_is_small")
+@pytest.mark.filterwarnings("ignore:the table comes in parts")
 @pytest.mark.parametrize(
     ("use", "name"),
     [
@@ -231,6 +233,21 @@ def test_the_second_reading_may_be_divided_otherwise():
 def test_bad_batches(make, error, message):
     with pytest.raises(error, match=message):
         gw.Dataset.from_batches(make)
+
+
+@pytest.mark.parametrize("option", [{"categorical": ["flag"]}, {"missing": 0}])
+def test_options_for_pairs_are_not_ignored_for_datasets(option):
+    with pytest.raises(ValueError, match="belong there"):
+        gw.Dataset.from_batches(datasets(X, SIGNAL), **option)
+
+
+def test_arrow_s_record_batches(cache):
+    def make():
+        for batch in pa.table(X.assign(y=SIGNAL)).to_batches(700):
+            yield batch.drop_columns("y"), batch["y"]
+
+    model = gw.train(gw.Dataset.from_batches(make, cache), **SAMPLED)
+    assert_same(model, gw.train(gw.Dataset(X, SIGNAL), **SAMPLED), X)
 
 
 def flip_a_bit(path):

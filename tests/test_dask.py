@@ -231,6 +231,35 @@ def test_init_model_with_new_categories_and_validation_on_another_worker(client)
     assert_same(model, gw.train(gw.Dataset(X, SIGNAL), valid=held, init_model=start, **PLAIN), X)
 
 
+@pytest.mark.parametrize("is_filtered", [False, True])
+def test_columns_of_parquet_files_whose_partitions_dask_fuses(client, is_filtered, tmp_path):
+    whole = X.drop(columns="shop").assign(y=labels_for("softmax", SIGNAL), w=1 + (SIGNAL > 4))
+    dd.from_pandas(whole, npartitions=8).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    if is_filtered:
+        frame, whole = frame[frame["a"] > 0], whole[whole["a"] > 0]
+    assert frame["y"].optimize().npartitions < frame.npartitions
+    for names in (list(whole.columns[:-2]), ["a", "town"]):
+        model = gd.train(client, frame[names], frame["y"], weight=frame["w"], **SAMPLED)
+        expected = gw.train(gw.Dataset(whole[names], whole["y"], whole["w"]), **SAMPLED)
+        assert_same(model, expected, whole[names])
+        shares = client.compute(gd.predict(client, model, frame[names])).result()
+        np.testing.assert_array_equal(shares, model.predict(whole[names]))
+    model = gd.train(client, frame[names], frame["w"], offset=frame["drift"], **PLAIN)
+    result = client.compute(gd.predict(client, model, frame[names], offset=frame["drift"])).result()
+    np.testing.assert_array_equal(result, model.predict(whole[names], offset=whole["drift"]))
+
+
+def test_queries_that_all_begin_on_one_worker(client):
+    y, group = labels_for("pairwise", SIGNAL), np.arange(len(X)) % 40
+    table, params = spread(client, X, 3, [0, 1000, 2000, 3000]), PLAIN | {"objective": "lambdarank"}
+    model = gd.train(
+        client, table, y, group=group, valid=gd.Dataset(table, y, group=group), **params
+    )
+    data = gw.Dataset(X, y, group=group)
+    assert_same(model, gw.train(data, valid=data, **params), X)
+
+
 def test_two_jobs_at_once(client):
     table, labels = spread(client, X), [SIGNAL, SIGNAL > 4]
     both = threading.Barrier(2, timeout=60)
@@ -306,6 +335,8 @@ def test_errors_on_a_worker_reach_the_user(client):
         gd.train(client, table.map_blocks(unreadable, dtype=float), y, **PLAIN)
     with pytest.raises(ValueError, match="y has 10 values, but X has 3000"):
         gd.train(client, table, y[:10], **PLAIN)
+    with pytest.raises(ValueError, match="y is a single value"):
+        gd.train(client, table, "price", **PLAIN)
     with pytest.raises(TypeError, match="must be a Dask array"):
         gd.train(client, NUMBERS, y, **PLAIN)
     assert not jobs(client)

@@ -38,6 +38,10 @@ def read_batches(
             "starts the batches anew, since they are read more than once"
         )
 
+    has_options = not (
+        isinstance(categorical, str) and categorical == "auto" and str(missing) == "nan"
+    )
+
     def make_batches() -> Iterator[Dataset | None]:
         for index, batch in enumerate(make_iterator()):
             if not isinstance(batch, Dataset) and not (
@@ -45,6 +49,11 @@ def read_batches(
             ):
                 raise TypeError(
                     f"batch {index} is a {type(batch).__name__}, but must be (X, y) or a Dataset"
+                )
+            if isinstance(batch, Dataset) and has_options:
+                raise ValueError(
+                    f"batch {index} is a Dataset, so categorical= and missing= belong there "
+                    "and not in from_batches"
                 )
             with naming_part(f"batch {index}"):
                 opened = (

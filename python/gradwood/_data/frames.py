@@ -72,6 +72,8 @@ def to_narwhals(thing: Any) -> Any:
         return None
     import narwhals.stable.v2 as nw
 
+    if (arrow := sys.modules.get("pyarrow")) is not None and isinstance(thing, arrow.RecordBatch):
+        thing = arrow.table(thing)
     wrapped = nw.from_native(thing, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.LazyFrame):
         return wrapped.collect()

@@ -30,6 +30,7 @@ class Strays:
 
     homes: Homes
     pieces: dict[int, list[Piece]]  # by the first row of their home
+    kept: set[int]  # the first rows of the partitions that are home to any query
 
 
 class Distributed(Dataset):
@@ -97,7 +98,7 @@ class Distributed(Dataset):
         for of_partition in self._ask(_parts.strays_of, homes).values():
             for home, piece in of_partition.items():
                 pieces[home].append(piece)
-        return Strays(homes, dict(pieces))
+        return Strays(homes, dict(pieces), set(firsts[first_seen].tolist()))
 
     @cached_property
     def _queries(self) -> tuple[Column, Array, Array]:

@@ -45,10 +45,9 @@ class Allotment:
                 raise ValueError(f"partition {part.index} has other rows than before")
             if self.homes is None:
                 pieces.append(Piece(data, range(part.first, part.first + len(data))))
-            elif own := (await asyncio.to_thread(self.homes.divide, data, part.first)).get(
-                part.first
-            ):
-                pieces += [own, *self.strays.get(part.first, ())]
+            else:
+                by_home = await asyncio.to_thread(self.homes.divide, data, part.first)
+                pieces += [by_home[part.first], *self.strays[part.first]]
         return pieces
 
     async def to_score(self, worker: Worker) -> Dataset:

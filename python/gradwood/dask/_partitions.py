@@ -9,7 +9,9 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, Future, futures_of
+from distributed import Future, futures_of
+
+from gradwood.dask._cluster import Cluster
 
 Partition = dict[str, Future]  # X, and whichever of y, weight, group and offset there are
 
@@ -34,40 +36,63 @@ def in_whole_rows(X: Any) -> Any:
         raise TypeError(f"X is a {type(X).__name__}, but must be a Dask array or data frame")
     if X.ndim != 2:
         raise ValueError(f"X has shape {X.shape}, but must have rows and columns")
-    return X.rechunk({1: -1}) if isinstance(X, da.Array) else X
+    return X.rechunk({1: -1}) if isinstance(X, da.Array) else _settled(X)
 
 
-def divided_like(X: Any, values: Any, name: str) -> Any:
-    """With the rows of X's partitions. What is not Dask's yet is divided here."""
+def divided_like(lengths: tuple[int, ...], values: Any, name: str) -> Any:
+    """In partitions of those lengths. What is not Dask's yet is divided here."""
     if not isinstance(values, da.Array) and is_partitioned(values):
-        if values.npartitions == X.npartitions and not isinstance(X, da.Array):
+        values = _settled(values)
+        if lengths_of(values) == lengths:
             return values
         values = values.map_partitions(np.asarray)
-    lengths = _lengths(X)
     if not isinstance(values, da.Array):
         values = da.from_array(np.asarray(values), chunks=-1, name=False)
-    elif math.isnan(values.shape[0]):
+    if values.ndim == 0:
+        raise ValueError(
+            f"{name} is a single value, but must have one a row; give the column itself"
+        )
+    if math.isnan(values.shape[0]):
         values = values.copy().compute_chunk_sizes()
     if values.shape[0] != sum(lengths):
         raise ValueError(f"{name} has {values.shape[0]} values, but X has {sum(lengths)} rows")
     return values.rechunk((lengths, *(-1 for _ in values.shape[1:])))
 
 
-def persist(client: Client, data: Dataset) -> list[Partition]:
-    """Starts to compute the partitions, wherever Dask likes."""
+def persist(cluster: Cluster, data: Dataset) -> list[Partition]:
+    """Computes the partitions, wherever Dask likes."""
     if data.y is None:
         raise ValueError("training requires y to be passed, but the target y is None")
+    client, given = cluster.client, vars(data) | {"X": in_whole_rows(data.X)}
     with client.as_current():
-        X = client.persist(in_whole_rows(data.X))
-        others = {k: v for k, v in vars(data).items() if k != "X" and v is not None}
-        fields = {"X": X} | {k: client.persist(divided_like(X, v, k)) for k, v in others.items()}
+        held = {k: client.persist(_settled(v)) for k, v in given.items() if is_partitioned(v)}
+        cluster.locate(futures_of(list(held.values())))
+        lengths = lengths_of(held["X"])
+        fields = {
+            k: v if k == "X" else client.persist(divided_like(lengths, v, k))
+            for k, v in (given | held).items()
+            if v is not None
+        }
     columns = (
         sorted(futures_of(each), key=lambda future: future.key[1:]) for each in fields.values()
     )
     return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _lengths(X: Any) -> tuple[int, ...]:
+def _settled(values: Any) -> Any:
+    """With its final partitions.
+
+    Dask fuses those of a Parquet frame by the columns that are read, so even X and y may differ. It
+    does so only once some step follows the reading, and until then counts them wrongly.
+    """
+    if isinstance(values, da.Array):
+        return values
+    if not futures_of(values):
+        values = values.map_partitions(lambda part: part, meta=values._meta, enforce_metadata=False)
+    return values.optimize()
+
+
+def lengths_of(X: Any) -> tuple[int, ...]:
     if isinstance(X, da.Array):
         return tuple((X.copy().compute_chunk_sizes() if math.isnan(X.shape[0]) else X).chunks[0])
     return tuple(X.map_partitions(len).compute())

@@ -14,7 +14,7 @@ from distributed import Client
 
 from gradwood._data.column import Array
 from gradwood._model import Model
-from gradwood.dask._partitions import divided_like, in_whole_rows
+from gradwood.dask._partitions import divided_like, in_whole_rows, lengths_of
 from gradwood.dask._train import check_client
 
 
@@ -48,7 +48,9 @@ def map_rows(
     empty = method(np.zeros((0, X.shape[1])) if is_array else X._meta, offset=no_offsets)
     with client.as_current():
         offsets = (
-            [None] * X.npartitions if offset is None else _blocks(divided_like(X, offset, "offset"))
+            [None] * X.npartitions
+            if offset is None
+            else _blocks(divided_like(lengths_of(X), offset, "offset"))
         )
     shared = dask.delayed(_Shared(method), traverse=False)
     lengths = X.chunks[0] if is_array else [math.nan] * X.npartitions

@@ -103,7 +103,8 @@ class RemoteBoosting:
         order = self._order
         if self._done > self._first:
             order = replace(order, start=self._report.model)
-        own = self._allot(self._data, self._data.parts())
+        allotted = self._allot(self._data, self._data.parts())
+        own = {worker: each for worker, each in allotted.items() if each.parts}
         sets = {
             name: self._allot(each, _among(list(own), each.parts()))
             for name, each in self._sets.items()
@@ -147,7 +148,7 @@ class RemoteBoosting:
             return {worker: Allotment(own, None, {}, data.example) for worker, own in parts.items()}
         return {
             worker: Allotment(
-                own,
+                [x for x in own if x.first in strays.kept],
                 strays.homes,
                 {x.first: strays.pieces.get(x.first, []) for x in own},
                 data.example,

@@ -83,7 +83,7 @@ def train_on(
         explicit(params, Parameters),
         resuming.open_model(init_model),
     )
-    data = Distributed(cluster, persist(client, table), reading)
+    data = Distributed(cluster, persist(cluster, table), reading)
     sets: dict[str, gw.Dataset] = {}
     for name, entry in entries_of(valid, Dataset).items():
         with naming_set(name):
@@ -119,7 +119,7 @@ def _open_set(cluster: Cluster, entry: Any, reading: Reading) -> Distributed:
     """One that is in memory becomes a single partition."""
     table = entry if isinstance(entry, Dataset) else Dataset(*entry)
     if is_partitioned(table.X):
-        return Distributed(cluster, persist(cluster.client, table), reading)
+        return Distributed(cluster, persist(cluster, table), reading)
     fields = {
         name: dask.delayed(x, traverse=False) for name, x in vars(table).items() if x is not None
     }
