@@ -89,13 +89,15 @@ def test_parameters_give_the_model_of_one_table(params, cache):
     )
 
 
-def test_cuts_from_a_sample_and_narrow_cells_are_those_of_one_table(cache, monkeypatch):
+@pytest.mark.parametrize("objective", ["logistic", "squared_error"])
+def test_cuts_from_a_sample_and_narrow_cells_are_those_of_one_table(objective, cache, monkeypatch):
     monkeypatch.setattr(census, "PAGE_BYTES", 2**21)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300_000, 12)).astype(np.float32)
     y = (X[:, 0] * X[:, 1] + rng.normal(size=len(X)) > 0).astype(np.float32)
     data = gw.Dataset.from_batches(pairs(X, y, [0, 10, 90_000, 100_000, 300_000]), cache)
-    assert_same(gw.train(data, **SAMPLED), gw.train(gw.Dataset(X, y), **SAMPLED), X)
+    params = SAMPLED | {"objective": objective}
+    assert_same(gw.train(data, **params), gw.train(gw.Dataset(X, y), **params), X)
 
 
 def test_sparse_batches(cache):

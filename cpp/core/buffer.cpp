@@ -5,6 +5,9 @@
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 namespace gradwood {
 namespace {
@@ -41,6 +44,12 @@ void AlignedBytes::Release::operator()(void* memory) const {
   }
 #endif
   ::operator delete(memory, kAlignment);
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace gradwood

@@ -49,6 +49,9 @@ class Buffer {
   size_t size_ = 0;
 };
 
+// The allocator keeps freed memory for small requests, where no large buffer can use it.
+void return_free_memory();
+
 inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
   __builtin_prefetch(address);

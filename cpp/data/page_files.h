@@ -1,9 +1,8 @@
 // The bins of a table's pages, kept in a file each. A page has its memory only during a visit, and
-// meanwhile a thread reads the next one. Every reading is checked against a checksum, since the
-// kernels trust the bins.
+// meanwhile a thread has the next ones fetched from the disk. Every reading is checked against
+// checksums, since the kernels trust the bins.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <mutex>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/workers.h"
 
 namespace gradwood {
 
@@ -23,22 +23,29 @@ class PageFiles {
   void store(std::vector<AlignedBytes*> arrays);
 
   // Calls visit(page) for each in turn, with its arrays filled.
-  void visit_all(const std::function<void(size_t)>& visit);
+  void visit_all(const Workers& workers, const std::function<void(size_t)>& visit);
 
  private:
+  // As much of an array as stays in cache to be checked.
+  struct Chunk {
+    size_t array;
+    Range bytes;
+    size_t place_in_file;
+    uint64_t checksum;
+  };
   struct Page {
+    std::string path;
     std::vector<AlignedBytes*> arrays;
-    std::vector<size_t> sizes;
-    uint64_t checksum = 0;
+    std::vector<Chunk> chunks;
   };
 
-  std::string path_of(size_t page) const;
-  void read(size_t page, std::vector<AlignedBytes>& room) const;
+  static void fetch(const Page& page);
+  void read(const Page& page, const Workers& workers);
 
   std::string folder_;
   std::vector<Page> pages_;
-  std::array<std::vector<AlignedBytes>, 2> rooms_;  // for the page in use and the next
-  std::mutex mutex_;                                // one visit at a time
+  std::vector<AlignedBytes> room_;  // for each array of the page in use
+  std::mutex mutex_;                // one visit at a time
 };
 
 }  // namespace gradwood

@@ -11,7 +11,7 @@ namespace {
 // A page must bring many more rows than its histograms have bins for each feature.
 size_t page_rows(const Layout& layout, size_t page_bytes) {
   constexpr size_t kBytesPerEntry = 9;
-  constexpr size_t kMostWidth = 256;
+  constexpr size_t kMostWidth = 64;
   size_t width = 0;
   for (const Group& group : layout.groups) {
     if (group.storage == Storage::kBytes) width += row_width(group.slots.size());
@@ -69,6 +69,7 @@ TrainingTable::TrainingTable(Batches batches, size_t rows, const Outline& outlin
     }
   });
   if (done < rows || rows == 0) fail("the batches have fewer rows than before");
+  if (files_) return_free_memory();
 }
 
 }  // namespace gradwood

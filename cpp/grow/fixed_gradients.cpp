@@ -45,6 +45,23 @@ Sums round_rows(const GradPair* pairs, size_t rows, Units units, int shift, cons
   return sums;
 }
 
+// A word is a row's cell without the bits that are left free for sums, or a constant hessian.
+void stow(const NarrowCell* cells, size_t rows, int shift, uint32_t* __restrict words) {
+  for (size_t row = 0; row < rows; ++row) {
+    const auto cell = static_cast<uint64_t>(cells[row]);
+    words[row] = static_cast<uint32_t>((cell >> kCellRowBits) | (shift > kCellRowBits ? cell : 0));
+  }
+}
+
+void unstow(const uint32_t* words, size_t rows, int shift, NarrowCell* __restrict cells) {
+  const int hess_bits = shift - kCellRowBits;
+  const int64_t constant = hess_bits == 0 ? 1 : 0;
+  for (size_t row = 0; row < rows; ++row) {
+    const auto word = static_cast<int32_t>(words[row]);
+    pack(word >> hess_bits, low_bits(word, hess_bits) + constant, shift, cells[row]);
+  }
+}
+
 }  // namespace
 
 double unit_for(double largest, int bits) {
@@ -102,6 +119,8 @@ Sums FixedGradients::round(Range rows, Span<const uint8_t> sampled, const Worker
       sums[block.begin / kBlockRows] =
           sampled.empty() ? run([](size_t) { return 1; })
                           : run([marks = &sampled[first]](size_t i) { return marks[i]; });
+      if (stowed_ == nullptr) return;
+      dispatch([&](auto) { stow(&narrow_[block.begin], block.size(), shift_, stowed_ + first); });
     });
   };
   is_narrow_ ? fill(narrow_) : fill(wide_);
@@ -109,7 +128,14 @@ Sums FixedGradients::round(Range rows, Span<const uint8_t> sampled, const Worker
 }
 
 void FixedGradients::turn_to(Range rows, const Workers& workers) {
-  if (gradients_->pairs.empty()) {
+  if (stowed_ != nullptr) {
+    if (narrow_.size() < rows.size()) narrow_ = Buffer<NarrowCell>(rows.size());
+    workers.for_blocks(rows.size(), kBlockRows, 1, [&](Range block, size_t) {
+      dispatch([&](auto) {
+        unstow(stowed_ + rows.begin + block.begin, block.size(), shift_, &narrow_[block.begin]);
+      });
+    });
+  } else if (gradients_->pairs.empty()) {
     round(rows, {}, workers);
   } else {
     first_ = rows.begin;
@@ -117,8 +143,9 @@ void FixedGradients::turn_to(Range rows, const Workers& workers) {
 }
 
 void FixedGradients::load(const GradientColumn& gradients, Span<const uint8_t> sampled,
-                          const Workers& workers) {
+                          uint32_t* spare, const Workers& workers) {
   choose_format(gradients);
+  stowed_ = is_narrow_ && gradients.pairs.empty() ? spare : nullptr;
   gradients_ = &gradients;
   first_ = 0;
   total_ = {};

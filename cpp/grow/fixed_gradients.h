@@ -56,9 +56,12 @@ class FixedGradients {
                          params.method == Method::kLocalProposal) {}
 
   // `sampled` is 1 for each row to use, or empty for all. The gradients must outlive the tree.
-  void load(const GradientColumn& gradients, Span<const uint8_t> sampled, const Workers& workers);
+  // `spare` has a word for each row, and is lent until the tree is grown.
+  void load(const GradientColumn& gradients, Span<const uint8_t> sampled, uint32_t* spare,
+            const Workers& workers);
 
-  // Makes the cells those of a page's rows. Gradients that are not kept are computed again.
+  // Makes the cells those of a page's rows. Where gradients are not kept, one row's narrow cell
+  // fits in its spare word, but a wide one is computed again.
   void turn_to(Range rows, const Workers& workers);
 
   const Units& units() const { return units_; }
@@ -76,6 +79,7 @@ class FixedGradients {
   Sums round(Range rows, Span<const uint8_t> sampled, const Workers& workers);
 
   const GradientColumn* gradients_ = nullptr;
+  uint32_t* stowed_ = nullptr;
   size_t first_ = 0;  // the cell of the page's first row
   bool needs_counts_;
   bool needs_precision_;

@@ -3,7 +3,9 @@
 namespace gradwood {
 
 PagedRows::PagedRows(const TrainingTable& table, const Workers& workers)
-    : is_whole_(table.files() == nullptr && workers.peers().is_alone()), files_(table.files()) {
+    : workers_(workers),
+      is_whole_(table.files() == nullptr && workers.peers().is_alone()),
+      files_(table.files()) {
   size_t first_row = 0;
   for (const BinnedTable& bins : table.pages()) {
     const RowPartition* like = pages_.empty() ? nullptr : &pages_.front().rows;
@@ -12,7 +14,8 @@ PagedRows::PagedRows(const TrainingTable& table, const Workers& workers)
   }
 }
 
-PagedRows::PagedRows(const Table& values, const BinnedTable& bins, const Workers& workers) {
+PagedRows::PagedRows(const Table& values, const BinnedTable& bins, const Workers& workers)
+    : workers_(workers) {
   pages_.push_back({0, bins, {&values, bins, workers}});
 }
 
@@ -37,7 +40,7 @@ void PagedRows::descend(const Tree& tree) {
 
 void PagedRows::visit_pages(const Tree& tree, const std::function<void(const Page&)>& visit) {
   if (files_ == nullptr) return visit(pages_.front());
-  files_->visit_all([&](size_t index) {
+  files_->visit_all(workers_, [&](size_t index) {
     if (!undivided_.empty()) pages_[index].rows.divide(tree, undivided_);
     visit(pages_[index]);
   });

@@ -39,6 +39,7 @@ class PagedRows {
   void visit_pages(const Tree& tree, const std::function<void(const Page&)>& visit);
 
  private:
+  const Workers& workers_;
   bool is_whole_ = true;
   PageFiles* files_ = nullptr;
   std::deque<Page> pages_;

@@ -41,7 +41,7 @@ void TreeLearner::propose(const Marks& sampled) {
 }
 
 Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
-  gradients_.load(gradients, sampled, workers_);
+  gradients_.load(gradients, sampled, leaves_.data(), workers_);
   if (params_.method == Method::kGlobalProposal) propose(sampled);
   const Units units = gradients_.units();
   const Regulariser regulariser(params_, units);

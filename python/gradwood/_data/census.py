@@ -17,7 +17,7 @@ from gradwood._data.dataset import Dataset
 from gradwood._data.joining import unlike
 from gradwood._data.schema import Schema
 
-PAGE_BYTES = 2**24
+PAGE_BYTES = 2**22  # few enough to stay in cache while they are used
 _LOWEST, _HIGHEST, _GAPS = 0, 1, 2  # among the fields of cpp/data/survey.h; the rest are counts
 
 
