@@ -12,7 +12,7 @@ def read(name):
 
 
 def run_page(name):
-    names = {}
+    names = {"__name__": "__main__"}
     exec("\n".join(re.findall(r"```python\n(.*?)```", read(name), re.DOTALL)), names)
     return names
 
@@ -36,6 +36,10 @@ def test_the_guide_s_code_runs(tmp_path, monkeypatch):
                 abs(names["model"].predict(names["X"]) - names["theirs"].predict(names["X"])).max()
                 < 1e-5
             ),
+        ),
+        (
+            "scaling",
+            lambda names: (names["shares"] == names["paged"].predict(names["X"])).all(),
         ),
         ("xgboost", lambda names: names["classifier"].score(names["X"], names["y"]) > 0.95),
     ],
