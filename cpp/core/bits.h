@@ -21,7 +21,8 @@ constexpr int kExponentBias = 1023;
 // An integer that sorts as `value` does. NaNs sort outside the infinities.
 inline int64_t ordered_key(double value) {
   const auto bits = bit_cast<int64_t>(value);
-  return bits < 0 ? -(bits & INT64_MAX) : bits;
+  const int64_t sign = bits >> 63U;
+  return ((bits & INT64_MAX) ^ sign) - sign;
 }
 
 inline double from_ordered_key(int64_t key) {

@@ -47,6 +47,24 @@ void append(std::vector<WeightedValue>& distinct, double value, int64_t weight) 
   }
 }
 
+// The same as appending each value with one unit of weight, but without branches.
+void count_runs(const std::vector<int64_t>& sorted, std::vector<WeightedValue>& distinct) {
+  const auto first = std::lower_bound(sorted.begin(), sorted.end(), ordered_key(-HUGE_VAL));
+  const auto last = std::upper_bound(first, sorted.end(), ordered_key(HUGE_VAL));
+  distinct.resize(static_cast<size_t>(last - first));
+  size_t count = 0;
+  int64_t previous = INT64_MIN;
+  int64_t weight = 0;
+  for (auto key = first; key != last; ++key) {
+    const bool is_new = *key != previous;
+    previous = *key;
+    count += is_new ? 1 : 0;
+    weight = (weight & (int64_t{is_new} - 1)) + kUnitWeight;
+    distinct[count - 1] = {from_ordered_key(previous), weight};
+  }
+  distinct.resize(count);
+}
+
 }  // namespace
 
 double sample_share(size_t rows, size_t features) {
@@ -96,7 +114,6 @@ void Sample::transpose_sparse_rows() {
 void Sample::distinct_values(FeatureId feature, Scratch& scratch,
                              std::vector<WeightedValue>& out) const {
   auto& [values, keys, spare_keys, pairs, spare_pairs] = scratch;
-  out.clear();
   if (table_.is_sparse()) {
     pairs.assign(entries_.data() + entry_starts_[feature],
                  entries_.data() + entry_starts_[feature + 1]);
@@ -110,13 +127,14 @@ void Sample::distinct_values(FeatureId feature, Scratch& scratch,
       keys.resize(values.size());
       std::transform(values.begin(), values.end(), keys.begin(), ordered_key);
       radix_sort(keys, spare_keys, [](int64_t key) { return key; });
-      for (const int64_t key : keys) append(out, from_ordered_key(key), kUnitWeight);
+      count_runs(keys, out);
       return;
     }
     pairs.resize(values.size());
     for (size_t i = 0; i < values.size(); ++i) pairs[i] = {values[i], weights_[i]};
   }
   radix_sort(pairs, spare_pairs, [](const WeightedValue& pair) { return ordered_key(pair.value); });
+  out.clear();
   for (const WeightedValue& pair : pairs) append(out, pair.value, pair.weight);
 }
 

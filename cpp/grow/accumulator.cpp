@@ -1,74 +1,12 @@
 #include "grow/accumulator.h"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
+#include "grow/add_rows.h"
 #include "simd/dispatch.h"
 
 namespace gradwood {
 namespace {
-
-constexpr size_t kRowsAhead = 24;  // how early a row is prefetched
-
-// With exactly 256, the commonest codes of all slots would compete for the same cache sets.
-constexpr size_t kSlotCells = kByteCodes + 8;
-
-// The slot count is a constant so that the compiler unrolls the row, with no index arithmetic.
-template <class Cell, size_t... kSlot>
-void add_byte_rows(const uint8_t* bins, const Cell* pairs, Span<const RowId> rows, Cell* cells,
-                   std::index_sequence<kSlot...> /*slots*/) {
-  constexpr size_t kWidth = row_width(sizeof...(kSlot));
-  for (const RowId& row : rows) {
-    const size_t ahead = (&row)[kRowsAhead];
-    prefetch(bins + ahead * kWidth);
-    prefetch(pairs + ahead);
-    const Cell pair = pairs[row];
-    const uint8_t* codes = bins + row * kWidth;
-    (((cells + kSlot * kSlotCells)[codes[kSlot]] += pair), ...);
-  }
-}
-
-template <class Cell, size_t... kIndex>
-constexpr auto byte_kernels(std::index_sequence<kIndex...> /*indices*/) {
-  using Kernel = void (*)(const uint8_t*, const Cell*, Span<const RowId>, Cell*);
-  return std::array<Kernel, sizeof...(kIndex)>{
-      [](const uint8_t* bins, const Cell* pairs, Span<const RowId> rows, Cell* cells) {
-        add_byte_rows(bins, pairs, rows, cells, std::make_index_sequence<kIndex + 1>());
-      }...};
-}
-
-template <class Cell>
-void add_words(const uint32_t* bins, const Cell* pairs, Span<const RowId> rows, Cell* cells) {
-  for (const RowId row : rows) cells[bins[row]] += pairs[row];
-}
-
-// Rows add only their stored entries; what is left of the total belongs to the absent bin.
-template <class Cell>
-void add_lists(const BinnedTable& table, const Group& group, const Cell* pairs,
-               Span<const RowId> rows, Cell* cells) {
-  const size_t* starts = table.lists().row_starts.data();
-  const uint32_t* bins = table.lists().group_bins.data();
-  constexpr size_t kBinsPerLine = kCacheLine / sizeof(uint32_t);
-  Cell total{};
-  for (const RowId& row : rows) {
-    prefetch(starts + (&row)[kRowsAhead]);
-    prefetch(pairs + (&row)[kRowsAhead]);
-    const uint32_t* soon = bins + starts[(&row)[kRowsAhead / 4]];
-    for (size_t line = 0; line < 3; ++line) prefetch(soon + line * kBinsPerLine);
-    const Cell pair = pairs[row];
-    total += pair;
-    for (size_t entry = starts[row], end = starts[row + 1]; entry < end; ++entry)
-      cells[bins[entry]] += pair;
-  }
-  for (const FeatureId id : group.features) {
-    const FeatureLayout& feature = table.layout().features[id];
-    Cell* own = cells + (feature.first_bin - group.bins.begin);
-    Cell stored{};
-    for (size_t bin = 0; bin < feature.padded_bins(); ++bin) stored += own[bin];
-    own[feature.absent_bin] += total - stored;
-  }
-}
 
 // Turns a slot's cells into each of its features' bins, highest digit first: the runs of codes with
 // one value of that digit add up to its bin, and are then folded together for the lower digits.
@@ -99,14 +37,24 @@ void spread_slot(const Layout& layout, const Slot& slot, Cell* codes, Cell* grou
 }
 
 template <class Cell>
-void make_running(const Layout& layout, const Group& group, Cell* cells) {
+void make_running(Span<Cell> cells) {
+  Cell running{};
+  for (Cell& cell : cells) {
+    running += cell;
+    cell = running;
+  }
+}
+
+// What the stored entries leave of the total belongs to each feature's absent bin.
+template <class Cell>
+void complete_lists(const Layout& layout, const Group& group, const Cell total, Cell* cells) {
   for (const FeatureId id : group.features) {
-    Cell running{};
-    for (Cell& cell : Span<Cell>(cells, layout.features[id].padded_bins())) {
-      running += cell;
-      cell = running;
-    }
-    cells += layout.features[id].padded_bins();
+    const FeatureLayout& feature = layout.features[id];
+    const size_t bins = feature.padded_bins();
+    make_running<Cell>({cells, bins});
+    const Cell absent = total - cells[bins - 1];
+    for (size_t bin = feature.absent_bin; bin < bins; ++bin) cells[bin] += absent;
+    cells += bins;
   }
 }
 
@@ -129,10 +77,10 @@ size_t Accumulator::bring_positive_forward(size_t count, const FixedGradients& g
   if (spare_.size() < count) spare_ = Buffer<RowId>(rows_.size());
   size_t positives = 0;
   gradients.with_cells([&, rows = rows_.data(), spare = spare_.data(),
-                        shift = gradients.shift()](const auto* pairs) {
+                        shift = gradients.shift()](const auto pairs) {
     size_t front = 0;
     for (size_t i = 0; i < count; ++i) {
-      prefetch(pairs + rows[i + kRowsAhead]);
+      prefetch(pairs.stored + rows[i + kRowsAhead]);
       const RowId row = rows[i];
       rows[front] = spare[i - front] = row;
       front += unpack(pairs[row], shift).grad > 0 ? 1U : 0U;
@@ -155,17 +103,17 @@ void Accumulator::add_up(const BinnedTable& page, size_t group_index, Range posi
   const Layout& layout = table_->layout();
   const Group& group = layout.groups[group_index];
   const Span<const RowId> rows(&rows_[positions.begin], positions.size());
-  gradients.with_cells([&](const auto* pairs) {
-    using Cell = std::decay_t<decltype(*pairs)>;
-    const size_t slot_cells = group.slots.size() * kSlotCells;
-    Cell* bins = cells<Cell>(group.bins.size() + slot_cells);
+  gradients.with_cells([&](auto pairs) {
+    using Cell = typename decltype(pairs)::Cell;
+    const size_t slots = group.slots.size();
+    Cell* bins = cells<Cell>(group.bins.size() + slots * kSlotCells);
     if (group.storage == Storage::kBytes) {
-      static constexpr auto kKernels =
-          byte_kernels<Cell>(std::make_index_sequence<kMaxGroupSlots>());
       Cell* codes = bins + group.bins.size();
-      std::fill_n(codes, slot_cells, Cell{});
-      kKernels[group.slots.size() - 1](page.byte_rows(group_index), pairs, rows, codes);
-      for (size_t slot = 0; slot < group.slots.size(); ++slot) {
+      std::fill_n(codes, slots * kSlotCells, Cell{});
+      for_batches(rows, pairs, [&](const auto& batch) {
+        add_bytes(batch, page.byte_rows(group_index), slots, codes);
+      });
+      for (size_t slot = 0; slot < slots; ++slot) {
         spread_slot(layout, layout.slots[group.slots.begin + slot], codes + slot * kSlotCells, bins,
                     group.bins.begin);
       }
@@ -173,11 +121,15 @@ void Accumulator::add_up(const BinnedTable& page, size_t group_index, Range posi
     }
     std::fill_n(bins, group.bins.size(), Cell{});
     if (group.storage == Storage::kWords) {
-      add_words(page.word_column(layout.features[group.features[0]].column), pairs, rows, bins);
+      const uint32_t* words = page.word_column(layout.features[group.features[0]].column);
+      for_batches(rows, pairs, [&](const auto& batch) { add_words(batch, words, bins); });
+      make_running<Cell>({bins, group.bins.size()});
     } else {
-      add_lists(page, group, pairs, rows, bins);
+      Cell total{};
+      for_batches(rows, pairs,
+                  [&](const auto& batch) { total += add_lists(batch, page.lists(), bins); });
+      complete_lists(layout, group, total, bins);
     }
-    make_running(layout, group, bins);
   });
 }
 
@@ -185,8 +137,8 @@ void Accumulator::drain(size_t group, const FixedGradients& gradients, bool adds
                         Histogram& histogram) {
   const Range range = table_->layout().groups[group].bins;
   const RunningSums out = histogram.from(range.begin);
-  gradients.with_cells([&](const auto* pairs) {
-    const auto* bins = cells<std::decay_t<decltype(*pairs)>>(range.size());
+  gradients.with_cells([&](auto pairs) {
+    const auto* bins = cells<typename decltype(pairs)::Cell>(range.size());
     dispatch([&, shift = gradients.shift()](auto) {
       unpack_all(bins, range.size(), shift, adds, &Sums::grad, out.grad);
       unpack_all(bins, range.size(), shift, adds, &Sums::hess, out.hess);

@@ -1,5 +1,5 @@
-// The loop in which training spends most of its time: adding rows' gradients to their bins. The
-// additions go to packed cells that fit the fastest cache, and are then drained into a histogram.
+// Makes a histogram of some rows. Their gradients are added to packed cells, which are then turned
+// into running sums and drained into the histogram.
 #pragma once
 
 #include <cstddef>

@@ -50,6 +50,28 @@ class CutSearch {
         direction, [&](auto scores) { return best(lanes, sums, count, extra, scores); });
   }
 
+  // False only if no cut reaches `gain`, at a third of the cost of finding the best.
+  //
+  // No rule raises a score above what λ alone allows. With a = H_left + λ and A = H + 2λ, that is
+  // G²/A + A·(G_left − a·G/A)² / (a·(A − a)), which can be compared without a division.
+  template <class Lanes>
+  bool may_reach(Lanes lanes, RunningSums sums, size_t count, Sums extra, double gain) const {
+    const double lambda = regulariser_.lambda();
+    const double whole = static_cast<double>(total_.hess) + 2 * lambda;
+    // A − a loses its precision if a leaf may be far lighter than its parent.
+    if (whole > 0x1p24 * (lambda + static_cast<double>(regulariser_.min_hess()))) return true;
+    const double mean = static_cast<double>(total_.grad) / whole;
+    const double wanted = 2 * gain + unsplit_;
+    const double bar = (wanted - 1e-7 * (gain + std::abs(unsplit_))) / whole - mean * mean;
+    int64_t signs = 0;
+    for (size_t i = 0; i < count / kBinAlignment * kBinAlignment; ++i) {
+      const double a = lanes.to_double(sums.hess[i] + extra.hess) + lambda;
+      const double excess = lanes.to_double(sums.grad[i] + extra.grad) - a * mean;
+      signs |= bit_cast<int64_t>(bar * a * (whole - a) - excess * excess);
+    }
+    return signs < 0;
+  }
+
   // The gain of one left side, or 0 if it is not allowed or loses.
   double gain_of(const Sums& left, int direction) const {
     return regulariser_.with_scores(direction,

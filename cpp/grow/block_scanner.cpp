@@ -108,7 +108,7 @@ void BlockScanner::scan_bin(const Pass& pass, size_t bin, Span<const uint8_t> ma
       cursors_[mark].next = 0;
     }
     value = 1;
-    batch.gradients.with_cells([&](const auto* cells) {
+    batch.gradients.with_cells([&](const auto cells) {
       const size_t size = std::min(kChunk, entries.size() - first);
       const size_t hits = find_hits(batch, cells, entries.slice(first, size), value);
       uint32_t place = 0;
@@ -132,8 +132,8 @@ void BlockScanner::scan_bin(const Pass& pass, size_t bin, Span<const uint8_t> ma
 }
 
 // Also counts each node's hits in its cursor's `next`, and asks for their gradients.
-template <class Cell>
-size_t BlockScanner::find_hits(const Batch& batch, const Cell* cells,
+template <class Cells>
+size_t BlockScanner::find_hits(const Batch& batch, const Cells cells,
                                Span<const SortedEntry> entries, uint32_t& value) {
   const uint8_t* const row_marks = batch.marks;
   const RowId prefetches = batch.probe.prefetches ? ~RowId{0} : 0;
@@ -147,15 +147,16 @@ size_t BlockScanner::find_hits(const Batch& batch, const Cell* cells,
     values += starts_value(entry);
     hits[count] = {row, values << kMarkBits | mark};
     count += is_hit;
-    prefetch_for_later(cells + (row & prefetches & (0 - is_hit)));
+    prefetch_for_later(cells.stored + (row & prefetches & (0 - is_hit)));
   }
   value = values;
   for (size_t i = 0; i < count; ++i) ++cursors_[static_cast<uint8_t>(hits[i].value_and_mark)].next;
   return count;
 }
 
-template <class Cell>
-void BlockScanner::add_hits(const Cell* cells, int shift, size_t count, bool prefetches) {
+template <class Cells>
+void BlockScanner::add_hits(const Cells cells, int shift, size_t count, bool prefetches) {
+  using Cell = typename Cells::Cell;
   const Hit* const hits = hits_.data();
   const RunningSums cuts = cuts_.from(0);
   const auto add = [&](const Hit hit, const Cell cell) {

@@ -85,11 +85,11 @@ class alignas(kCacheLine) BlockScanner {
 
   void request_bins(const Pass& pass, size_t seat);
   void scan_bin(const Pass& pass, size_t bin, Span<const uint8_t> marks);
-  template <class Cell>
-  size_t find_hits(const Batch& batch, const Cell* cells, Span<const SortedEntry> entries,
+  template <class Cells>
+  size_t find_hits(const Batch& batch, Cells cells, Span<const SortedEntry> entries,
                    uint32_t& value);
-  template <class Cell>
-  void add_hits(const Cell* cells, int shift, size_t count, bool prefetches);
+  template <class Cells>
+  void add_hits(Cells cells, int shift, size_t count, bool prefetches);
   void try_cuts(const Pass& pass, uint8_t mark);
 
   std::vector<uint64_t> requests_;  // a feature, above a bin, above a mark

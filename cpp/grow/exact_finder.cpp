@@ -109,7 +109,7 @@ double ExactFinder::value_at(int64_t rank, FeatureId id, const Batch& batch, siz
   if (entries.empty()) return 0;
   const SortedEntry* entry = entries.end() - 1;
   if (blocks_[id].is_mixed[bin] != 0) {
-    gradients_.with_cells([&](const auto* cells) {
+    gradients_.with_cells([&](const auto cells) {
       int64_t sum = bin == 0 ? 0 : running[bin - 1];
       entry = std::find_if(entries.begin(), entry, [&](SortedEntry each) {
         const RowId row = row_of(each);

@@ -21,8 +21,10 @@ constexpr int kTypicalBitsOfFew = 24;
 
 int finest_bits(size_t rows) { return std::min(50, 62 - bit_width(rows)); }
 
-void pack(int64_t grad, int64_t hess, int shift, NarrowCell& cell) {
-  cell = static_cast<int64_t>(static_cast<uint64_t>(grad) << shift) + hess;
+void pack(int64_t grad, int64_t hess, int shift, uint32_t& stored) {
+  const int hess_bits = shift - kCellRowBits;
+  stored = static_cast<uint32_t>(static_cast<uint64_t>(grad) << hess_bits) |
+           static_cast<uint32_t>(low_bits(hess, hess_bits));
 }
 
 void pack(int64_t grad, int64_t hess, int shift, WideCell& cell) {
@@ -43,23 +45,6 @@ Sums round_rows(const GradPair* pairs, size_t rows, Units units, int shift, cons
     sums = sums + Sums{grad & -used, hess & -used, used};
   }
   return sums;
-}
-
-// A word is a row's cell without the bits that are left free for sums, or a constant hessian.
-void stow(const NarrowCell* cells, size_t rows, int shift, uint32_t* __restrict words) {
-  for (size_t row = 0; row < rows; ++row) {
-    const auto cell = static_cast<uint64_t>(cells[row]);
-    words[row] = static_cast<uint32_t>((cell >> kCellRowBits) | (shift > kCellRowBits ? cell : 0));
-  }
-}
-
-void unstow(const uint32_t* words, size_t rows, int shift, NarrowCell* __restrict cells) {
-  const int hess_bits = shift - kCellRowBits;
-  const int64_t constant = hess_bits == 0 ? 1 : 0;
-  for (size_t row = 0; row < rows; ++row) {
-    const auto word = static_cast<int32_t>(words[row]);
-    pack(word >> hess_bits, low_bits(word, hess_bits) + constant, shift, cells[row]);
-  }
 }
 
 }  // namespace
@@ -102,11 +87,11 @@ void FixedGradients::choose_format(const GradientColumn& gradients) {
   if (constant) units_.hess = summary.hess.largest();
 }
 
-// Into the first cells. Returns the sums of the sampled rows.
+// Wide cells begin with the first of these rows. Returns the sums of those that are sampled.
 Sums FixedGradients::round(Range rows, Span<const uint8_t> sampled, const Workers& workers) {
+  if (!is_narrow_ && wide_.size() < rows.size()) wide_ = Buffer<WideCell>(rows.size());
   std::vector<Sums> sums(ceil_div(rows.size(), kBlockRows));
-  const auto fill = [&](auto& cells) {
-    if (cells.size() < rows.size()) cells = std::decay_t<decltype(cells)>(rows.size());
+  const auto fill = [&](auto* cells) {
     workers.for_blocks(rows.size(), kBlockRows, 1, [&](Range block, size_t) {
       const size_t first = rows.begin + block.begin;
       const auto run = [&](auto is_used) {
@@ -119,33 +104,24 @@ Sums FixedGradients::round(Range rows, Span<const uint8_t> sampled, const Worker
       sums[block.begin / kBlockRows] =
           sampled.empty() ? run([](size_t) { return 1; })
                           : run([marks = &sampled[first]](size_t i) { return marks[i]; });
-      if (stowed_ == nullptr) return;
-      dispatch([&](auto) { stow(&narrow_[block.begin], block.size(), shift_, stowed_ + first); });
     });
   };
-  is_narrow_ ? fill(narrow_) : fill(wide_);
+  is_narrow_ ? fill(narrow_ + rows.begin) : fill(wide_.data());
   return std::accumulate(sums.begin(), sums.end(), Sums{});
 }
 
 void FixedGradients::turn_to(Range rows, const Workers& workers) {
-  if (stowed_ != nullptr) {
-    if (narrow_.size() < rows.size()) narrow_ = Buffer<NarrowCell>(rows.size());
-    workers.for_blocks(rows.size(), kBlockRows, 1, [&](Range block, size_t) {
-      dispatch([&](auto) {
-        unstow(stowed_ + rows.begin + block.begin, block.size(), shift_, &narrow_[block.begin]);
-      });
-    });
-  } else if (gradients_->pairs.empty()) {
-    round(rows, {}, workers);
-  } else {
+  if (is_narrow_ || !gradients_->pairs.empty()) {
     first_ = rows.begin;
+  } else {
+    round(rows, {}, workers);
   }
 }
 
 void FixedGradients::load(const GradientColumn& gradients, Span<const uint8_t> sampled,
                           uint32_t* spare, const Workers& workers) {
   choose_format(gradients);
-  stowed_ = is_narrow_ && gradients.pairs.empty() ? spare : nullptr;
+  narrow_ = spare;
   gradients_ = &gradients;
   first_ = 0;
   total_ = {};

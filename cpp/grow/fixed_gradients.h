@@ -42,6 +42,28 @@ inline Sums unpack(WideCell cell, int shift) {
   return {cell.grad, cell.hess >> shift, low_bits(cell.hess, shift)};
 }
 
+// Each row's cell. Rows are fetched at random, so a narrow one is stored in half the space: without
+// the bits that are left free for sums, or a hessian that is constant.
+struct NarrowCells {
+  using Cell = NarrowCell;
+
+  const uint32_t* stored;
+  uint32_t hess_mask;
+
+  Cell operator[](size_t row) const {
+    const auto grad = static_cast<int32_t>(stored[row] & ~hess_mask);
+    return grad * (Cell{1} << kCellRowBits) + ((stored[row] & hess_mask) | (hess_mask == 0));
+  }
+};
+
+struct WideCells {
+  using Cell = WideCell;
+
+  const Cell* stored;
+
+  Cell operator[](size_t row) const { return stored[row]; }
+};
+
 // The power of two in which `largest` is below 2^bits. Scaling by it is exact.
 double unit_for(double largest, int bits);
 
@@ -60,18 +82,19 @@ class FixedGradients {
   void load(const GradientColumn& gradients, Span<const uint8_t> sampled, uint32_t* spare,
             const Workers& workers);
 
-  // Makes the cells those of a page's rows. Where gradients are not kept, one row's narrow cell
-  // fits in its spare word, but a wide one is computed again.
+  // Makes the cells those of a page's rows. Narrow cells lie in the spare words, but wide ones are
+  // computed again if their gradients are not kept.
   void turn_to(Range rows, const Workers& workers);
 
   const Units& units() const { return units_; }
   const Sums& total() const { return total_; }
   int shift() const { return shift_; }
 
-  // Calls visit(cells), with one NarrowCell or WideCell for each row.
+  // Calls visit(cells), with NarrowCells or WideCells.
   template <class Visit>
   void with_cells(const Visit& visit) const {
-    is_narrow_ ? visit(narrow_.data() + first_) : visit(wide_.data() + first_);
+    is_narrow_ ? visit(NarrowCells{narrow_ + first_, (1U << (shift_ - kCellRowBits)) - 1})
+               : visit(WideCells{wide_.data() + first_});
   }
 
  private:
@@ -79,7 +102,6 @@ class FixedGradients {
   Sums round(Range rows, Span<const uint8_t> sampled, const Workers& workers);
 
   const GradientColumn* gradients_ = nullptr;
-  uint32_t* stowed_ = nullptr;
   size_t first_ = 0;  // the cell of the page's first row
   bool needs_counts_;
   bool needs_precision_;
@@ -87,7 +109,7 @@ class FixedGradients {
   Sums total_;
   bool is_narrow_ = false;
   int shift_ = 0;
-  Buffer<NarrowCell> narrow_;
+  uint32_t* narrow_ = nullptr;
   Buffer<WideCell> wide_;
 };
 

@@ -16,8 +16,11 @@ namespace {
 
 constexpr size_t kBlockRows = GradientColumn::kBlockRows;
 
+// Among few leaves, neighbouring rows often share one. With a sum each, neither waits for the other.
+size_t sums_per_node(size_t nodes) { return nodes <= 1024 ? 4 : 1; }
+
 void add_rows(const GradPair* pairs, const NodeId* leaves, const uint8_t* sampled, size_t count,
-              GradPair scale, WideCell* sums) {
+              GradPair scale, size_t copies, WideCell* sums) {
   std::array<WideCell, kBlockRows> cells;
   for (size_t i = 0; i < count; ++i) {
     cells[i] = {round_to_integer(pairs[i].grad * scale.grad),
@@ -27,7 +30,7 @@ void add_rows(const GradPair* pairs, const NodeId* leaves, const uint8_t* sample
     const int64_t keep = -int64_t{sampled[i]};
     cells[i] = {cells[i].grad & keep, cells[i].hess & keep};
   }
-  for (size_t i = 0; i < count; ++i) sums[leaves[i]] += cells[i];
+  for (size_t i = 0; i < count; ++i) sums[leaves[i] * copies + (i & (copies - 1))] += cells[i];
 }
 
 }  // namespace
@@ -37,21 +40,26 @@ void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leave
   const Units units = finest_units(gradients);
   const size_t nodes = tree.nodes.size();
   const size_t team = workers.count_for(gradients.rows);
-  Planes<WideCell> partial(team, nodes);
+  const size_t copies = sums_per_node(nodes);
+  Planes<WideCell> partial(team, nodes * copies);
   std::fill_n(partial[0], team * partial.stride(), WideCell{});
   workers.for_blocks(gradients.rows, kBlockRows, 1, [&](Range rows, size_t worker) {
     gradients.with_pairs(rows, [&](const GradPair* pairs) {
       dispatch([&](auto) {
         add_rows(pairs, leaves + rows.begin, sampled.empty() ? nullptr : &sampled[rows.begin],
-                 rows.size(), {1 / units.grad, 1 / units.hess}, partial[worker]);
+                 rows.size(), {1 / units.grad, 1 / units.hess}, copies, partial[worker]);
       });
     });
   });
 
   const Regulariser regulariser(params, units);
-  WideCell* sums = partial[0];
-  for (size_t worker = 1; worker < team; ++worker) {
-    for (size_t id = 0; id < nodes; ++id) sums[id] += partial[worker][id];
+  WideCell* const sums = partial[0];
+  for (size_t id = 0; id < nodes; ++id) {
+    WideCell sum{};
+    for (size_t worker = 0; worker < team; ++worker) {
+      for (size_t copy = 0; copy < copies; ++copy) sum += partial[worker][id * copies + copy];
+    }
+    sums[id] = sum;
   }
   workers.peers().sum<WideCell>({sums, nodes});
   for (size_t id = nodes; id-- > 0;) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "core/bits.h"
 
@@ -70,17 +71,24 @@ void LevelOrder::order(RunningSums bins, size_t heavy, bool has_light, double me
 
 size_t LevelOrder::arrange(const FeatureLayout& feature, RunningSums bins, const Sums& total,
                            size_t most_listed, int64_t light) {
-  levels_.resize(std::max<size_t>(levels_.size(), feature.bins()));
+  levels_.resize(std::max<size_t>(levels_.size(), feature.padded_bins()));
   int64_t* const first = levels_.data();
   size_t heavy = 0;
-  size_t present = 0;
-  for (uint32_t level = 0, end = feature.bins(); level < end; ++level) {
-    const int64_t hess = bins.only(level).hess;
-    first[heavy] = level;
-    heavy += hess > light ? 1U : 0U;
-    present += hess > 0 ? 1U : 0U;
+  int64_t heavy_hess = 0;
+  int64_t before = 0;
+  for (size_t run = 0, end = feature.padded_bins(); run < end; run += kBinAlignment) {
+    // In a small node, most runs of levels are light even together.
+    const int64_t after = bins.hess[run + kBinAlignment - 1];
+    const size_t stop = after - before > light ? run + kBinAlignment : run;
+    for (size_t level = run; level < stop; ++level) {
+      const int64_t hess = bins.hess[level] - std::exchange(before, bins.hess[level]);
+      first[heavy] = static_cast<int64_t>(level);
+      heavy += hess > light ? 1U : 0U;
+      heavy_hess += hess > light ? hess : 0;
+    }
+    before = after;
   }
-  order(bins, heavy, present > heavy,
+  order(bins, heavy, heavy_hess < before,
         static_cast<double>(total.grad) / static_cast<double>(total.hess), most_listed);
 
   if (room_ < count_ + kBinAlignment || ordered_.is_counted() != bins.is_counted()) {

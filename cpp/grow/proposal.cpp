@@ -62,7 +62,7 @@ Cuts propose_cuts(const Table& table, const ColumnBlocks& blocks, const FixedGra
                   Span<const uint8_t> sampled, double epsilon, const Workers& workers) {
   // On their own, twice as many hessians stay in cache.
   Buffer<int64_t> hessians(table.rows());
-  gradients.with_cells([&](const auto* cells) {
+  gradients.with_cells([&](const auto cells) {
     for (size_t row = 0; row < table.rows(); ++row) {
       hessians[row] =
           unpack(cells[row], gradients.shift()).hess * (sampled.empty() ? 1 : sampled[row]);

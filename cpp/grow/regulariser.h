@@ -73,6 +73,7 @@ class Regulariser {
   bool pays_for_leaf(double gain) const { return gain >= penalty_; }
   bool is_worth_leaf(double gain) const { return gain > penalty_; }
 
+  double lambda() const { return lambda_; }
   int64_t min_hess() const { return min_hess_; }
   int64_t min_rows() const { return min_rows_; }
   bool allows_leaf(int64_t hess, int64_t rows) const {

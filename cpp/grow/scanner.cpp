@@ -56,8 +56,10 @@ Split Scanner::scan(const Regulariser& regulariser, const Site& site,
         return random_cut(search, sums, count, extra, site.direction(id),
                           site.path.with(Purpose::kCuts).with(id), params_->random_cuts);
       }
-      return dispatch(
-          [&](auto lanes) { return search.best(lanes, sums, padded, extra, site.direction(id)); });
+      return dispatch([&](auto lanes) {
+        if (best.exists() && !search.may_reach(lanes, sums, padded, extra, best.gain)) return Cut(0);
+        return search.best(lanes, sums, padded, extra, site.direction(id));
+      });
     };
     const auto consider = [&](Cut cut, const auto& make_split) {
       if (!best.loses_to(cut.gain(), id) || !search.is_real(cut.gain())) return;
