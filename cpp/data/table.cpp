@@ -72,40 +72,73 @@ ptrdiff_t size_of(Dtype dtype) {
 
 // Values that lie side by side.
 struct Run {
-  const std::byte* data;
-  size_t size;
+  const std::byte* data = nullptr;
+  size_t size = 0;
 };
 
-// The hardware follows a long run by itself once it has begun.
 void prefetch_run(const void* data, size_t bytes) {
-  constexpr size_t kMostBytes = 8 * kCacheLine;
   const auto* first = static_cast<const std::byte*>(data);
-  const std::byte* last = first + std::min(bytes, kMostBytes);
+  const std::byte* last = first + bytes;
   for (; first < last; first += kCacheLine) prefetch_for_later(first);
   prefetch_for_later(last);
 }
 
-// Reads run_at(0), run_at(1) and so on, of the column's type, into one stretch of `out`.
+// The highest bit is set unless the value is finite: only an exponent of all ones carries so far.
+uint32_t carry_of(float value) { return (bit_cast<uint32_t>(value) & INT32_MAX) + (1U << 23U); }
+
+template <class Value>
+uint64_t carry_of(Value value) {
+  return (bit_cast<uint64_t>(static_cast<double>(value)) & INT64_MAX) +
+         (uint64_t{1} << kMantissaBits);
+}
+
+bool all_finite(Span<const double> values) {
+  return dispatch([=](auto) {
+    uint64_t carries = 0;
+    for (size_t i = 0; i < values.size(); ++i) carries |= carry_of(values[i]);
+    return carries >> 63U == 0;
+  });
+}
+
+// Reads run_at(0), run_at(1) and so on, of the column's type, into one stretch of `out`, and says
+// whether all are finite. Each piece that is read makes way for the fetching of a later one.
 template <class RunAt>
-void read_runs(const Column& column, size_t count, const RunAt& run_at, double* const out) {
-  constexpr size_t kAhead = 12;
+bool read_runs(const Column& column, size_t count, const RunAt& run_at, double* const out) {
+  constexpr size_t kPiece = 128;
+  constexpr size_t kValuesAhead = 2048;
+  constexpr size_t kMostAhead = 12;
+  if (count == 0) return true;
+  const size_t ahead = std::clamp<size_t>(kValuesAhead / (1 + run_at(0).size), 1, kMostAhead);
+  bool is_finite = true;
+  Span<double> values;
   with_type(column.dtype, [&](auto type) {
     dispatch([&](auto) {
       double* __restrict next = out;
-      for (size_t index = 0; index < count + kAhead; ++index) {
-        if (index < count) prefetch_run(run_at(index).data, run_at(index).size * sizeof type);
-        if (index < kAhead) continue;
-        const Run run = run_at(index - kAhead);
-        for (size_t i = 0; i < run.size; ++i) {
-          decltype(type) value;
-          std::memcpy(&value, run.data + i * sizeof value, sizeof value);
-          next[i] = static_cast<double>(value);
+      decltype(carry_of(type)) carries = 0;
+      for (size_t index = 0; index < count + ahead; ++index) {
+        const Run later = index < count ? run_at(index) : Run{};
+        const Run run = index < ahead ? Run{} : run_at(index - ahead);
+        for (size_t first = 0; first < std::max(run.size, later.size); first += kPiece) {
+          if (first < later.size) {
+            prefetch_run(later.data + first * sizeof type,
+                         std::min(kPiece, later.size - first) * sizeof type);
+          }
+          for (size_t i = first, end = std::min(first + kPiece, run.size); i < end; ++i) {
+            decltype(type) value;
+            std::memcpy(&value, run.data + i * sizeof value, sizeof value);
+            next[i] = static_cast<double>(value);
+            carries |= carry_of(value);
+          }
         }
         next += run.size;
       }
-      mark_gaps(column.missing, {out, static_cast<size_t>(next - out)});
+      is_finite = carries >> (8 * sizeof carries - 1) == 0;
+      values = {out, static_cast<size_t>(next - out)};
     });
   });
+  if (std::isnan(column.missing)) return is_finite;
+  mark_gaps(column.missing, values);
+  return all_finite(values);
 }
 
 bool lie_side_by_side(const Column& a, const Column& b) {
@@ -208,21 +241,21 @@ void Table::read(FeatureId feature, Span<const RowId> rows, double* out) const {
   }
 }
 
-void Table::read_by_row(Span<const RowId> rows, double* out) const {
+bool Table::read_by_row(Span<const RowId> rows, double* out) const {
   const size_t width = columns_.size();
   if (is_row_major_) {
     const Column first = columns_[0];
     const auto run_at = [&](size_t i) {
       return Run{first.data + static_cast<ptrdiff_t>(source_of(rows[i])) * first.stride, width};
     };
-    read_runs(first, rows.size(), run_at, out);
-    return;
+    return read_runs(first, rows.size(), run_at, out);
   }
   std::vector<double> column(rows.size());
   for (FeatureId feature = 0; feature < width; ++feature) {
     read(feature, rows, column.data());
     for (size_t i = 0; i < rows.size(); ++i) out[i * width + feature] = column[i];
   }
+  return all_finite({out, rows.size() * width});
 }
 
 void Table::count_stored(Span<const RowId> rows, size_t* starts) const {
@@ -230,7 +263,7 @@ void Table::count_stored(Span<const RowId> rows, size_t* starts) const {
   for (size_t i = 0; i < rows.size(); ++i) starts[i + 1] = starts[i] + entries(rows[i]).size();
 }
 
-void Table::read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
+bool Table::read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
                         double* values) const {
   const Column column = sparse_->values;
   const int32_t* all = sparse_->features.data();
@@ -239,12 +272,13 @@ void Table::read_stored(Span<const RowId> rows, const size_t* starts, FeatureId*
     prefetch_run(all + range.begin, range.size() * sizeof *all);
     return Run{column.data + static_cast<ptrdiff_t>(range.begin) * column.stride, range.size()};
   };
-  read_runs(column, rows.size(), run_at, values);
+  const bool is_finite = read_runs(column, rows.size(), run_at, values);
   for (size_t i = 0; i < rows.size(); ++i) {
     const Range range = entries(rows[i]);
     std::copy_n(reinterpret_cast<const FeatureId*>(all) + range.begin, range.size(),
                 features + starts[i]);
   }
+  return is_finite;
 }
 
 double Table::value(FeatureId feature, size_t row) const {

@@ -64,16 +64,17 @@ class Table {
   // For dense tables.
   void read(FeatureId feature, Range rows, double* out) const;
   void read(FeatureId feature, Span<const RowId> rows, double* out) const;
-  void read_by_row(Span<const RowId> rows, double* out) const;
+  bool read_by_row(Span<const RowId> rows, double* out) const;  // true if all are finite
 
   // For sparse tables. stored() returns the row's features and puts their values in `values`.
   double absent(FeatureId feature) const { return sparse_->absent[feature]; }
   Span<const int32_t> stored_features(size_t row) const;
   Span<const int32_t> stored(size_t row, std::vector<double>& values) const;
 
-  // The first sets where each row's entries end, after starts[0]; the second copies them there.
+  // The first sets where each row's entries end, after starts[0]; the second copies them there,
+  // and returns whether all are finite.
   void count_stored(Span<const RowId> rows, size_t* starts) const;
-  void read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
+  bool read_stored(Span<const RowId> rows, const size_t* starts, FeatureId* features,
                    double* values) const;
 
  private:

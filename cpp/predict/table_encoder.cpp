@@ -4,21 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "core/bits.h"
-#include "simd/dispatch.h"
+#include "core/error.h"
 
 namespace gradwood {
 namespace {
-
-bool all_finite(Span<const double> values) {
-  return dispatch([=](auto) {
-    // Only an exponent of all ones carries into the sign.
-    uint64_t carries = 0;
-    for (const double value : values)
-      carries |= (bit_cast<uint64_t>(value) & INT64_MAX) + (uint64_t{1} << kMantissaBits);
-    return carries >> 63U == 0;
-  });
-}
 
 void clear(Entries& entries) {
   entries.terms.clear();
@@ -63,8 +52,7 @@ void TableEncoder::append(FeatureId feature, double value, Entries& entries) con
 
 void TableEncoder::load_dense(Span<const RowId> rows, double* tile, Entries& entries) const {
   const size_t width = shape.width;
-  table_.read_by_row(rows, tile);
-  const bool has_gaps = !all_finite({tile, rows.size() * width});
+  const bool has_gaps = !table_.read_by_row(rows, tile);
   clear(entries);
   if (!has_gaps && terms_.categories.empty()) {
     entries.starts.resize(rows.size() + 1);
@@ -85,8 +73,8 @@ void TableEncoder::load_sparse(Span<const RowId> rows, Entries& entries) const {
   table_.count_stored(rows, entries.starts.data());
   entries.terms.resize(entries.starts.back());
   entries.values.resize(entries.starts.back());
-  table_.read_stored(rows, entries.starts.data(), entries.terms.data(), entries.values.data());
-  if (never_absent_.empty() && all_finite(entries.values)) return;
+  const bool is_finite = table_.read_stored(rows, entries.starts.data(), entries.terms.data(), entries.values.data());
+  if (never_absent_.empty() && is_finite) return;
 
   const Entries stored = entries;
   clear(entries);

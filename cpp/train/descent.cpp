@@ -92,13 +92,39 @@ double Descent::descend(const Update& update, size_t index, double grad) {
 
 // A coefficient after its step and its penalties. `grad` is summed over the batch.
 template <class Update>
-double Descent::moved(const Update& update, size_t index, double coefficient, double grad,
+inline double Descent::moved(const Update& update, size_t index, double coefficient, double grad,
                       size_t rows_seen) {
   const Term term = terms_[index];
   if (term.to_user == 0) return coefficient;
   const double standard =
       coefficient * term.to_standard - descend(update, index, grad * term.per_grad);
   return penalised(index, standard, reach(update, index), rows_seen) * term.to_user;
+}
+
+// A centred feature is measured from its centre, where its gaps lie too. So a change of its slope
+// also moves the gaps' coefficient, and the base by what this returns.
+template <class Update>
+double Descent::step_centred(const Update& update, size_t output, Span<const FeatureId> features,
+                             size_t rows_seen) {
+  double* const coefficients = state_.coefficients.data();
+  const double of_base = gradient_.of_base(output);
+  double shift = 0;
+  for (const FeatureId id : features) {
+    const size_t slope = output * encoder_.shape.terms + id;
+    const size_t gap = slope + scaling_.scale.size();
+    const double centre = scaling_.centre[id];
+    const double of_gap = gradient_.take(gap);
+    const double of_slope = gradient_.take(slope) - centre * (of_base - of_gap);
+    const double before = coefficients[slope];
+    double of_indicator = coefficients[gap] - centre * before;
+    if (of_gap != 0 || of_indicator != 0)
+      of_indicator = moved(update, gap, of_indicator, of_gap, rows_seen);
+    coefficients[slope] = moved(update, slope, before, of_slope, rows_seen);
+    coefficients[gap] = of_indicator + centre * coefficients[slope];
+    shift += centre * (coefficients[slope] - before);
+    terms_[gap].rows_paid = rows_seen;
+  }
+  return shift;
 }
 
 template <class Update>
@@ -110,28 +136,16 @@ void Descent::step(const Update& update, size_t rows_seen) {
       coefficients[term] = moved(update, term, coefficients[term], gradient_.take(term), rows_seen);
   });
 
-  // A centred feature is measured from its centre, where its gaps lie too. So a change of its slope
-  // also moves the base and the gaps' coefficient.
+  constexpr size_t kBlock = 128;
+  shifts_.resize(ceil_div(centred_.size(), kBlock));
   for (size_t output = 0; output < state_.base.size(); ++output) {
-    const double of_base = gradient_.of_base(output);
-    double shift = scaling_.unit[output] * descend(update, terms_.size() + output,
-                                                   of_base * per_row_ / scaling_.grad_unit[output]);
-    for (const FeatureId id : centred_) {
-      const size_t slope = output * encoder_.shape.terms + id;
-      const size_t gap = slope + scaling_.scale.size();
-      const double centre = scaling_.centre[id];
-      const double of_gap = gradient_.take(gap);
-      const double of_slope = gradient_.take(slope) - centre * (of_base - of_gap);
-      const double before = coefficients[slope];
-      double of_indicator = coefficients[gap] - centre * before;
-      if (of_gap != 0 || of_indicator != 0)
-        of_indicator = moved(update, gap, of_indicator, of_gap, rows_seen);
-      coefficients[slope] = moved(update, slope, before, of_slope, rows_seen);
-      coefficients[gap] = of_indicator + centre * coefficients[slope];
-      shift += centre * (coefficients[slope] - before);
-      terms_[gap].rows_paid = rows_seen;
-    }
-    state_.base[output] -= shift;
+    workers_.for_blocks(centred_.size(), kBlock, 40, [&](Range range, size_t) {
+      shifts_[range.begin / kBlock] =
+          step_centred(update, output, {&centred_[range.begin], range.size()}, rows_seen);
+    });
+    const double grad = gradient_.of_base(output) * per_row_ / scaling_.grad_unit[output];
+    const double own = scaling_.unit[output] * descend(update, terms_.size() + output, grad);
+    state_.base[output] -= std::accumulate(shifts_.begin(), shifts_.end(), own);
   }
 }
 

@@ -81,6 +81,9 @@ class Descent {
   };
 
   template <class Update>
+  double step_centred(const Update& update, size_t output, Span<const FeatureId> features,
+                      size_t rows_seen);
+  template <class Update>
   void step(const Update& update, size_t rows_seen);
   template <class Update>
   double descend(const Update& update, size_t index, double grad);
@@ -102,6 +105,7 @@ class Descent {
   double lasting_velocity_ = 0;  // what momentum would have made of a constant gradient of 1
   BatchGradient gradient_;
   std::vector<FeatureId> centred_;
+  std::vector<double> shifts_;  // of the base, by each block of those
   std::vector<Term> terms_;
   std::vector<Lasso> lasso_;
   Buffer<RowId> order_;
