@@ -76,17 +76,17 @@ Accumulator::Accumulator(const BinnedTable& table)
 size_t Accumulator::bring_positive_forward(size_t count, const FixedGradients& gradients) {
   if (spare_.size() < count) spare_ = Buffer<RowId>(rows_.size());
   size_t positives = 0;
-  gradients.with_cells([&, rows = rows_.data(), spare = spare_.data(),
-                        shift = gradients.shift()](const auto pairs) {
-    size_t front = 0;
-    for (size_t i = 0; i < count; ++i) {
-      prefetch(pairs.stored + rows[i + kRowsAhead]);
-      const RowId row = rows[i];
-      rows[front] = spare[i - front] = row;
-      front += unpack(pairs[row], shift).grad > 0 ? 1U : 0U;
-    }
-    positives = front;
-  });
+  gradients.with_cells(
+      [&, rows = rows_.data(), spare = spare_.data(), shift = gradients.shift()](const auto pairs) {
+        size_t front = 0;
+        for (size_t i = 0; i < count; ++i) {
+          prefetch(pairs.stored + rows[i + kRowsAhead]);
+          const RowId row = rows[i];
+          rows[front] = spare[i - front] = row;
+          front += unpack(pairs[row], shift).grad > 0 ? 1U : 0U;
+        }
+        positives = front;
+      });
   std::copy_n(spare_.data(), count - positives, &rows_[positives]);
   return positives;
 }

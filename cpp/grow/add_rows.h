@@ -113,7 +113,8 @@ Cell add_lists(const RowBatch<Cell> batch, const EntryLists& lists, Cell* cells)
     for (size_t line = 0; line < 3; ++line) prefetch(soon + line * kBinsPerLine);
     const Cell pair = batch.pairs[i];
     total += pair;
-    for (size_t entry = starts[batch.rows[i]], end = starts[batch.rows[i] + 1]; entry < end; ++entry)
+    for (size_t entry = starts[batch.rows[i]], end = starts[batch.rows[i] + 1]; entry < end;
+         ++entry)
       cells[bins[entry]] += pair;
   }
   return total;

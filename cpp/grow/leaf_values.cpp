@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t kBlockRows = GradientColumn::kBlockRows;
 
-// Among few leaves, neighbouring rows often share one. With a sum each, neither waits for the other.
+// Among few leaves, neighbouring rows often share one. With a sum each, neither waits for the
+// other.
 size_t sums_per_node(size_t nodes) { return nodes <= 1024 ? 4 : 1; }
 
 void add_rows(const GradPair* pairs, const NodeId* leaves, const uint8_t* sampled, size_t count,

@@ -57,7 +57,8 @@ Split Scanner::scan(const Regulariser& regulariser, const Site& site,
                           site.path.with(Purpose::kCuts).with(id), params_->random_cuts);
       }
       return dispatch([&](auto lanes) {
-        if (best.exists() && !search.may_reach(lanes, sums, padded, extra, best.gain)) return Cut(0);
+        if (best.exists() && !search.may_reach(lanes, sums, padded, extra, best.gain))
+          return Cut(0);
         return search.best(lanes, sums, padded, extra, site.direction(id));
       });
     };

@@ -73,7 +73,8 @@ void TableEncoder::load_sparse(Span<const RowId> rows, Entries& entries) const {
   table_.count_stored(rows, entries.starts.data());
   entries.terms.resize(entries.starts.back());
   entries.values.resize(entries.starts.back());
-  const bool is_finite = table_.read_stored(rows, entries.starts.data(), entries.terms.data(), entries.values.data());
+  const bool is_finite =
+      table_.read_stored(rows, entries.starts.data(), entries.terms.data(), entries.values.data());
   if (never_absent_.empty() && is_finite) return;
 
   const Entries stored = entries;

@@ -93,7 +93,7 @@ double Descent::descend(const Update& update, size_t index, double grad) {
 // A coefficient after its step and its penalties. `grad` is summed over the batch.
 template <class Update>
 inline double Descent::moved(const Update& update, size_t index, double coefficient, double grad,
-                      size_t rows_seen) {
+                             size_t rows_seen) {
   const Term term = terms_[index];
   if (term.to_user == 0) return coefficient;
   const double standard =
