@@ -1,52 +1,70 @@
 import re
 import runpy
+import sys
+import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
+import gradwood as gw
+
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 
 
 def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def run_page(name):
-    names = {"__name__": "__main__"}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", read(name), re.DOTALL)), names)
-    return names
+def samples_of(page):
+    blocks = re.findall(r"```py\w*\n(.*?)```", read(page), re.DOTALL)
+    return [textwrap.dedent(block) for block in blocks]
 
 
-def test_the_guide_s_code_runs(tmp_path, monkeypatch):
+def readers_table():
+    """What the README leaves to its reader."""
+    frame = pd.DataFrame({"area": range(200), "town": ["Ash", "Birch"] * 100})
+    return {"frame": frame, "labels": frame["area"] > 99, "new_frame": frame[:5]}
+
+
+def explanation(values, base_values, data):
+    """Stands in for shap.Explanation, whose package would bring Numba and LLVM."""
+    assert values.shape == data.shape
+    assert base_values.shape == (len(data),)
+
+
+SHAP = SimpleNamespace(Explanation=explanation, plots=SimpleNamespace(beeswarm=lambda _: None))
+
+# What a page's samples should arrive at. Those of any other page need only run.
+OUTCOMES = {
+    "docs/explaining.md": lambda s: abs(s.values).mean(axis=0).argmin() in (0, 3),
+    "docs/forests.md": lambda s: s.forest.oob_score_ > 0.96,
+    "docs/guide.md": lambda s: s.regressor.score(s.homes, s.price) > 0.99 and s.best < 10,
+    "docs/index.md": lambda s: s.accuracy > 0.9,
+    "docs/interchange.md": lambda s: abs(s.model.predict(s.X) - s.theirs.predict(s.X)).max() < 1e-5,
+    "docs/linear.md": lambda s: abs(s.coefficients["area"] - 2) < 0.05,
+    "docs/losses.md": lambda s: s.cautious.history["train"]["share_short"][-1] < 0.4,
+    "docs/optimizers.md": lambda s: abs(s.result.w - [1, -2, 3]).max() < 0.05,
+    "docs/scaling.md": lambda s: (s.shares == s.paged.predict(s.X)).all(),
+    "docs/validation.md": lambda s: 1.5 < (s.high - s.low).mean() < 2,
+    "docs/xgboost.md": lambda s: s.classifier.score(s.X, s.y) > 0.95,
+}
+
+
+@pytest.mark.parametrize("page", sorted({*filter(samples_of, PAGES), *OUTCOMES}))
+def test_a_page_s_samples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = run_page("docs/guide.md")
-    assert names["regressor"].score(names["homes"], names["price"]) > 0.99
+    monkeypatch.setitem(sys.modules, "shap", SHAP)
+    names = {"__name__": "__main__"} | (readers_table() if page == "README.md" else {})
+    exec("\n".join(samples_of(page)), names)
+    assert page not in OUTCOMES or OUTCOMES[page](SimpleNamespace(**names))
 
 
-@pytest.mark.parametrize(
-    ("page", "is_right"),
-    [
-        ("losses", lambda names: names["cautious"].history["train"]["share_short"][-1] < 0.4),
-        ("validation", lambda names: 1.5 < (names["high"] - names["low"]).mean() < 2),
-        ("explaining", lambda names: abs(names["values"]).mean(axis=0).argmin() in (0, 3)),
-        ("forests", lambda names: names["forest"].oob_score_ > 0.96),
-        (
-            "interchange",
-            lambda names: (
-                abs(names["model"].predict(names["X"]) - names["theirs"].predict(names["X"])).max()
-                < 1e-5
-            ),
-        ),
-        (
-            "scaling",
-            lambda names: (names["shares"] == names["paged"].predict(names["X"])).all(),
-        ),
-        ("xgboost", lambda names: names["classifier"].score(names["X"], names["y"]) > 0.95),
-    ],
-)
-def test_the_other_pages_code_runs(page, is_right, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert is_right(run_page(f"docs/{page}.md"))
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: gradwood\.(\S+)", read("docs/reference.md"), re.MULTILINE)
+    assert set(gw.__all__) <= set(listed)
 
 
 def test_the_quickstart_prints_a_good_score(capsys):
@@ -57,17 +75,6 @@ def test_the_quickstart_prints_a_good_score(capsys):
 def test_the_parameter_page_is_current(capsys):
     runpy.run_path(str(ROOT / "docs/write_parameters.py"))
     assert capsys.readouterr().out == read("docs/parameters.md")
-
-
-def test_the_optimizer_page_s_code_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = run_page("docs/optimizers.md")
-    assert abs(names["result"].w - [1, -2, 3]).max() < 0.05
-
-
-def test_the_linear_page_s_code_runs():
-    names = run_page("docs/linear.md")
-    assert abs(names["coefficients"]["area"] - 2) < 0.05
 
 
 @pytest.mark.parametrize(
