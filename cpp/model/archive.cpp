@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::string_view kMagic = "GRADWOOD";
 constexpr size_t kLengthAt = kMagic.size() + sizeof(uint32_t);
-constexpr size_t kHeaderSize = kLengthAt + sizeof(uint64_t);
 constexpr size_t kChecksumSize = sizeof(uint32_t);
 
 uint32_t crc32(std::string_view bytes) {
@@ -59,7 +58,7 @@ std::string_view open_envelope(std::string_view file) {
   if (file.substr(0, kMagic.size()) != kMagic.substr(0, file.size())) {
     fail("this is not a Gradwood model file, or its start is damaged");
   }
-  if (file.size() < kHeaderSize + kChecksumSize) {
+  if (file.size() < kEnvelopeSize) {
     fail("the model file is cut short: it has only ", file.size(), " bytes");
   }
   std::string_view body = file.substr(kMagic.size());
@@ -81,6 +80,13 @@ std::string_view open_envelope(std::string_view file) {
 }
 
 }  // namespace
+
+void seal(std::string& file) {
+  const uint64_t length = file.size();
+  std::memcpy(&file[kLengthAt], &length, sizeof length);
+  const uint32_t checksum = crc32({file.data(), file.size() - kChecksumSize});
+  std::memcpy(&file[file.size() - kChecksumSize], &checksum, sizeof checksum);
+}
 
 ArchiveWriter::ArchiveWriter() : bytes_(kMagic) {
   append(bytes_, kFormatVersion);
@@ -107,9 +113,8 @@ void ArchiveWriter::put(const std::string& name, const std::vector<std::string>&
 }
 
 std::string ArchiveWriter::finish() && {
-  const uint64_t length = bytes_.size() + kChecksumSize;
-  std::memcpy(&bytes_[kLengthAt], &length, sizeof length);
-  append(bytes_, crc32(bytes_));
+  bytes_.append(kChecksumSize, '\0');
+  seal(bytes_);
   return std::move(bytes_);
 }
 

@@ -21,6 +21,11 @@ namespace gradwood {
 
 constexpr uint32_t kFormatVersion = 1;
 
+constexpr size_t kEnvelopeSize = 24;  // the header and the checksum
+
+// Writes a file's length and checksum into the room that it has for them.
+void seal(std::string& file);
+
 // The low four bits are the size of a value, and the high ones say unsigned, signed or float.
 template <class T>
 constexpr uint8_t kTypeTag = sizeof(T) + 0x10 * (std::is_signed_v<T> + std::is_floating_point_v<T>);

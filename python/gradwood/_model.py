@@ -21,6 +21,7 @@ from gradwood._data.per_row import read_offsets
 from gradwood._data.schema import Schema
 from gradwood._data.source import open_row, open_table
 from gradwood._intervals import Band
+from gradwood._notes import check_notes
 from gradwood._one_row import RowReader
 from gradwood._threads import thread_count
 
@@ -48,12 +49,16 @@ class Model:
 
     @property
     def history(self) -> History:
-        """`history[set][metric][i]` is the validation score after i + 1 rounds."""
+        """`history[set][metric][i]` is the validation score after i + 1 rounds.
+
+        A set is "valid", or "valid_0" and so on, or as it was named. Rows that the training held
+        out itself are "holdout", and the training rows are "train".
+        """
         return dict(self._notes()["history"])
 
     @property
     def n_trees(self) -> int:
-        """One for each round and output; in a random forest, one tree serves all the classes."""
+        """One for each round, output and booster; a random forest's tree serves all the classes."""
         return self._engine.forest.n_trees
 
     @property
@@ -373,6 +378,8 @@ def assemble(
 def load(path: FilePath) -> Model:
     """Reads a model file. One that is damaged or from a newer version is a ValueError."""
     try:
-        return Model(_core.Model.from_bytes(Path(path).read_bytes()))
+        engine = _core.Model.from_bytes(Path(path).read_bytes())
+        check_notes(engine)
+        return Model(engine)
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None

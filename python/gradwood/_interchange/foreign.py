@@ -18,6 +18,8 @@ from gradwood._data.source import check_unique
 from gradwood._model import Model, assemble
 from gradwood._trees import Tree
 
+_MAX_OUTPUTS = 1_000_000
+
 
 class Unsupported(ValueError):
     """A sound model that has no equal here."""
@@ -42,6 +44,13 @@ def reading(library: str) -> Iterator[None]:
         raise ValueError(f"this is not a model of {library}, or it is damaged: {cause}") from error
 
 
+def checked_outputs(count: int) -> int:
+    """Before any room is made for them."""
+    if not 0 < count <= _MAX_OUTPUTS:
+        raise ValueError(f"it has {count:,} outputs, but from 1 to {_MAX_OUTPUTS:,} are allowed")
+    return count
+
+
 def renumbered(
     first: Array,
     second: Array,
@@ -51,6 +60,8 @@ def renumbered(
     round: int,
 ) -> Tree:
     """From each node's children, -1 in a leaf, and its fields. `sets` go to the first child."""
+    if not 0 <= output < _MAX_OUTPUTS or round < 0:
+        raise ValueError("a tree's output or round is out of range")
     levels = [np.zeros(1, np.intp)]
     count = 1
     while len(splits := levels[-1][first[levels[-1]] >= 0]):

@@ -17,6 +17,7 @@ from gradwood._data.column import Array
 from gradwood._interchange.foreign import (
     Categories,
     Unsupported,
+    checked_outputs,
     foreign_model,
     foreign_schema,
     reading,
@@ -84,7 +85,7 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
         raise Unsupported(
             "LightGBM's linear_tree cannot be imported, since leaves here are constants"
         )
-    outputs = int(header["num_tree_per_iteration"])
+    outputs = checked_outputs(int(header["num_tree_per_iteration"]))
     scale = float(dict(option.split(":") for option in options).get("sigmoid", 1))
     if "average_output" in header:
         scale /= max(len(trees) // outputs, 1)

@@ -47,6 +47,8 @@ class _Reader:
 
     def _container(self, end: bytes) -> Any:
         marker = self._take(1) if self._skips(b"$") else None
+        if marker in _CONSTANTS:
+            raise ValueError("a container's items take no bytes, so nothing bounds their number")
         count = self._count() if self._skips(b"#") else None
         if marker in _TYPES and count is not None and end == b"]":
             return self._numbers(marker, count)

@@ -18,6 +18,7 @@ from gradwood._interchange import ubjson
 from gradwood._interchange.foreign import (
     Categories,
     Unsupported,
+    checked_outputs,
     foreign_model,
     foreign_schema,
     reading,
@@ -82,7 +83,7 @@ def model_of(
     if name not in OBJECTIVES:
         raise Unsupported(f"XGBoost's objective {name!r} cannot be imported")
     objective, model = OBJECTIVES[name], booster.get("gbtree", booster)["model"]
-    outputs = max(int(shape["num_class"]), int(shape.get("num_target", 1)))
+    outputs = checked_outputs(max(int(shape["num_class"]), int(shape.get("num_target", 1))))
     scores = np.broadcast_to(np.float32(json.loads(shape["base_score"])), outputs)
     forest = _core.Forest(base_margins(objective.link, scores))
 
