@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <exception>
+#include <thread>
 #include <utility>
 
 #include "core/buffer.h"
@@ -17,17 +18,22 @@
 namespace gradwood {
 namespace {
 
+// OpenMP keeps the threads of each caller's last team.
+thread_local size_t last_team = 1;
+
 #if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
 // After a fork, libgomp waits for threads that the child does not have. Ending them just before
 // makes both processes start new ones on demand.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+void end_threads() {
+  omp_pause_resource_all(omp_pause_hard);
+  last_team = 1;
+}
+[[maybe_unused]] const int kForkHandler = pthread_atfork(end_threads, nullptr, nullptr);
 #endif
 
 #ifdef _OPENMP
 size_t team_size(size_t requested) {
-  // OpenMP ends the process if it cannot start a thread, and so many would gain nothing.
-  constexpr size_t kMostThreads = 256;
+  constexpr size_t kMostThreads = 256;  // more would gain nothing
   if (requested > 0) return std::min(requested, kMostThreads);
   static const size_t quota = cpu_quota("/");
   const auto allowed = static_cast<size_t>(std::min(omp_get_num_procs(), omp_get_max_threads()));
@@ -38,6 +44,24 @@ size_t this_worker() { return static_cast<size_t>(omp_get_thread_num()); }
 size_t team_size(size_t /*requested*/) { return 1; }
 size_t this_worker() { return 0; }
 #endif
+
+// OpenMP ends the process if it cannot start a thread, so ordinary threads try first.
+bool can_start(size_t team) {
+  if (team <= last_team) return true;
+  std::vector<std::thread> trials;
+  trials.reserve(team - last_team);
+  bool has_room = true;
+  try {
+    while (last_team + trials.size() < team) trials.emplace_back([] {});
+  } catch (const std::exception&) {
+    has_room = false;
+  }
+  for (std::thread& trial : trials) trial.join();
+  return has_room;
+}
+
+// A thread's first exception allocates its record of them, and ends the process if it cannot.
+void prepare_to_throw() { [[maybe_unused]] const volatile int count = std::uncaught_exceptions(); }
 
 // Each worker starts on its own stretch of the tasks, so that pass after pass it meets the same
 // rows in its cache, and then helps with the others' stretches.
@@ -73,7 +97,7 @@ void Workers::run(size_t tasks, size_t team,
     task(index, worker);
     if (worker == 0) poll();
   };
-  if (team == 1 || tasks <= 1) {
+  if (team == 1 || tasks <= 1 || !can_start(team)) {
     for (size_t index = 0; index < tasks; ++index) run_one(index, 0);
     return;
   }
@@ -85,11 +109,13 @@ void Workers::run(size_t tasks, size_t team,
   }
   std::atomic<bool> failed{false};
   std::exception_ptr error;
+  const bool has_new_threads = std::exchange(last_team, team) < team;
 #ifdef _OPENMP
 #pragma omp parallel num_threads(static_cast<int>(team))
 #endif
   {
     const size_t worker = this_worker();
+    if (has_new_threads) prepare_to_throw();
     try {
       for (size_t offset = 0; offset < team; ++offset) {
         Stretch& stretch = stretches[(worker + offset) % team];

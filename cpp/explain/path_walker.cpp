@@ -136,9 +136,11 @@ void PathWalker::leave(size_t depth, const Credit& credit) {
 // A pair's interaction has both features' (o − z) / f in the integral, and each gets half.
 void PathWalker::credit_pairs(size_t depth, const Lanes* changes, const Credit& credit) const {
   const size_t own = used_->ids[path_[depth].position];
-  for (size_t above = 1; above < depth; ++above) {
+  // Only each feature's last step counts, so a long path is searched by its features.
+  for (size_t next = 0; next < std::min(depth, places_.size()); ++next) {
+    const size_t above = depth > places_.size() ? places_[next] : next;
     const Step& step = path_[above];
-    if (places_[step.position] != above) continue;
+    if (above == 0 || above == depth || places_[step.position] != above) continue;
     Lanes halves{};
     for (size_t point = 0; point < points_; ++point) {
       const Factor factor(step.share, quadrature_->points[point]);

@@ -10,6 +10,8 @@ from gradwood._data.column import Array, Column
 from gradwood._data.levels import Levels
 from gradwood._data.per_row import reject_rows
 
+MAX_CLASSES = 10_000
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -19,7 +21,13 @@ class Classes:
     @classmethod
     def of(cls, labels: Column) -> Classes:
         given = labels.values if labels.levels is None else labels.levels
-        return cls(Levels.used_in(labels), given.dtype.name)
+        levels = Levels.used_in(labels)
+        if len(levels) > MAX_CLASSES:
+            raise ValueError(
+                f"y has {len(levels):,} different values, but at most {MAX_CLASSES:,} classes are "
+                "allowed; if it is a quantity use regression, or else merge the rare classes"
+            )
+        return cls(levels, given.dtype.name)
 
     def __len__(self) -> int:
         return len(self.levels)

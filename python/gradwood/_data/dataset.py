@@ -20,6 +20,9 @@ from gradwood._data.source import Source, check_unique, open_table, read_vector
 
 Categorical: TypeAlias = Literal["auto"] | Iterable[str | int] | None
 
+MAX_ROWS = 2**31 - 1  # as in cpp/core/index.h
+MAX_COLUMNS = 2**28 - 1  # as in cpp/predict/walker.h
+
 
 class Dataset:
     """A table with its labels.
@@ -52,6 +55,7 @@ class Dataset:
     ) -> None:
         self._source = source = open_table(X)
         check_unique(source.names or [])
+        _check_size(source)
         for count, what in ((source.rows, "sample(s)"), (source.width, "feature(s)")):
             if count == 0:
                 shape = (source.rows, source.width)
@@ -294,6 +298,16 @@ class Dataset:
 def check_is_dataset(data: object) -> None:
     if not isinstance(data, Dataset):
         raise TypeError(f"data is a {type(data).__name__}; wrap it as gradwood.Dataset(X, y)")
+
+
+def _check_size(source: Source) -> None:
+    """Before anything is made for each row or column."""
+    for count, most, what, fix in (
+        (source.rows, MAX_ROWS, "rows", "take a sample, or share them among Dask workers"),
+        (source.width, MAX_COLUMNS, "columns", "drop the empty ones, or hash them into fewer"),
+    ):
+        if count > most:
+            raise ValueError(f"X has {count:,} {what}, but at most {most:,} are allowed; {fix}")
 
 
 def _declared_positions(categorical: Categorical, source: Source) -> set[int] | None:

@@ -34,6 +34,7 @@ def read_weights(weight: Any, rows: int) -> Array:
     weights = to_floats(read_vector(weight, "weight", rows), "weight").copy()
     reject_rows(~np.isfinite(weights), "weight", "NaN or infinite", "give 0 to leave a row out")
     reject_rows(weights < 0, "weight", "negative", "weights must be at least 0")
+    reject_rows(weights > 1e200, "weight", "above 1e200", "divide them all by the largest")
     if not weights.any():
         raise ValueError(
             f"every weight is zero, in all {rows} rows from row 0; some must be positive"

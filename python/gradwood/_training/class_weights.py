@@ -33,6 +33,11 @@ def class_weigher(
         factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
     else:
         factors = _listed(by_class or {}, task.classes)
+    if (largest := max([of_second, *(factors if isinstance(by_class, Mapping) else [])])) > 1e30:
+        raise BadParameter(
+            f"{'scale_pos_weight' if largest == of_second else 'class_weight'} gives a class a "
+            f"weight of {largest:g}, but at most 1e30 is allowed; use a smaller one"
+        )
     factors[1] *= of_second
 
     def weigh(rows: Dataset) -> Dataset:

@@ -80,7 +80,10 @@ def dump(nodes: list[dict[str, Any]], with_stats: bool, form: str) -> str:
 
     if form not in ("text", "json"):
         raise Lacking(f"dump_format={form!r}")
-    return lines(nested(0, 0), 0) if form == "text" else json.dumps(nested(0, 0))
+    try:
+        return lines(nested(0, 0), 0) if form == "text" else json.dumps(nested(0, 0))
+    except RecursionError:
+        raise ValueError("a tree is too deep for a nested dump; use trees_to_dataframe") from None
 
 
 def question(node: dict[str, Any]) -> str:
