@@ -90,6 +90,10 @@ void bind_objective(py::module_& module) {
       .def_property_readonly("outputs", &Objective::outputs)
       .def_property_readonly("link", &Objective::link)
       .def_property_readonly("metric", &Objective::metric)
+      .def("check",
+           [](const Objective& objective, const Borrowing<Targets>& targets) {
+             check_targets(objective, targets.value, targets.value.rows());
+           })
       .def("derivatives", derivatives)
       .def("score", score_responses)
       .def("intercept", intercept, WithoutGil());

@@ -22,7 +22,7 @@ from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
 from gradwood._training.trials import Arena
-from gradwood._training.validation import weigh_classes
+from gradwood._training.validation import check_undivided, weigh_classes
 from gradwood.callbacks import Callback, Checkpoint
 
 
@@ -72,6 +72,7 @@ def cv(
     task = Task.of(given, data, None)
     planner = Planner(given, data, task, own, None, has_valid=True)
     data, _ = weigh_classes(data, {}, task, given)
+    check_undivided(data, task)
     made = make_folds(folds, data, task.strata(data), planner.params["random_state"])
     check_queries(made, data._group_codes() if task.objective in RANKING else None)
     params, arenas = planner.params, planner.arenas(data, made)

@@ -24,7 +24,9 @@ class Ground:
         self, data: Dataset, task: Task, params: dict[str, Any], init_model: Model | None
     ) -> None:
         task.check_learnable(data)
-        has_stand_ins = params["preset"] == "auto" and data._is_small()
+        # A row's stand-in may lead it to another leaf than its category does, and spoil the counts.
+        counts_rows = params["min_samples_leaf"] > 1
+        has_stand_ins = params["preset"] == "auto" and data._is_small() and not counts_rows
         if has_stand_ins and (data._schema() if init_model is None else init_model._schema).levels:
             data = data._in_memory()
         labels = task.encode(data)

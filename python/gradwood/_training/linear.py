@@ -185,7 +185,7 @@ class LinearTraining:
         encoder = _core.TableEncoder(data._select(self._table), terms)
         self._measure(encoder, labels.reshape(len(data), -1), objective, threads)
         scaling = self._moments[0].scaling(
-            schema, self._total_weight, self._units, is_sparse=data._source.csr is not None
+            schema, self._units, is_sparse=data._source.csr is not None
         )
         return Problem(encoder, targets, len(data), objective, scaling), position
 

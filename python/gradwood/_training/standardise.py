@@ -13,6 +13,7 @@ from gradwood._data.schema import Schema
 from gradwood._training.task import Task
 
 # A centred feature costs time at every step, so a sparse table's rarer ones are only scaled.
+# Gaps do not count as zeros: without those, the values may lie many deviations from zero.
 _LEAST_SHARE_TO_CENTRE = 0.1
 
 
@@ -44,12 +45,10 @@ class Moments:
         nonzero_weight = self.nonzero_weight + other.nonzero_weight
         return Moments(weight, nonzero_weight, self.mean + share * shift, variance)
 
-    def scaling(
-        self, schema: Schema, rows: float, units: Units, *, is_sparse: bool
-    ) -> _core.Scaling:
+    def scaling(self, schema: Schema, units: Units, *, is_sparse: bool) -> _core.Scaling:
         # Standardised, a rare value would be huge, and so would the effect of a step on its row.
         scale = self.deviation * np.sqrt(_ratio(self.weight, self.nonzero_weight))
-        is_common = self.nonzero_weight >= _LEAST_SHARE_TO_CENTRE * rows
+        is_common = self.nonzero_weight >= _LEAST_SHARE_TO_CENTRE * self.weight
         centre = np.where(is_common | (not is_sparse or schema.missing == 0), self.mean, np.nan)
         centre[list(schema.levels)] = np.nan
         parts = (scale, self.deviation, centre, units.margin, units.gradient)

@@ -20,7 +20,13 @@ from gradwood._training.planning import Planner
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
 from gradwood._training.trials import Plan
-from gradwood._training.validation import Valid, complete_sets, name_sets, weigh_classes
+from gradwood._training.validation import (
+    Valid,
+    check_undivided,
+    complete_sets,
+    name_sets,
+    weigh_classes,
+)
 from gradwood.callbacks import Callback, EarlyStopping
 
 
@@ -88,6 +94,8 @@ def train_for(
     if planner.params["preset"] == "auto":
         warn_without_stand_ins(data)
     data, sets = weigh_classes(data, sets, task, given)
+    if boost is boost_here and (planner.stops or planner.chooses_rate):
+        check_undivided(data, task)
     training = _Training(planner, task, given, own, start, boost)
     holds_out_for_good = planner.params["preset"] == "plain" and planner.params["folds"] is None
     if sets or not planner.stops or holds_out_for_good:

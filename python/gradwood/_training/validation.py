@@ -50,6 +50,13 @@ def entries_of(valid: Any, kind: type) -> dict[str, Any]:
     return named
 
 
+def check_undivided(data: Dataset, task: Task) -> None:
+    """Before folds or a sample are drawn, in which an error would count only some of the rows."""
+    if task.classes is None:
+        labels = task.encode(data)
+        task.engine_objective(labels).check(task.targets(data, labels))
+
+
 def complete_sets(
     data: Dataset, sets: dict[str, Dataset], task: Task, params: dict[str, Any]
 ) -> tuple[Dataset, dict[str, Dataset]]:
@@ -58,6 +65,7 @@ def complete_sets(
         return data, sets
     if params["validation_fraction"] is None:
         return data, {} if params["eval_metric"] == "auto" else {"train": data._to_score()}
+    check_undivided(data, task)
     rest, held = hold_out(
         data, params["validation_fraction"], params["random_state"], task.strata(data)
     )
