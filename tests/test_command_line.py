@@ -12,6 +12,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import gradwood as gw
 from gradwood._cli.main import main
+from gradwood._files.table_file import Dialect, TableFile
 from samples import fit, mixed, numbers, r2, trees
 
 QUICK = ["--preset", "plain", "--n-estimators", "10"]
@@ -137,6 +138,56 @@ def test_text_matches_a_model_however_it_is_padded_or_composed(trained_on, run):
     pd.DataFrame({"town": cells, "id": 1}).to_csv("t.csv", index=False)
     run("predict", "m.gw", "t.csv", "--output", "p.csv")
     assert (pd.read_csv("p.csv")["prediction"] > 3).all()
+
+
+def test_a_tab_in_one_category_leaves_the_others_trimmed(run):
+    Path("t.csv").write_text("town,y\n" + ' Bern,5.5\n"Oslo\t",0\nRome,0\nRome,0\n' * 20)
+    run(*train("t.csv"))
+    run("predict", "m.gw", "t.csv", "--output", "p.csv")
+    assert pd.read_csv("p.csv")["prediction"][0] > 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("y,a\n1,1 #1\n2,2\n#,3\n3,4\n", {"y": ["1", "2", "#", "3"], "a": ["1 #1", "2", "3", "4"]}),
+        ("a,y\n'tis,1\nx,2\nboys',3\n", {"a": ["'tis", "x", "boys'"], "y": [1, 2, 3]}),
+        ("a,y\n'one, two',1\nx,2\n", {"a": ["one, two", "x"], "y": [1, 2]}),
+        ("EU,NA\n1,2\n3,NA\n", {"EU": [1, 3], "NA": [2, None]}),
+        ("key,value\n1,2\n", {"key": [1], "value": [2]}),
+    ],
+    ids=["hashes", "apostrophes", "single quotes", "named like a gap", "named like a map"],
+)
+def test_cells_and_names_are_read_as_written(text, cells):
+    Path("t.csv").write_text(text)
+    file = TableFile("t.csv", Dialect())
+    assert file.read({name: f'"{name}"' for name in file.types}).to_pydict() == cells
+
+
+def test_durations_in_parquet_are_the_same_in_any_unit(run):
+    frame = pd.DataFrame({"wait": np.arange(60).astype("m8[s]"), "y": np.arange(60) / 2})
+    frame.to_parquet("seconds.parquet")
+    frame.astype({"wait": "m8[ns]"}).to_parquet("nanoseconds.parquet")
+    run(*train("seconds.parquet"))
+    run("predict", "m.gw", "nanoseconds.parquet", "--output", "p.parquet")
+    expected = fit(frame[["wait"]], frame["y"]).predict(frame)
+    assert_array_equal(pd.read_parquet("p.parquet")["prediction"], expected)
+
+
+def test_batches_are_streamed_and_outlast_other_queries():
+    rows = 3_000_000
+    pd.DataFrame({"x": np.arange(rows)}).to_parquet("t.parquet")
+    file = TableFile("t.parquet", Dialect())
+    batches = file.batches({"x": "x"}, keeps_blank=True)
+    first = next(batches)
+    assert file.rows("SELECT count(*) FROM cells") == [(rows,)]
+    assert_array_equal(np.concatenate([each["x"] for each in (first, *batches)]), np.arange(rows))
+
+    failing = {"x": f"CASE WHEN x < {rows - 1} THEN x ELSE error('the last row') END"}
+    batches = file.batches(failing, keeps_blank=True)
+    assert next(batches) == first
+    with pytest.raises(ValueError, match="the last row"):
+        list(batches)
 
 
 def test_an_empty_column_changes_nothing(table, run):

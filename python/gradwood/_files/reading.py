@@ -159,8 +159,13 @@ def _feature_expressions(file: TableFile, schema: Any, others: Collection[str]) 
 def _is_tidy(levels: Levels) -> bool:
     """A model that was trained on padded text must get its cells as they are."""
     return not levels.is_text() or all(
-        text == unicodedata.normalize("NFC", text.strip()) for text in levels.values
+        unicodedata.is_normalized("NFC", text) and not _is_padded(text) for text in levels.values
     )
+
+
+def _is_padded(text: str) -> bool:
+    """As DuckDB's trim sees it, which takes off spaces of any width but no tabs."""
+    return any(unicodedata.category(end) == "Zs" for end in text[:1] + text[-1:])
 
 
 def _converted(file: TableFile, name: str, kind: Kind) -> str:
