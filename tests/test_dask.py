@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, futures_of
+from sklearn import config_context
 from sklearn.base import clone
 
 import gradwood as gw
@@ -289,6 +290,27 @@ def test_estimators(client, kind):
             getattr(pickle.loads(pickle.dumps(fitted)), method)(X), wanted
         )
     assert fitted.score(table, labels, **extra) == expected.score(X, y, **extra)
+
+
+def test_a_clone_shares_the_client_and_keeps_what_is_routed(client):
+    with config_context(enable_metadata_routing=True):
+        original = gd.BoostedRegressor(client=client).set_fit_request(offset=True)
+        twin = clone(original)
+        assert twin.get_metadata_routing().consumes("fit", ["offset"]) == {"offset"}
+    assert twin.client is original.client is client
+
+
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_rows_are_counted_on_the_cluster_whatever_scheduler_is_set(client, is_frame):
+    is_kept = SIGNAL > 3
+    rows, labels, kept = NUMBERS[is_kept], SIGNAL[is_kept], spread(client, is_kept)
+    table = dd.from_array(rows, chunksize=500) if is_frame else spread(client, NUMBERS)[kept]
+    y = spread(client, SIGNAL)[kept]
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("the client was passed over")):
+        model = gd.train(client, table, y, offset=y / 2, **PLAIN)
+        result = client.compute(gd.predict(client, model, table, offset=y), sync=True)
+    expected = gw.train(gw.Dataset(rows, labels, offset=labels / 2), **PLAIN)
+    np.testing.assert_array_equal(result, expected.predict(rows, offset=labels))
 
 
 @pytest.mark.parametrize("output", ["response", "margin", "label", "leaf"])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
 import dask
 from distributed import Client, default_client
-from sklearn.base import clone
 
 from gradwood._atomic import FilePath
 from gradwood._estimators import boosted
@@ -73,12 +73,10 @@ class _OnCluster(boosted._Boosted):
         return {**super().__getstate__(), "client": None}
 
     def __sklearn_clone__(self) -> Self:
-        own = {
-            name: clone(x, safe=False)
-            for name, x in self.get_params(deep=False).items()
-            if name != "client"
-        }
-        return type(self)(client=self.client, **own)
+        """A client cannot be copied, so the clone shares it."""
+        twin: Self = super(_OnCluster, copy.copy(self)).__sklearn_clone__()
+        twin.client = self.client
+        return twin
 
     def _by_partition(self, name: str, X: Any, offset: Any) -> Any:
         if not is_partitioned(X):

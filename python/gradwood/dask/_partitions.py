@@ -9,7 +9,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Future, futures_of
+from distributed import Client, Future, futures_of
 
 from gradwood.dask._cluster import Cluster
 
@@ -39,11 +39,11 @@ def in_whole_rows(X: Any) -> Any:
     return X.rechunk({1: -1}) if isinstance(X, da.Array) else _settled(X)
 
 
-def divided_like(lengths: tuple[int, ...], values: Any, name: str) -> Any:
+def divided_like(client: Client, lengths: tuple[int, ...], values: Any, name: str) -> Any:
     """In partitions of those lengths. What is not Dask's yet is divided here."""
     if not isinstance(values, da.Array) and is_partitioned(values):
         values = _settled(values)
-        if lengths_of(values) == lengths:
+        if lengths_of(client, values) == lengths:
             return values
         values = values.map_partitions(np.asarray)
     if not isinstance(values, da.Array):
@@ -53,7 +53,8 @@ def divided_like(lengths: tuple[int, ...], values: Any, name: str) -> Any:
             f"{name} is a single value, but must have one a row; give the column itself"
         )
     if math.isnan(values.shape[0]):
-        values = values.copy().compute_chunk_sizes()
+        chunks = (lengths_of(client, values), *values.chunks[1:])
+        values = values.map_blocks(lambda block: block, chunks=chunks, dtype=values.dtype)
     if values.shape[0] != sum(lengths):
         raise ValueError(f"{name} has {values.shape[0]} values, but X has {sum(lengths)} rows")
     return values.rechunk((lengths, *(-1 for _ in values.shape[1:])))
@@ -64,15 +65,14 @@ def persist(cluster: Cluster, data: Dataset) -> list[Partition]:
     if data.y is None:
         raise ValueError("training requires y to be passed, but the target y is None")
     client, given = cluster.client, vars(data) | {"X": in_whole_rows(data.X)}
-    with client.as_current():
-        held = {k: client.persist(_settled(v)) for k, v in given.items() if is_partitioned(v)}
-        cluster.locate(futures_of(list(held.values())))
-        lengths = lengths_of(held["X"])
-        fields = {
-            k: v if k == "X" else client.persist(divided_like(lengths, v, k))
-            for k, v in (given | held).items()
-            if v is not None
-        }
+    held = {k: client.persist(_settled(v)) for k, v in given.items() if is_partitioned(v)}
+    cluster.locate(futures_of(list(held.values())))
+    lengths = lengths_of(client, held["X"])
+    fields = {
+        k: v if k == "X" else client.persist(divided_like(client, lengths, v, k))
+        for k, v in (given | held).items()
+        if v is not None
+    }
     columns = (
         sorted(futures_of(each), key=lambda future: future.key[1:]) for each in fields.values()
     )
@@ -92,7 +92,11 @@ def _settled(values: Any) -> Any:
     return values.optimize()
 
 
-def lengths_of(X: Any) -> tuple[int, ...]:
-    if isinstance(X, da.Array):
-        return tuple((X.copy().compute_chunk_sizes() if math.isnan(X.shape[0]) else X).chunks[0])
-    return tuple(X.map_partitions(len).compute())
+def lengths_of(client: Client, values: Any) -> tuple[int, ...]:
+    """The client is asked by name, since `compute` prefers any scheduler in Dask's settings."""
+    if not isinstance(values, da.Array):
+        return tuple(client.compute(values.map_partitions(len), sync=True))
+    if not math.isnan(values.shape[0]):
+        return tuple(values.chunks[0])
+    blocks = values.to_delayed().reshape(values.numblocks[0], -1)[:, 0]
+    return tuple(client.compute([dask.delayed(len)(block) for block in blocks], sync=True))

@@ -46,12 +46,11 @@ def map_rows(
     X, is_array = in_whole_rows(X), isinstance(X, da.Array)
     no_offsets = None if offset is None else np.zeros((0, len(model._engine.forest.base)))
     empty = method(np.zeros((0, X.shape[1])) if is_array else X._meta, offset=no_offsets)
-    with client.as_current():
-        offsets = (
-            [None] * X.npartitions
-            if offset is None
-            else _blocks(divided_like(lengths_of(X), offset, "offset"))
-        )
+    offsets = (
+        [None] * X.npartitions
+        if offset is None
+        else _blocks(divided_like(client, lengths_of(client, X), offset, "offset"))
+    )
     shared = dask.delayed(_Shared(method), traverse=False)
     lengths = X.chunks[0] if is_array else [math.nan] * X.npartitions
     blocks = [
