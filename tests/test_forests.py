@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_digits
@@ -13,6 +14,9 @@ from samples import every_method, mixed, numbers, trees
 from slow_booster import SlowBooster
 
 ONE_TREE = {"n_estimators": 1, "bootstrap": False, "colsample_bynode": 1.0}
+needs_a_reference_for_gaps = pytest.mark.skipif(
+    sklearn.__version__.startswith(("1.6.", "1.7.")), reason="its trees split gaps otherwise"
+)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -31,6 +35,7 @@ def test_one_tree_on_all_the_rows_is_the_slow_booster_s(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@needs_a_reference_for_gaps
 def test_classes_are_split_by_gini_s_criterion(seed):
     X, _, _, _ = random_problem(seed)
     rng = np.random.default_rng(seed)
@@ -43,6 +48,7 @@ def test_classes_are_split_by_gini_s_criterion(seed):
 
 @pytest.mark.parametrize("least", [3, 16])
 @pytest.mark.parametrize("classes", [0, 2, 6])
+@needs_a_reference_for_gaps
 def test_nodes_of_every_size_and_width_split_as_scikit_learn_s(classes, least):
     rng = np.random.default_rng(classes)
     X = np.float32(rng.integers(0, [2] * 6 + [40] * 7, (500, 13)))

@@ -2,6 +2,7 @@ import json
 
 import lightgbm
 import numpy as np
+import onnx
 import onnxruntime
 import pandas as pd
 import pytest
@@ -197,6 +198,7 @@ def test_xgboost_predicts_our_model_in_batches_and_row_by_row(name, suffix, tmp_
 
 
 def run_onnx(path, X, dtype, **inputs):
+    onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path)
     listed = json.loads(session.get_modelmeta().custom_metadata_map["categories"])
     codes = {

@@ -75,7 +75,7 @@ def test_a_frame_gives_logistic_regression_on_its_encoding(classes):
         [
             *columns,
             scale(np.array(frame["open"], float)),
-            scale(np.array(frame["day"].astype("int64")) / 1e9),
+            scale(frame["day"].dt.day_of_year.to_numpy(float)),
         ]
     )
     theirs = LogisticRegression(tol=1e-8, max_iter=999).fit(

@@ -98,14 +98,14 @@ def test_long_work_in_a_terminal_has_a_progress_bar():
 def test_loading_and_predicting_import_only_numpy(tmp_path):
     fit(*numbers()).save(tmp_path / "m.gw")
     script = """
-        import sys
+        import sys, numpy
         before = set(sys.modules)
         import gradwood
         gradwood.load("m.gw").predict([[1, 2, 3, 4]])
         names = {name.split(".")[0] for name in set(sys.modules) - before}
         print(*sorted(n for n in names - sys.stdlib_module_names if not n.startswith("_")))
     """
-    assert run(script, cwd=tmp_path) == ["gradwood", "numpy"]
+    assert set(run(script, cwd=tmp_path)) - {"numpy"} == {"gradwood"}
 
 
 def test_nothing_is_written_unasked(tmp_path):

@@ -2,6 +2,7 @@ import datetime as dt
 import decimal
 import tracemalloc
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -27,6 +28,7 @@ FORMS = {
     "nullable": lambda X: pd.DataFrame(X).astype("Int16"),
     "arrow-backed": lambda X: pd.DataFrame(X).astype("int32[pyarrow]"),
     "pandas sparse": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+    "dask": lambda X: dd.from_pandas(pd.DataFrame(X), npartitions=3),
     "polars": pl.DataFrame,
     "lazy": lambda X: pl.DataFrame(X).lazy(),
     "arrow": lambda X: pa.table(list(X.T), names=list("abcd")),
@@ -261,7 +263,12 @@ def test_text_that_cannot_be_saved_is_refused_before_training(cell):
 @pytest.mark.parametrize(
     "frame",
     [
-        pa.table({"a": pa.array(["x", None, "y", "y"], pa.string_view())}),
+        pytest.param(
+            pa.table({"a": pa.array(["x", None, "y", "y"], pa.string_view())}),
+            marks=pytest.mark.skipif(
+                int(pa.__version__.split(".")[0]) < 18, reason="Arrow cannot yet cast its views"
+            ),
+        ),
         pa.table({"a": [1, 2, 3, 4], "b": pa.array([None] * 4, pa.string())}),
         pl.DataFrame({"a": pl.Series([1, None, 2**70, 2**70], dtype=pl.Int128)}),
         pd.DataFrame({"a": pd.period_range("2020-01", periods=4, freq="M")}),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -103,18 +103,19 @@ class Census:
                 return None
             return stack([getattr(part, field)[is_kept] for part, is_kept in kept])
 
+        stack_sparse = partial(sparse.vstack, format="csr")
         return replace(
             reduce(Census._counted_with, parts),
             numbers=sample("numbers"),
             weights=sample("weights"),
-            values=sample("values", np.concatenate if first.absent is None else sparse.vstack),
+            values=sample("values", np.concatenate if first.absent is None else stack_sparse),
         )
 
     def outline(self, max_bin: int, threads: int) -> Outline:
         if self.absent is None:
             table = _core.Table.matrix(self.values, np.nan)
         else:
-            csr = self.values.tocsr()
+            csr = self.values
             table = _core.Table.sparse(csr.indptr, csr.indices, csr.data, np.nan, self.absent)
         levels = self.schema.level_counts()
         cuts = _core.cuts_of_sample(

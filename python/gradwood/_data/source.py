@@ -59,6 +59,8 @@ def _as_read(column: Column, name: str, *, as_category: bool) -> Column:
 def open_table(X: Any) -> Source:
     if isinstance(X, Source | Columns):
         return X if isinstance(X, Source) else X.source()
+    if (dask := sys.modules.get("dask.dataframe")) is not None and isinstance(X, dask.DataFrame):
+        X = X.compute()  # narwhals is giving up Dask
     if is_pandas(X, "DataFrame"):
         labels = list(X.columns)
         return Source(

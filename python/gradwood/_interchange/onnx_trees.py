@@ -70,7 +70,7 @@ def tree_attributes(
             tree.left,
             tree.feature,
             thresholds[index],
-            tree.missing_left,
+            tree.missing_left.astype(int),  # protobuf takes no truth values for integers
             tree.value,
             tree.category_count,
         )
