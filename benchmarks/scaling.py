@@ -35,11 +35,12 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=default)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2, 4, 8, 16])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="a twentieth of the rows")
     options = parser.parse_args()
     print(f"{'threads':13}" + "".join(f"{threads:>10}" for threads in options.threads))
     for name in options.workloads:
         make, settings = WORKLOADS[name]
-        data = make(1.0)
+        data = make(0.05 if options.quick else 1.0)
         runs = [
             [seconds(data, settings, n) for n in options.threads] for _ in range(options.repeats)
         ]

@@ -94,14 +94,15 @@ def main() -> None:
     parser.add_argument("--no-one-row", action="store_true")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cache", type=Path, default=Path("build/serving"))
+    parser.add_argument("--quick", action="store_true", help="a twentieth of the rows")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     print(f"{gw.build_info()['isa']:9} trees  ns a row, tree    faster  SHAP µs a row    faster")
-    last = None
+    last, scale = None, 0.05 if options.quick else 1.0
     for name in options.workloads:
         make, settings = WORKLOADS[name]
-        data, settings = make(1.0), replace(settings, rounds=500) if name == "tall" else settings
-        booster = trained(options.cache / f"{name}.ubj", data, settings, options.threads)
+        data, settings = make(scale), replace(settings, rounds=500) if name == "tall" else settings
+        booster = trained(options.cache / f"{name}-{scale}.ubj", data, settings, options.threads)
         time_batches(name, booster, data.X_test, options.threads)
         last = (booster, data, settings) if name == "tall" else last
     if last and not options.no_one_row:

@@ -42,6 +42,12 @@ def run_workload(name: str, options: argparse.Namespace) -> dict[str, Result]:
     }
 
 
+def fastest_peer(results: dict[str, Result]) -> str:
+    limit = LOSS_MARGIN * results["xgboost"].loss
+    peers = [name for name, r in results.items() if name != "gradwood" and r.loss <= limit]
+    return min(peers, key=lambda library: results[library].seconds)
+
+
 def report(name: str, results: dict[str, Result]) -> None:
     for library, r in results.items():
         print(
@@ -49,12 +55,7 @@ def report(name: str, results: dict[str, Result]) -> None:
         )
     if "xgboost" in results and "gradwood" in results:
         ours, xgboost = results["gradwood"], results["xgboost"]
-        peers = [
-            k
-            for k, r in results.items()
-            if k != "gradwood" and r.loss <= LOSS_MARGIN * xgboost.loss
-        ]
-        fastest = min(peers, key=lambda library: results[library].seconds)
+        fastest = fastest_peer(results)
         print(
             f"{name:12} {results[fastest].seconds / ours.seconds:.1f}× the fastest peer "
             f"({fastest}), {xgboost.seconds / ours.seconds:.1f}× XGBoost, "
@@ -94,6 +95,16 @@ def main() -> None:
     for name in options.workloads:
         all_results[name] = run_workload(name, options)
         report(name, all_results[name])
+    leads = [
+        results[fastest_peer(results)].seconds / results["gradwood"].seconds
+        for name, results in all_results.items()
+        if WORKLOADS[name][1].method == "hist" and {"gradwood", "xgboost"} <= set(results)
+    ]
+    if leads:
+        mean = statistics.geometric_mean(leads)
+        print(
+            f"On bins: {mean:.2f}× the fastest peer as a geometric mean, {min(leads):.2f}× at least"
+        )
     if options.chart:
         draw(all_results, options.chart)
 

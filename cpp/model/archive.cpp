@@ -56,7 +56,8 @@ T take_number(std::string_view& bytes) {
 // Returns what lies between the header and the checksum.
 std::string_view open_envelope(std::string_view file) {
   if (file.substr(0, kMagic.size()) != kMagic.substr(0, file.size())) {
-    fail("this is not a Gradwood model file, or its start is damaged");
+    fail("this is not a Gradwood model file, or its start is damaged; another library's needs ",
+         "from_xgboost or from_lightgbm");
   }
   if (file.size() < kEnvelopeSize) {
     fail("the model file is cut short: it has only ", file.size(), " bytes");

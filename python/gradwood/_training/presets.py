@@ -67,7 +67,7 @@ def settle_validation(
     if stops and not has_valid and not has_folds and params["validation_fraction"] is None:
         raise BadParameter(
             "early_stopping_rounds needs rows to validate on; give a validation set "
-            "(valid= or eval_set=) or a validation_fraction"
+            "(valid= or eval_set=), a validation_fraction or folds"
         )
     return params
 

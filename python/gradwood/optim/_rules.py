@@ -25,7 +25,8 @@ class State:
     Attributes:
         rule: The name of the rule that it is for.
         steps: How many steps have been taken.
-        velocity, squares: v and s of the formulas, or empty if the rule has no such thing.
+        velocity: v of the formulas, or empty if the rule has none.
+        squares: s of the formulas, likewise.
     """
 
     rule: str
