@@ -26,6 +26,14 @@ void bind_step(py::class_<Rule>& rule) {
            "velocity"_a.noconvert(), "squares"_a.noconvert(), "threads"_a);
 }
 
+// Whether it has a velocity, and squares.
+std::pair<bool, bool> kept_by(const Rule& rule) {
+  std::pair<bool, bool> kept;
+  with_rule<double>({rule, 0, 1},
+                    [&](auto update) { kept = {update.kHasVelocity, update.kHasSquares}; });
+  return kept;
+}
+
 Array<double> rates(const Schedule& schedule, uint64_t first, py::ssize_t count) {
   Array<double> all(count);
   std::generate_n(all.mutable_data(), count, [&] { return schedule.at(first++); });
@@ -41,17 +49,10 @@ Target<RowId> shuffled(py::ssize_t rows, uint64_t seed, uint64_t epoch) {
 }  // namespace
 
 void bind_optim(py::module_& module) {
-  py::native_enum<RuleKind>(module, "RuleKind", "enum.Enum")
-      .value("SGD", RuleKind::kSgd)
-      .value("MOMENTUM", RuleKind::kMomentum)
-      .value("NESTEROV", RuleKind::kNesterov)
-      .value("ADAGRAD", RuleKind::kAdagrad)
-      .value("RMSPROP", RuleKind::kRmsProp)
-      .value("ADAM", RuleKind::kAdam)
-      .finalize();
   py::class_<Rule> rule(module, "Rule");
-  rule.def(py::init<RuleKind, double, double, double, bool>());
-  rule.def_property_readonly("lookahead", &Rule::lookahead);
+  rule.def(py::init<std::string, double, double, double, bool, double>());
+  rule.def_readonly("lookahead", &Rule::lookahead);
+  rule.def_property_readonly("keeps", kept_by);
   bind_step<double>(rule);
   bind_step<float>(rule);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "grow/finders.h"
 #include "grow/scan_probe.h"
 #include "train/mixture.h"
 #include "train/random_forest.h"
@@ -19,11 +20,9 @@ TreeParams tree_params(const py::dict& given) {
     return given.contains(name) ? given[name].cast<std::optional<double>>().value_or(0) : 0;
   };
   TreeParams params;
-  const auto method = given["tree_method"].cast<std::string>();
-  if (method == "exact") params.method = Method::kExact;
-  if (method == "approx") {
-    const bool is_local = given["proposal"].cast<std::string>() == "local";
-    params.method = is_local ? Method::kLocalProposal : Method::kGlobalProposal;
+  params.tree_method = given["tree_method"].cast<std::string>();
+  if (params.tree_method == "approx") {
+    params.is_proposal_local = given["proposal"].cast<std::string>() == "local";
     params.sketch_eps = number("sketch_eps");
   }
   params.max_depth = limit("max_depth");
@@ -141,6 +140,7 @@ std::unique_ptr<RandomForest> make_forest(const TrainingTable& table,
 }  // namespace
 
 void bind_training(py::module_& module) {
+  module.def("tree_method_names", tree_method_names);
   py::class_<ScanProbe>(module, "ScanProbe")
       .def(py::init<>())
       .def_readwrite("bounds", &ScanProbe::bounds)

@@ -5,15 +5,14 @@
 
 namespace gradwood {
 
-ExactFinder::ExactFinder(const TrainingTable& table, FixedGradients& gradients, PagedRows& rows,
-                         const TreeParams& params, const Workers& workers)
-    : HistogramFinder(table.bins(), gradients, rows, params, workers, true),
-      values_(*table.values()),
-      blocks_(table.blocks()),
-      probe_(params.probe != nullptr ? *params.probe : own_probe_),
+ExactFinder::ExactFinder(const Workbench& bench)
+    : HistogramFinder(bench, true),
+      values_(*bench.table.values()),
+      blocks_(bench.table.blocks()),
+      probe_(params_.probe != nullptr ? *params_.probe : own_probe_),
       marks_(values_.rows(), 0),
-      block_scanners_(workers.count()) {
-  if (params.method == Method::kLocalProposal) epsilon_ = params.sketch_eps;
+      block_scanners_(workers_.count()) {
+  if (params_.is_proposal_local) epsilon_ = params_.sketch_eps;
   for (const Group& group : table_.layout().groups) {
     std::vector<FeatureId>& categorical = categorical_.emplace_back();
     for (const FeatureId id : group.features)

@@ -18,8 +18,7 @@ namespace gradwood {
 
 class ExactFinder final : public HistogramFinder {
  public:
-  ExactFinder(const TrainingTable& table, FixedGradients& gradients, PagedRows& rows,
-              const TreeParams& params, const Workers& workers);
+  explicit ExactFinder(const Workbench& bench);
 
   size_t batch_size() const override;
 

@@ -74,8 +74,7 @@ class FixedGradients {
  public:
   explicit FixedGradients(const TreeParams& params)
       : needs_counts_(params.min_samples_leaf > 1),
-        needs_precision_(params.method == Method::kExact ||
-                         params.method == Method::kLocalProposal) {}
+        needs_precision_(!params.has_fixed_bins() && !params.cuts_for_each_tree()) {}
 
   // `sampled` is 1 for each row to use, or empty for all. The gradients must outlive the tree.
   // `spare` has a word for each row, and is lent until the tree is grown.

@@ -35,18 +35,16 @@ struct HistogramFinder::Task {
   Range rows;  // by position among the node's
 };
 
-HistogramFinder::HistogramFinder(const BinnedTable& table, FixedGradients& gradients,
-                                 PagedRows& rows, const TreeParams& params, const Workers& workers,
-                                 bool sums_positive)
-    : table_(table),
-      gradients_(gradients),
-      rows_(rows),
-      params_(params),
-      workers_(workers),
+HistogramFinder::HistogramFinder(const Workbench& bench, bool sums_positive)
+    : table_(bench.bins),
+      gradients_(bench.gradients),
+      rows_(bench.rows),
+      params_(bench.params),
+      workers_(bench.workers),
       sums_positive_(sums_positive),
-      pool_(table.layout().histogram_bins),
-      accumulators_(workers.each([&] { return Accumulator(table); })),
-      scanners_(workers.each([&] { return Scanner(table, params); })) {}
+      pool_(table_.layout().histogram_bins),
+      accumulators_(workers_.each([&] { return Accumulator(table_); })),
+      scanners_(workers_.each([&] { return Scanner(table_, params_); })) {}
 
 void HistogramFinder::start(const Regulariser& regulariser, Span<const uint8_t> features) {
   regulariser_ = regulariser;

@@ -21,10 +21,19 @@
 
 namespace gradwood {
 
+// What a finder works with. All of it must outlive the finder.
+struct Workbench {
+  const TrainingTable& table;
+  const BinnedTable& bins;  // the table's own, unless they are cut for each tree
+  FixedGradients& gradients;
+  PagedRows& rows;
+  const TreeParams& params;
+  const Workers& workers;
+};
+
 class HistogramFinder : public SplitFinder {
  public:
-  HistogramFinder(const BinnedTable& table, FixedGradients& gradients, PagedRows& rows,
-                  const TreeParams& params, const Workers& workers, bool sums_positive = false);
+  explicit HistogramFinder(const Workbench& bench, bool sums_positive = false);
 
   // Begins a tree, once the gradients and rows are ready. `features` is 1 for each that it may
   // test.

@@ -2,31 +2,24 @@
 
 #include <utility>
 
-#include "grow/exact_finder.h"
+#include "grow/finders.h"
 #include "grow/grow.h"
 #include "grow/leaf_values.h"
 #include "grow/proposal.h"
 #include "grow/prune.h"
-#include "grow/symmetric_finder.h"
 
 namespace gradwood {
 
 TreeLearner::TreeLearner(const TrainingTable& table, const TreeParams& params,
                          const Workers& workers)
     : table_(table), params_(params), workers_(workers), gradients_(params), leaves_(table.rows()) {
-  if (params.method == Method::kGlobalProposal) return;
+  if (params.cuts_for_each_tree()) return;
   rows_.emplace(table, workers);
   search_in(table.bins());
 }
 
 void TreeLearner::search_in(const BinnedTable& bins) {
-  if (params_.method == Method::kExact || params_.method == Method::kLocalProposal) {
-    finder_ = std::make_unique<ExactFinder>(table_, gradients_, *rows_, params_, workers_);
-  } else if (params_.is_symmetric) {
-    finder_ = std::make_unique<SymmetricFinder>(bins, gradients_, *rows_, params_, workers_);
-  } else {
-    finder_ = std::make_unique<HistogramFinder>(bins, gradients_, *rows_, params_, workers_);
-  }
+  finder_ = make_finder({table_, bins, gradients_, *rows_, params_, workers_});
 }
 
 // A global proposal is the histogram method on bins that are cut anew for each tree.
@@ -42,7 +35,7 @@ void TreeLearner::propose(const Marks& sampled) {
 
 Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
   gradients_.load(gradients, sampled, leaves_.data(), workers_);
-  if (params_.method == Method::kGlobalProposal) propose(sampled);
+  if (params_.cuts_for_each_tree()) propose(sampled);
   const Units units = gradients_.units();
   const Regulariser regulariser(params_, units);
   FeatureSampler features(table_.features(), params_, key);

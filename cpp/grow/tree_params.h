@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "core/index.h"
@@ -13,10 +14,9 @@ constexpr size_t kUnlimited = SIZE_MAX;
 
 struct ScanProbe;
 
-enum class Method : uint8_t { kHistogram, kExact, kGlobalProposal, kLocalProposal };
-
 struct TreeParams {
-  Method method = Method::kHistogram;
+  std::string tree_method = "hist";  // finders.cpp lists them
+  bool is_proposal_local = false;
   double sketch_eps = 0;
   ScanProbe* probe = nullptr;
 
@@ -51,6 +51,10 @@ struct TreeParams {
 
   // The sets of features that may share a path from the root, each ascending. Empty if any may.
   std::vector<std::vector<FeatureId>> interactions;
+
+  // Every other method has sorted columns.
+  bool has_fixed_bins() const { return tree_method == "hist"; }
+  bool cuts_for_each_tree() const { return tree_method == "approx" && !is_proposal_local; }
 };
 
 }  // namespace gradwood

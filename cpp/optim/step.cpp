@@ -24,7 +24,7 @@ template <class T>
 void take_step(const Rule& rule, double rate, uint64_t step, Span<T> weights, Span<const T> grads,
                RuleState<T> state, const Workers& workers) {
   constexpr size_t kBlock = size_t{1} << 15U;
-  with_rule<T>(rule, rate, step, [&](auto update) {
+  with_rule<T>({rule, rate, step}, [&](auto update) {
     const size_t size = weights.size();
     if (grads.size() != size || (update.kHasVelocity && state.velocity.size() != size) ||
         (update.kHasSquares && state.squares.size() != size)) {

@@ -12,15 +12,15 @@
 namespace gradwood {
 
 Descent::Descent(const Encoder& encoder, const Targets& targets, const Objective& objective,
-                 Scaling scaling, const DescentParams& params, DescentState state, Workers workers)
+                 Scaling scaling, DescentParams params, DescentState state, Workers workers)
     : workers_(std::move(workers)),
       encoder_(encoder),
       targets_(targets),
       objective_(objective),
       scaling_(std::move(scaling)),
-      params_(params),
+      params_(std::move(params)),
       state_(state),
-      per_row_(1 / static_cast<double>(params.batch_size)),
+      per_row_(1 / static_cast<double>(params_.batch_size)),
       gradient_(encoder, targets_, objective, workers_),
       order_(encoder.shape.rows) {
   check_targets(objective, targets, encoder.shape.rows);
@@ -32,7 +32,7 @@ Descent::Descent(const Encoder& encoder, const Targets& targets, const Objective
       state.rule.velocity.size() != all || state.rule.squares.size() != all ||
       scaling_.deviation.size() != features || scaling_.centre.size() != features ||
       scaling_.unit.size() != outputs || scaling_.grad_unit.size() != outputs ||
-      2 * features > terms || params.batch_size == 0) {
+      2 * features > terms || params_.batch_size == 0) {
     fail("the state does not match the table and the objective");
   }
 
@@ -46,8 +46,8 @@ Descent::Descent(const Encoder& encoder, const Targets& targets, const Objective
       const double scale = term < features ? scaling_.scale[term] : 1;
       const double share = term < features ? scaling_.deviation[term] / scale : 1;
       terms_.push_back(scale > 0 ? Term{scale / unit, unit / scale, per_row_ / grad_unit / scale,
-                                        params.reg_lambda * (unit / grad_unit) * share * share,
-                                        params.reg_alpha / grad_unit * share}
+                                        params_.reg_lambda * (unit / grad_unit) * share * share,
+                                        params_.reg_alpha / grad_unit * share}
                                  : Term{});
     }
     for (const FeatureId id : centred_) {
@@ -87,7 +87,7 @@ double Descent::descend(const Update& update, size_t index, double grad) {
   double& velocity = state_.rule.velocity[index];
   const double before = Update::kHasVelocity ? velocity : 0;
   const double change = update.step(grad, velocity, state_.rule.squares[index]);
-  return Update::kHasVelocity ? change + params_.rule.lookahead() * (velocity - before) : change;
+  return Update::kHasVelocity ? change + params_.rule.lookahead * (velocity - before) : change;
 }
 
 // A coefficient after its step and its penalties. `grad` is summed over the batch.
@@ -165,13 +165,14 @@ void Descent::run_epoch(Span<const double> rates, uint64_t epoch, uint64_t steps
     const size_t end = std::min(rows, (batch + 1) * size);
     gradient_.add_up(function, {&order_[batch * size], end - batch * size});
     lasting_velocity_ = params_.rule.momentum * lasting_velocity_ + rates[batch];
-    with_rule<double>(params_.rule, rates[batch], ++steps, [&](auto update) { step(update, end); });
+    with_rule<double>({params_.rule, rates[batch], ++steps},
+                      [&](auto update) { step(update, end); });
   }
 
   // The terms that were not in the last batch still owe some of their penalties.
   const double mean_rate =
       std::accumulate(rates.begin(), rates.end(), 0.0) / static_cast<double>(rates.size());
-  with_rule<double>(params_.rule, mean_rate, steps, [&](auto update) {
+  with_rule<double>({params_.rule, mean_rate, steps}, [&](auto update) {
     for (size_t index = 0; index < terms_.size(); ++index) {
       const Term term = terms_[index];
       const double squares = state_.rule.squares[index];

@@ -50,7 +50,7 @@ struct DescentState {
 class Descent {
  public:
   Descent(const Encoder& encoder, const Targets& targets, const Objective& objective,
-          Scaling scaling, const DescentParams& params, DescentState state, Workers workers);
+          Scaling scaling, DescentParams params, DescentState state, Workers workers);
 
   // Takes one step for each rate. `epoch` and `steps` count those that came before.
   void run_epoch(Span<const double> rates, uint64_t epoch, uint64_t steps);

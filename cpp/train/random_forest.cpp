@@ -43,10 +43,10 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
   LossSettings settings;
   settings.columns = targets.columns;
   check_targets(Pointwise<SquaredError>(settings), targets, table.bins().rows());
-  if (params.classes > 2 && tree_params_.method != Method::kHistogram)
+  if (params.classes > 2 && !tree_params_.has_fixed_bins())
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
-  if (tree_params_.method == Method::kHistogram) twins_.emplace(table.bins(), targets);
+  if (tree_params_.has_fixed_bins()) twins_.emplace(table.bins(), targets);
   if (params.classes > 2) twins_->sort_by(targets.labels);
   // Residuals are taken from the median, which no outlier can move away from the ordinary rows.
   sums_.base = params.classes == 0
@@ -88,7 +88,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   Grower& grower = *growers_[worker];
   const Span<const double> labels(targets_.labels_of(column), rows);
   if (std::exchange(grower.column, column) != column) {
-    if (tree_params_.method == Method::kHistogram) {
+    if (tree_params_.has_fixed_bins()) {
       grower.learner = std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes,
                                                     tree_params_, grower.alone);
     } else {

@@ -30,6 +30,7 @@ def linear_loss(
 ) -> float: ...
 def objective_names() -> list[str]: ...
 def metric_names() -> list[str]: ...
+def tree_method_names() -> list[str]: ...
 def higher_is_better(metric: str, objective: Objective, /) -> bool: ...
 
 class Kind(enum.Enum):
@@ -288,20 +289,21 @@ class Mixture:
     def responses(self, watched: int, /) -> _Array: ...
     def forest(self, rounds: int, /) -> Forest: ...
 
-class RuleKind(enum.Enum):
-    SGD = 0
-    MOMENTUM = 1
-    NESTEROV = 2
-    ADAGRAD = 3
-    RMSPROP = 4
-    ADAM = 5
-
 class Rule:
     def __init__(
-        self, kind: RuleKind, momentum: float, memory: float, epsilon: float, inside: bool, /
+        self,
+        name: str,
+        momentum: float,
+        memory: float,
+        epsilon: float,
+        inside: bool,
+        lookahead: float,
+        /,
     ) -> None: ...
     @property
     def lookahead(self) -> float: ...
+    @property
+    def keeps(self) -> tuple[bool, bool]: ...
     def step(
         self,
         rate: float,

@@ -23,17 +23,17 @@ int main(int /*count*/, char** arguments) {
   LossSettings settings;
   settings.classes = 3;
   const auto objective = make_objective(arguments[1], settings);
-  const bool is_exact = std::string(arguments[2]) == "exact";
   TreeParams params;
-  params.method = is_exact ? Method::kExact : Method::kHistogram;
+  params.tree_method = arguments[2];
   params.max_depth = 5;
   params.reg_lambda = params.min_child_weight = 1;
   params.subsample = params.colsample_bynode = 0.8;
 
   const Workers workers(2);
   const std::vector<uint32_t> levels{0, 0, 0, 0, 12};
-  const TrainingTable bins = is_exact ? TrainingTable(table, levels, workers)
-                                      : TrainingTable(table, {}, levels, 256, workers);
+  const TrainingTable bins = params.has_fixed_bins()
+                                 ? TrainingTable(table, {}, levels, 256, workers)
+                                 : TrainingTable(table, levels, workers);
   Booster booster(bins, targets, *objective, {}, params, RandomKey(0), workers);
   for (int round = 0; round < 5; ++round) booster.boost(0.1);
 

@@ -139,7 +139,8 @@ def _check_is_matrix(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X has shape {shape}, but must have rows and columns. Reshape your data with "
-            "reshape(-1, 1) for one feature, or reshape(1, -1) for one row"
+            "reshape(-1, 1) for one feature, or reshape(1, -1) for one row. Make a data frame "
+            "of a list of dicts, and take a frame's row as frame.iloc[[0]]"
         )
 
 

@@ -131,8 +131,8 @@ class TreeParameters(SharedParameters):
     )
     colsample_bytree: float | Auto = _declare(_SHARE, 1.0, "The share of the features for a tree.")
     colsample_bylevel: float | Auto = _declare(_SHARE, 1.0, "The share of a tree's for a level.")
-    tree_method: Literal["auto", "hist", "exact", "approx"] = _declare(
-        OneOf("hist", "exact", "approx"),
+    tree_method: str = _declare(
+        OneOf(*_core.tree_method_names()),
         "hist",
         "Which thresholds are tried: those between fixed bins, all, or hessian-weighted quantiles.",
     )

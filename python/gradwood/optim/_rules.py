@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
 from gradwood import _core
-from gradwood._core import RuleKind
 from gradwood._data.column import Array
 from gradwood._threads import thread_count
 from gradwood._training.rules import Checked, Instance, OneOf, Real, checked
@@ -41,16 +41,14 @@ class Optimizer(Checked):
 
     learning_rate: Rate = field(default=0.01, metadata=_RATE)
 
-    _kind: ClassVar[RuleKind]
-    _has_velocity: ClassVar[bool] = False
-    _has_squares: ClassVar[bool] = False
+    _name: ClassVar[str]  # in the engine
 
     def init(self, w: Array) -> State:
         """The state before the first step of `w`."""
         _check_in_place(w, "w")
         velocity, squares = (
             np.zeros_like(w, subok=False) if is_used else np.zeros(0, w.dtype)
-            for is_used in (self._has_velocity, self._has_squares)
+            for is_used in self._engine().keeps
         )
         return State(type(self).__name__, 0, velocity, squares)
 
@@ -84,7 +82,7 @@ class Optimizer(Checked):
         _check_in_place(w, "w")
         if not isinstance(state, State) or state.rule != type(self).__name__:
             raise ValueError(f"the state is not that of {type(self).__name__}; use its init(w)")
-        for part in [state.velocity] * self._has_velocity + [state.squares] * self._has_squares:
+        for part in compress([state.velocity, state.squares], self._engine().keeps):
             _check_in_place(part, "the state")
             if _layout(part) != _layout(w):
                 raise ValueError(
@@ -92,38 +90,37 @@ class Optimizer(Checked):
                 )
 
     def _engine(self) -> _core.Rule:
-        return _core.Rule(self._kind, 0, 0, 0, True)
+        return _core.Rule(self._name, 0, 0, 0, True, 0)
 
 
 @dataclass(frozen=True)
 class SGD(Optimizer):
     """w ← w − αg"""
 
-    _kind = RuleKind.SGD
+    _name = "sgd"
 
 
 @dataclass(frozen=True)
 class _WithMomentum(Optimizer):
     momentum: float = field(default=0.9, metadata=_BETA)
 
-    _has_velocity = True
+    _name = "momentum"
+    _looks_ahead: ClassVar[bool] = False
 
     def _engine(self) -> _core.Rule:
-        return _core.Rule(self._kind, self.momentum, 0, 0, True)
+        return _core.Rule(self._name, self.momentum, 0, 0, True, self.momentum * self._looks_ahead)
 
 
 @dataclass(frozen=True)
 class Momentum(_WithMomentum):
     """v ← γv + αg; w ← w − v, where γ is `momentum`."""
 
-    _kind = RuleKind.MOMENTUM
-
 
 @dataclass(frozen=True)
 class Nesterov(_WithMomentum):
     """`Momentum` with the gradient taken at `lookahead(w, state)`, which is w − γv."""
 
-    _kind = RuleKind.NESTEROV
+    _looks_ahead = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,10 +129,8 @@ class _Adaptive(Optimizer):
     epsilon: float = field(default=1e-8, metadata=checked(Real(1e-37)))
     epsilon_inside: bool = field(default=True, metadata=checked(OneOf(True, False)))
 
-    _has_squares = True
-
     def _engine(self) -> _core.Rule:
-        return _core.Rule(self._kind, *self._betas(), self.epsilon, bool(self.epsilon_inside))
+        return _core.Rule(self._name, *self._betas(), self.epsilon, bool(self.epsilon_inside), 0)
 
     def _betas(self) -> tuple[float, float]:
         return 0, 0
@@ -145,7 +140,7 @@ class _Adaptive(Optimizer):
 class Adagrad(_Adaptive):
     """s ← s + g²; w ← w − αg/√(s + ε), or with `epsilon_inside=False`, √s + ε."""
 
-    _kind = RuleKind.ADAGRAD
+    _name = "adagrad"
 
 
 @dataclass(frozen=True)
@@ -155,7 +150,7 @@ class RMSProp(_Adaptive):
     learning_rate: Rate = field(default=0.001, metadata=_RATE)
     beta: float = field(default=0.9, metadata=_BETA)
 
-    _kind = RuleKind.RMSPROP
+    _name = "rmsprop"
 
     def _betas(self) -> tuple[float, float]:
         return 0, self.beta
@@ -172,8 +167,7 @@ class Adam(_Adaptive):
     beta1: float = field(default=0.9, metadata=_BETA)
     beta2: float = field(default=0.999, metadata=_BETA)
 
-    _kind = RuleKind.ADAM
-    _has_velocity = True
+    _name = "adam"
 
     def _betas(self) -> tuple[float, float]:
         return self.beta1, self.beta2
