@@ -2,8 +2,8 @@
 // and cell in the fastest cache. floor.py builds and runs this.
 #include <chrono>
 #include <cstdio>
-#include <random>
 
+#include "core/random.h"
 #include "grow/add_rows.h"
 #include "grow/fixed_gradients.h"
 
@@ -36,10 +36,10 @@ double time_an_addition(const Case& each, const uint8_t* codes, NarrowCells pair
 }  // namespace
 
 int main() {
-  std::mt19937 random;
+  auto random = [drawn = uint64_t{0}]() mutable { return RandomKey(0).with(drawn++).bits(); };
   Buffer<uint8_t> codes(kRows * kMaxGroupSlots);
   Buffer<uint32_t> pairs(kRows, 1);
-  std::generate_n(codes.data(), codes.size(), std::ref(random));
+  std::generate_n(codes.data(), codes.size(), [&] { return static_cast<uint8_t>(random()); });
   std::vector<Case> cases{{"floor", 12, 1, 64, {}, {}},
                           {"root", 28, 1, kRows, {}, {}},
                           {"a quarter of the rows", 28, 4, kRows, {}, {}},

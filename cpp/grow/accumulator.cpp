@@ -71,7 +71,13 @@ void unpack_all(const Cell* cells, size_t count, int shift, bool adds, int64_t S
 }  // namespace
 
 Accumulator::Accumulator(const BinnedTable& table)
-    : table_(&table), rows_(std::min(table.rows(), kCellRows) + kRowsAhead, 0) {}
+    : table_(&table), rows_(std::min(table.rows(), kCellRows) + kRowsAhead) {}
+
+// The loops look ahead, and what an earlier page left there need not be a row of this one.
+RowId* Accumulator::room_for(size_t count) {
+  std::fill_n(&rows_[count], kRowsAhead, 0);
+  return rows_.data();
+}
 
 size_t Accumulator::bring_positive_forward(size_t count, const FixedGradients& gradients) {
   if (spare_.size() < count) spare_ = Buffer<RowId>(rows_.size());

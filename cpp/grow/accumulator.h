@@ -16,8 +16,8 @@ class alignas(kCacheLine) Accumulator {
  public:
   explicit Accumulator(const BinnedTable& table);
 
-  // Where to put the ids of up to kCellRows rows.
-  RowId* rows() { return rows_.data(); }
+  // Where to put the ids of so many rows, at most kCellRows.
+  RowId* room_for(size_t count);
 
   // Moves those of the first `count` rows whose gradient is positive to the front, and counts them.
   size_t bring_positive_forward(size_t count, const FixedGradients& gradients);
@@ -35,7 +35,7 @@ class alignas(kCacheLine) Accumulator {
   Cell* cells(size_t count);
 
   const BinnedTable* table_;
-  Buffer<RowId> rows_;  // all valid ids, since the loops look ahead
+  Buffer<RowId> rows_;
   Buffer<RowId> spare_;
   Buffer<std::byte> cells_;
 };

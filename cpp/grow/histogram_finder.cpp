@@ -148,7 +148,7 @@ void HistogramFinder::run(const Task& task, const PagedRows::Page& page, size_t 
   };
   for (size_t first = task.rows.begin; first < task.rows.end; first += kCellRows) {
     const size_t count = std::min(kCellRows, task.rows.end - first);
-    page.rows.copy(job.node, {first, first + count}, accumulator.rows());
+    page.rows.copy(job.node, {first, first + count}, accumulator.room_for(count));
     const size_t positives =
         sums_positive_ ? accumulator.bring_positive_forward(count, gradients_) : 0;
     if (sums_positive_) add({0, positives}, true);

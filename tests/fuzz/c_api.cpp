@@ -85,6 +85,7 @@ class Caller {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::array<gradwood_model*, 5> kModels{load("1-trees.gw"), load("1-linear.gw"),
                                                       load("1-forest.gw"), load("1-intervals.gw"),

@@ -64,6 +64,7 @@ void use(std::string_view file) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string file(reinterpret_cast<const char*>(data), size);
   if (size >= kEnvelopeSize) seal(file);
@@ -76,6 +77,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     use(file);
   } catch (const InvalidInput&) {  // as for a linear model and an infinite cell
+    return 0;
   }
   return 0;
 }
