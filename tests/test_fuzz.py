@@ -24,7 +24,7 @@ FORMATS = sorted(Path(__file__).with_name("formats").glob("*.gw"))
 @pytest.fixture(scope="module")
 def table():
     frame, y = shops(300)
-    return frame[["price", "till"]].astype({"till": "category"}), y
+    return frame[["price"]].assign(till=frame["till"].str[0].astype("category")), y
 
 
 def use(model):
@@ -79,6 +79,7 @@ def test_a_model_file_behind_its_checksum(damage, tmp_path):
     search(gw.load, [path.read_bytes() for path in FORMATS], damage, tmp_path / "m.gw", sealed)
 
 
+@pytest.mark.filterwarnings("ignore:.*dart")
 @pytest.mark.parametrize(("kind", "damage"), [("json", damage_json), ("ubj", damage_bytes)])
 def test_xgboost_s_files(kind, damage, table, tmp_path):
     X, y = table
@@ -89,7 +90,7 @@ def test_xgboost_s_files(kind, damage, table, tmp_path):
             ).save_raw(kind)
         )
         for params, labels in [
-            ({"rate_drop": 0.5}, y),
+            ({"booster": "dart", "rate_drop": 0.5}, y),
             ({"objective": "multi:softprob", "num_class": 3}, np.digitize(y, [0, 1])),
             ({"objective": "reg:quantileerror", "quantile_alpha": [0.2, 0.8]}, y),
             ({"objective": "binary:logistic"}, y > 0),

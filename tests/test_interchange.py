@@ -65,7 +65,7 @@ def assert_agree(ours, theirs):
 @pytest.mark.filterwarnings("ignore:.*dart")
 def test_a_model_from_xgboost_predicts_as_there(labels, params, suffix, tmp_path):
     X, y = table()
-    X = X.replace({"größe": "größe"}).assign(till=X["till"].cat.rename_categories({"größe": "c"}))
+    X = X.assign(till=X["till"].cat.rename_categories({"größe": "c"}))
     X = X[["price"]] if labels == "columns" else X
     params = params | {"booster": "dart"} if "rate_drop" in params else params
     booster = xgboost.train(

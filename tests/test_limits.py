@@ -210,6 +210,9 @@ def test_a_table_of_more_than_2_to_the_31_cells(order):
 
 
 if __name__ == "__main__":
+    # NumPy 2.4 crashes if it cannot get a ufunc's buffer, so those are small and find holes.
+    np.setbufsize(256)
+    walls = [bytearray(8000) for _ in range(2000)][::2]
     expected = {name: use() for name, use in hungry_uses(1).items()}
     for name, use in hungry_uses(int(sys.argv[1])).items():
         failures = sum(starve(use, 2**power) for power in range(16, 26))
