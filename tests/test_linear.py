@@ -103,11 +103,14 @@ def test_l1_gives_the_elastic_net_s_exact_zeros(form, optimizer):
     assert_allclose(ours * X.std(0), theirs, rtol=0.03)
 
 
-def test_any_container_of_the_same_values_gives_the_same_bits():
-    X, y = lines(300, 9)
+@pytest.mark.parametrize(("columns", "rows_per_gap"), [(9, 7), (141, 7), (141, 100)])
+def test_any_container_of_the_same_values_gives_the_same_bits(columns, rows_per_gap):
+    X, y = lines(300, columns)
     X = X.astype(np.float32)
-    X[::7, 2] = np.nan
+    X[::rows_per_gap, 2] = np.nan
+    unaligned = np.frombuffer(b"." + X.tobytes(), np.float32, offset=1).reshape(X.shape)
     tables = [X, X.astype(float), np.asfortranarray(X), X[::-1].copy()[::-1], pl.DataFrame(X)]
+    tables.append(unaligned)
     fits = [gw.LinearRegressor(epochs=5).fit(table, y).predict(table) for table in tables]
     marked = np.nan_to_num(X, nan=-9)
     fits.append(gw.LinearRegressor(epochs=5, missing=-9).fit(marked, y).predict(marked))
@@ -223,6 +226,17 @@ def test_a_column_that_cannot_be_standardised_is_named(form, factor, message):
     X, y = lines()
     with pytest.raises(ValueError, match=f"column 'x3' {message}"):
         gw.LinearRegressor().fit(form(X * [1, 1, 1, factor, 1]), y)
+
+
+def test_long_rows_read_in_place_give_the_formula_s_margins_and_refuse_infinity():
+    X, y = lines(301, 141)
+    X[:, 140] = 0
+    model = gw.LinearRegressor(epochs=2).fit(X, y)
+    assert_allclose(model.predict(X), X @ model.coef_ + model.intercept_, atol=1e-6)
+    assert model.predict(X[5:6]) == model.predict(X)[5]
+    X[300, 140] = np.inf  # whose coefficient is 0
+    with pytest.raises(ValueError, match="column 'x140' holds inf"):
+        model.predict(X)
 
 
 def test_a_saved_model_comes_back_and_refuses_what_needs_trees(tmp_path):

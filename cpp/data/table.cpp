@@ -244,11 +244,10 @@ void Table::read(FeatureId feature, Span<const RowId> rows, double* out) const {
 bool Table::read_by_row(Span<const RowId> rows, double* out) const {
   const size_t width = columns_.size();
   if (is_row_major_) {
-    const Column first = columns_[0];
     const auto run_at = [&](size_t i) {
-      return Run{first.data + static_cast<ptrdiff_t>(source_of(rows[i])) * first.stride, width};
+      return Run{static_cast<const std::byte*>(row_at(rows[i])), width};
     };
-    return read_runs(first, rows.size(), run_at, out);
+    return read_runs(columns_[0], rows.size(), run_at, out);
   }
   std::vector<double> column(rows.size());
   for (FeatureId feature = 0; feature < width; ++feature) {
@@ -256,6 +255,13 @@ bool Table::read_by_row(Span<const RowId> rows, double* out) const {
     for (size_t i = 0; i < rows.size(); ++i) out[i * width + feature] = column[i];
   }
   return all_finite({out, rows.size() * width});
+}
+
+bool Table::has_rows_of(Dtype dtype) const {
+  if (!is_row_major_) return false;
+  const Column& first = columns_[0];
+  const ptrdiff_t offsets = reinterpret_cast<ptrdiff_t>(first.data) | first.stride;
+  return first.dtype == dtype && std::isnan(first.missing) && offsets % size_of(dtype) == 0;
 }
 
 void Table::count_stored(Span<const RowId> rows, size_t* starts) const {

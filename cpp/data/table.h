@@ -66,6 +66,13 @@ class Table {
   void read(FeatureId feature, Span<const RowId> rows, double* out) const;
   bool read_by_row(Span<const RowId> rows, double* out) const;  // true if all are finite
 
+  // Whether the table is a matrix of floats or of doubles, row by row, whose only gaps are NaN.
+  // Then each row_at() is an array of them.
+  bool has_rows_of(Dtype dtype) const;
+  const void* row_at(size_t row) const {
+    return columns_[0].data + static_cast<ptrdiff_t>(source_of(row)) * columns_[0].stride;
+  }
+
   // For sparse tables. stored() returns the row's features and puts their values in `values`.
   double absent(FeatureId feature) const { return sparse_->absent[feature]; }
   Span<const int32_t> stored_features(size_t row) const;

@@ -21,6 +21,26 @@ struct Entries {
     const size_t list = lists_per_row == 1 ? row : row * lists_per_row + output;
     return {starts[list], starts[list + 1]};
   }
+
+  void clear(size_t rows) {
+    terms.clear();
+    values.clear();
+    starts.assign(rows + 1, 0);
+  }
+};
+
+// Where each row of a tile is.
+struct TileRows {
+  std::vector<const void*> starts;
+  bool are_floats = false;  // or else doubles
+
+  // Calls kernel(row_at), where row_at(i) is an array of the rows' type.
+  template <class Kernel>
+  void visit(const Kernel& kernel) const {
+    const void* const* const all = starts.data();
+    if (are_floats) return kernel([all](size_t i) { return static_cast<const float*>(all[i]); });
+    kernel([all](size_t i) { return static_cast<const double*>(all[i]); });
+  }
 };
 
 class Encoder {
@@ -40,6 +60,10 @@ class Encoder {
 
   // Writes the tile row by row.
   virtual void load(Span<const RowId> rows, double* tile, Entries& entries) const = 0;
+
+  // Points at rows that, if they prove finite, are their own tile and have no entries. Returns
+  // false if the rows are not stored so.
+  virtual bool lend(Span<const RowId> /*rows*/, TileRows& /*tile*/) const { return false; }
 
   const Shape shape;
 };

@@ -17,16 +17,25 @@ struct LinearFunction {
 };
 
 // One worker's scratch space for a block of rows.
-struct alignas(kCacheLine) LinearBlock {
+class alignas(kCacheLine) LinearBlock {
+ public:
   LinearBlock(const Encoder& encoder, size_t outputs)
-      : tile(encoder.height() * encoder.shape.width), margins(outputs, encoder.height()) {}
+      : tile{std::vector<const void*>(encoder.height())},
+        margins(outputs, encoder.height()),
+        copy_(encoder.height() * encoder.shape.width) {}
 
   // Loads at most height() rows, and sets their margins.
   void evaluate(const LinearFunction& function, const Encoder& encoder, Span<const RowId> rows,
                 Entries& entries);
 
-  Buffer<double> tile;
+  TileRows tile;
   Planes<double> margins;
+
+ private:
+  void multiply_tile(const LinearFunction& function, const Encoder::Shape& shape, size_t rows);
+
+  Buffer<double> copy_;
+  bool had_entries_ = false;  // then so may the next block, and lent rows would be read in vain
 };
 
 // Calls take(rows, responses) for each block of all the rows. The identity link gives margins.

@@ -4,18 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "core/buffer.h"
 #include "core/error.h"
 
 namespace gradwood {
-namespace {
-
-void clear(Entries& entries) {
-  entries.terms.clear();
-  entries.values.clear();
-  entries.starts.assign(1, 0);
-}
-
-}  // namespace
 
 TableEncoder::TableEncoder(const Table& table, const Terms& terms)
     : Encoder({table.rows(), terms.count, table.is_sparse() ? 0 : table.features(),
@@ -36,6 +28,16 @@ void TableEncoder::load(Span<const RowId> rows, double* tile, Entries& entries) 
   table_.is_sparse() ? load_sparse(rows, entries) : load_dense(rows, tile, entries);
 }
 
+// Short rows are quicker to copy, since they are fetched ahead of the copying.
+bool TableEncoder::lend(Span<const RowId> rows, TileRows& tile) const {
+  constexpr size_t kLeastWidth = 128;
+  if (shape.width < kLeastWidth || !terms_.categories.empty()) return false;
+  tile.are_floats = table_.has_rows_of(Dtype::kF32);
+  if (!tile.are_floats && !table_.has_rows_of(Dtype::kF64)) return false;
+  for (size_t i = 0; i < rows.size(); ++i) prefetch(tile.starts[i] = table_.row_at(rows[i]));
+  return true;
+}
+
 void TableEncoder::append(FeatureId feature, double value, Entries& entries) const {
   if (std::isinf(value)) {
     fail("column '", terms_.names[feature], "' holds ", value,
@@ -53,11 +55,8 @@ void TableEncoder::append(FeatureId feature, double value, Entries& entries) con
 void TableEncoder::load_dense(Span<const RowId> rows, double* tile, Entries& entries) const {
   const size_t width = shape.width;
   const bool has_gaps = !table_.read_by_row(rows, tile);
-  clear(entries);
-  if (!has_gaps && terms_.categories.empty()) {
-    entries.starts.resize(rows.size() + 1);
-    return;
-  }
+  if (!has_gaps && terms_.categories.empty()) return entries.clear(rows.size());
+  entries.clear(0);
   for (double* row = tile; row < tile + rows.size() * width; row += width) {
     for (const Terms::Category& category : terms_.categories)
       append(category.feature, std::exchange(row[category.feature], 0), entries);
@@ -78,7 +77,7 @@ void TableEncoder::load_sparse(Span<const RowId> rows, Entries& entries) const {
   if (never_absent_.empty() && is_finite) return;
 
   const Entries stored = entries;
-  clear(entries);
+  entries.clear(0);
   for (size_t i = 0; i < rows.size(); ++i) {
     auto next = never_absent_.begin();
     const auto append_absent_before = [&](size_t feature) {

@@ -15,6 +15,7 @@ class TableEncoder final : public Encoder {
   TableEncoder(const Table& table, const Terms& terms);
 
   void load(Span<const RowId> rows, double* tile, Entries& entries) const override;
+  bool lend(Span<const RowId> rows, TileRows& tile) const override;
 
   const Terms& terms() const { return terms_; }
 

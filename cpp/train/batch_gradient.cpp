@@ -1,6 +1,7 @@
 #include "train/batch_gradient.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <numeric>
 
@@ -16,18 +17,22 @@ constexpr size_t kEntriesPerTerm = 4;  // that a share needs, to pay for its own
 constexpr size_t kFewestEntries = 8192;
 
 // sums = tileᵀ · grads, four rows to a pass over the sums.
-void project(const double* tile, size_t width, Span<const double> grads, double* __restrict sums) {
+template <class RowAt>
+void project(const RowAt& row_at, size_t width, Span<const double> grads, double* __restrict sums) {
+  const auto term_of = [&](size_t i) {
+    return
+        [grad = grads[i], row = row_at(i)](size_t j) { return grad * static_cast<double>(row[j]); };
+  };
   std::fill_n(sums, width, 0);
   size_t i = 0;
   for (; i + 4 <= grads.size(); i += 4) {
-    const auto term = [&, row = tile + i * width](size_t k, size_t j) {
-      return grads[i + k] * row[k * width + j];
-    };
+    const std::array terms{term_of(i), term_of(i + 1), term_of(i + 2), term_of(i + 3)};
     for (size_t j = 0; j < width; ++j)
-      sums[j] += (term(0, j) + term(1, j)) + (term(2, j) + term(3, j));
+      sums[j] += (terms[0](j) + terms[1](j)) + (terms[2](j) + terms[3](j));
   }
   for (; i < grads.size(); ++i) {
-    for (size_t j = 0; j < width; ++j) sums[j] += grads[i] * tile[i * width + j];
+    const auto term = term_of(i);
+    for (size_t j = 0; j < width; ++j) sums[j] += term(j);
   }
 }
 
@@ -140,7 +145,9 @@ void BatchGradient::differentiate(const LinearFunction& function, Span<const Row
     const Span<double> grads(part.of_rows[output], rows.size());
     for (size_t i = 0; i < rows.size(); ++i)
       grads[i] = block.margins[output][i] * targets_.weight(rows[i]);
-    dispatch([&](auto) { project(block.tile.data(), width, grads, part.of_tile[output]); });
+    block.tile.visit([&](auto row_at) {
+      dispatch([&](auto) { project(row_at, width, grads, part.of_tile[output]); });
+    });
     part.of_tile[output][width] = std::accumulate(grads.begin(), grads.end(), 0.0);
   }
 }
