@@ -1,7 +1,8 @@
-// The engine's histogram loop on one thread, beside its floor: the same additions with every row
-// and cell in the fastest cache. floor.py builds and runs this.
+// The engine's histogram loop on one thread, beside its floor: as many additions to cells in the
+// fastest cache, with no rows, codes or gradients to read. floor.py builds and runs this.
 #include <chrono>
 #include <cstdio>
+#include <functional>
 
 #include "core/random.h"
 #include "grow/add_rows.h"
@@ -12,47 +13,63 @@ using namespace gradwood;
 namespace {
 
 constexpr size_t kRows = 1'000'000;
+constexpr size_t kSlots = 28;
+using Nodes = std::vector<std::vector<RowId>>;
 
 struct Case {
   const char* name;
-  size_t slots;
-  size_t nodes;     // among which the rows are dealt
-  size_t distinct;  // rows
-  std::vector<std::vector<RowId>> rows;
+  std::function<void()> run;
   std::vector<double> nanoseconds;
 };
 
-double time_an_addition(const Case& each, const uint8_t* codes, NarrowCells pairs) {
-  static Buffer<NarrowCell> cells(kMaxGroupSlots * kSlotCells, 0);
-  const auto start = std::chrono::steady_clock::now();
-  for (const std::vector<RowId>& rows : each.rows) {
-    for_batches({rows.data(), rows.size() - kRowsAhead}, pairs,
-                [&](const auto& batch) { add_bytes(batch, codes, each.slots, cells.data()); });
+uint64_t random_bits() {
+  static uint64_t drawn = 0;
+  return RandomKey(0).with(drawn++).bits();
+}
+
+Nodes deal_rows(size_t count) {
+  Nodes nodes(count);
+  for (RowId row = 0; row < kRows; ++row) nodes[random_bits() % count].push_back(row);
+  for (std::vector<RowId>& rows : nodes) rows.resize(rows.size() + kRowsAhead);
+  return nodes;
+}
+
+void add_without_reading(volatile NarrowCell* cells) {
+  for (size_t row = 0; row < 2 * kRows; ++row) {
+    volatile NarrowCell* const first = cells + row * 37 % kByteCodes;
+    for (size_t slot = 0; slot < kSlots / 2; ++slot) first[slot * kSlotCells] += 1;
   }
+}
+
+double time_an_addition(const Case& each) {
+  const auto start = std::chrono::steady_clock::now();
+  each.run();
   const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-  return taken.count() / static_cast<double>(kRows * each.slots);
+  return taken.count() / (kRows * kSlots);
 }
 
 }  // namespace
 
 int main() {
-  auto random = [drawn = uint64_t{0}]() mutable { return RandomKey(0).with(drawn++).bits(); };
   Buffer<uint8_t> codes(kRows * kMaxGroupSlots);
   Buffer<uint32_t> pairs(kRows, 1);
-  std::generate_n(codes.data(), codes.size(), [&] { return static_cast<uint8_t>(random()); });
-  std::vector<Case> cases{{"floor", 12, 1, 64, {}, {}},
-                          {"root", 28, 1, kRows, {}, {}},
-                          {"a quarter of the rows", 28, 4, kRows, {}, {}},
-                          {"a 32nd of the rows", 28, 32, kRows, {}, {}}};
-  for (Case& each : cases) {
-    each.rows.resize(each.nodes);
-    for (size_t row = 0; row < kRows; ++row)
-      each.rows[random() % each.nodes].push_back(static_cast<RowId>(row % each.distinct));
-    for (std::vector<RowId>& rows : each.rows) rows.resize(rows.size() + kRowsAhead);
-  }
+  Buffer<NarrowCell> cells(kSlots * kSlotCells, 0);
+  std::generate_n(codes.data(), codes.size(), [] { return static_cast<uint8_t>(random_bits()); });
+  const auto in_nodes = [&](size_t count) {
+    return [&, nodes = deal_rows(count)] {
+      for (const std::vector<RowId>& rows : nodes) {
+        for_batches(
+            {rows.data(), rows.size() - kRowsAhead}, NarrowCells{pairs.data(), 0xFFFF},
+            [&](const auto& batch) { add_bytes(batch, codes.data(), kSlots, cells.data()); });
+      }
+    };
+  };
+  std::vector<Case> cases{{"floor", [&] { add_without_reading(cells.data()); }, {}},
+                          {"root", in_nodes(1), {}},
+                          {"a quarter of the rows", in_nodes(4), {}},
+                          {"a 32nd of the rows", in_nodes(32), {}}};
   for (int repeat = 0; repeat < 31; ++repeat) {
-    for (Case& each : cases)
-      each.nanoseconds.push_back(time_an_addition(each, codes.data(), {pairs.data(), 0xFFFF}));
+    for (Case& each : cases) each.nanoseconds.push_back(time_an_addition(each));
   }
   for (Case& each : cases) {
     std::sort(each.nanoseconds.begin(), each.nanoseconds.end());
