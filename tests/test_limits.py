@@ -74,6 +74,22 @@ def test_weights_whose_sum_would_overflow_are_refused():
             fit(X, y > 0, **{name: value})
 
 
+@pytest.mark.parametrize("kind", [gw.BoostedRegressor, gw.ForestRegressor, gw.LinearRegressor])
+def test_weights_too_small_to_rescale_are_refused(kind):
+    X, y = numbers()
+    with pytest.raises(ValueError, match=r"weight has a mean of 1e-310.*divide all the weights"):
+        kind().fit(X, y, np.full(400, 1e-310))
+    assert kind().fit(X, y, np.full(400, 1e-299)).score(X, y) > 0
+
+
+def test_one_batch_may_have_only_tiny_weights():
+    X, y = numbers()
+    weight = np.repeat([1e-310, 0.5], 200)
+    halves = [gw.Dataset(X[rows], y[rows], weight[rows]) for rows in np.split(np.arange(400), 2)]
+    paged, whole = gw.Dataset.from_batches(lambda: halves), gw.Dataset(X, y, weight)
+    assert_array_equal(*(gw.train(data, n_estimators=3).predict(X) for data in (paged, whole)))
+
+
 def chain(side):
     """One tree that predicts 0 to DEPTH for those values, and goes on down only that side."""
     steps = np.arange(DEPTH)

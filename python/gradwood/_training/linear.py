@@ -170,8 +170,7 @@ class LinearTraining:
         data, schema, past = self._data, self._schema, self._past
         labels = self._task.encode(data)
         objective = self._task.engine_objective(labels)
-        weights = data._weights
-        targets = self._task.targets(data, labels, 1.0 if weights is None else 1 / weights.mean())
+        targets = self._task.targets(data, labels, presets.scale_to_mean_one(data._weights))
         if past is None:
             base = np.array(objective.intercept(targets, threads))
             if self._is_stream and self._task.classes is not None:  # some may be yet to come

@@ -80,7 +80,20 @@ def weight_scale(weights: Array | None, preset: str) -> float:
     """Whole weights are counts of rows. Others are relative, and 'auto' brings them to mean 1."""
     if preset == "plain" or weights is None or np.array_equal(weights, np.trunc(weights)):
         return 1.0
-    return float(1 / weights.mean())
+    return scale_to_mean_one(weights)
+
+
+def scale_to_mean_one(weights: Array | None) -> float:
+    if weights is None:
+        return 1.0
+    # Not checked as they are read, since one batch of a sound table may have only tiny weights.
+    mean = float(weights.mean())
+    if mean < 1e-300:
+        raise ValueError(
+            f"weight has a mean of {mean:.3g}, but needs one of at least 1e-300; divide all the "
+            "weights by the largest"
+        )
+    return 1 / mean
 
 
 def typical_weight(weights: Array | None) -> float:

@@ -94,9 +94,7 @@ class _Refitter:
         scaling = _core.Scaling(
             [], [], [], list(reach * units.margin), list(reach * units.gradient)
         )
-        targets = task.targets(
-            data, labels, 1.0 if weights is None else 1 / weights.mean(), margins
-        )
+        targets = task.targets(data, labels, presets.scale_to_mean_one(weights), margins)
         # A class that these rows lack would be shifted without end.
         self._shift = np.clip(
             objective.intercept(targets, self._threads), *((-3, 3) if is_soft else (None, np.inf))
