@@ -164,8 +164,9 @@ def test_a_linear_model_passes_over_batches_that_are_too_many():
 
     order = np.argsort(y)
     by_label = gw.Dataset.from_batches(pairs(X.iloc[order], y[order], range(0, 20_001, 2500)))
-    with pytest.warns(UserWarning, match="must be shuffled"):
+    with pytest.warns(UserWarning, match="must be shuffled") as caught:
         gw.LinearClassifier(epochs=2).fit(by_label)
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.usefixtures("nothing_is_small")

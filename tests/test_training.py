@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -11,6 +12,13 @@ from samples import fit, mixed, numbers, trees
 VALID = numbers(seed=1)
 OVERFITS = {"n_estimators": 300, "learning_rate": 0.5}
 SAMPLED = {"subsample": 0.7, "colsample_bytree": 0.8, "colsample_bynode": 0.7, "random_state": 3}
+
+
+@pytest.mark.parametrize("function", [gw.train, gw.cv])
+def test_arrays_in_place_of_a_dataset_are_told_the_fix(function):
+    with pytest.raises(TypeError, match=rf"call {function.__name__}\(gradwood.Dataset\(X, y\)"):
+        function(*numbers())
+    assert next(iter(inspect.signature(function).parameters)) == "data"
 
 
 def test_early_stopping_keeps_the_best_round(tmp_path):

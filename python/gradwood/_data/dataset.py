@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 import numbers
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from gradwood._data.schema import Schema
 from gradwood._data.source import Source, check_unique, open_table, read_vector
 
 Categorical: TypeAlias = Literal["auto"] | Iterable[str | int] | None
+_Params = ParamSpec("_Params")
+_Result = TypeVar("_Result")
 
 MAX_ROWS = 2**31 - 1  # as in cpp/core/index.h
 MAX_COLUMNS = 2**28 - 1  # as in cpp/predict/walker.h
@@ -298,6 +301,22 @@ class Dataset:
 def check_is_dataset(data: object) -> None:
     if not isinstance(data, Dataset):
         raise TypeError(f"data is a {type(data).__name__}; wrap it as gradwood.Dataset(X, y)")
+
+
+def takes_one_dataset(function: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
+    """Answers a call with `(X, y)` with the fix, where Python would only count the arguments."""
+
+    @functools.wraps(function)
+    def checked(*arguments: _Params.args, **keywords: _Params.kwargs) -> _Result:
+        if len(arguments) > 1:
+            name = function.__name__
+            raise TypeError(
+                f"{name} got {len(arguments)} positional arguments, but takes one Dataset and the "
+                f"rest by keyword; call {name}(gradwood.Dataset(X, y), ...)"
+            )
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def _check_size(source: Source) -> None:

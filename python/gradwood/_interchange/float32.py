@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from gradwood import _core
 from gradwood._data.column import Array
 from gradwood._trees import Tree
+from gradwood._warn import warn
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -34,9 +34,8 @@ def warn_of_rounding(trees: Sequence[Tree], names: Sequence[str], remedy: str) -
     is_outside = (abs(thresholds) >= 2**24) | ((thresholds != 0) & (abs(thresholds) < 1e-37))
     if len(bad := np.flatnonzero(is_merged[: len(features)] | (is_moved & is_outside))):
         columns = ", ".join(repr(names[int(feature)]) for feature in np.unique(features[bad])[:5])
-        warnings.warn(
+        warn(
             f"float32 cannot hold some thresholds of {columns}, such as "
             f"{thresholds[bad[0]]:.17g}, so "
-            f"values close to them may go the other way; {remedy}",
-            stacklevel=4,
+            f"values close to them may go the other way; {remedy}"
         )

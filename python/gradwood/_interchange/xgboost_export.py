@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from gradwood._interchange.xgboost_import import base_margins
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
 from gradwood._model import Model
 from gradwood._trees import Tree, narrow_trees_of, trees_of
+from gradwood._warn import warn
 
 _NO_PARENT = 2**31 - 1
 _BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG: "count:poisson"}
@@ -49,10 +49,7 @@ def document_of(model: Model, names: Sequence[str] | None = None) -> dict[str, A
         trees, schema.names, "shift or rescale the column, or use to_onnx with float64"
     )
     if not np.isnan(schema.missing):
-        warnings.warn(
-            f"XGBoost's file cannot hold missing={schema.missing}; give that to its DMatrix",
-            stacklevel=3,
-        )
+        warn(f"XGBoost's file cannot hold missing={schema.missing}; give that to its DMatrix")
     scores = _move_base(model, trees)
     features = _features_of(schema)
     coded = {

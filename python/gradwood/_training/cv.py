@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset, check_is_dataset
+from gradwood._data.dataset import Dataset, check_is_dataset, takes_one_dataset
 from gradwood._model import History, Model
 from gradwood._threads import thread_count
 from gradwood._training.boosting import Boosting, advance_together
@@ -49,6 +49,7 @@ class CrossValidation:
         return f"<CrossValidation: {len(self.models)} folds, {best}>"
 
 
+@takes_one_dataset
 def cv(
     data: Dataset, *, folds: Any = 5, callbacks: Iterable[Callback] | None = None, **params: Any
 ) -> CrossValidation:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from gradwood._threads import thread_count
 from gradwood._training.constraints import with_constraints
 from gradwood._training.presets import weight_scale
 from gradwood._training.task import Task, starting_forest
+from gradwood._warn import warn
 
 
 class Ground:
@@ -101,11 +101,10 @@ class Ground:
 
 def warn_without_stand_ins(data: Dataset) -> None:
     if not data._is_small() and data._schema().levels:
-        warnings.warn(
+        warn(
             "the table comes in parts and is too large to gather, so preset='auto' splits its "
             "categories as 'plain' does; the model may differ from that of a whole table, and a "
-            "column of very many levels, such as an id, is best left out",
-            stacklevel=4,
+            "column of very many levels, such as an id, is best left out"
         )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +21,7 @@ from gradwood._training.loop import Best, Callbacks, run_rounds
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
 from gradwood._training.validation import watch_sets
+from gradwood._warn import warn
 
 _FEWEST_SAMPLED, _MOST_SAMPLED = 2_000, 40_000
 _ENOUGH_ROWS_SEEN = 3_000_000
@@ -50,11 +50,10 @@ def fit_in_passes(
 
     before, after = (_Scores(task, [held], each, params).loss() for each in (pilot.model, model))
     if after - before > 0.03 * abs(pilot.highest_start):
-        warnings.warn(
+        warn(
             f"the loss is {after:.4g}, but a fit to only {len(half):,} random rows has "
             f"{before:.4g}; batches that are sorted, as by label or by time, must be "
-            "shuffled first",
-            stacklevel=4,
+            "shuffled first"
         )
     return replace(passes.best.after(model.n_rounds), model=model)
 

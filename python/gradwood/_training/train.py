@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from gradwood._atomic import FilePath
-from gradwood._data.dataset import Dataset, check_is_dataset
+from gradwood._data.dataset import Dataset, check_is_dataset, takes_one_dataset
 from gradwood._model import History, Model
 from gradwood._training import auto, resuming
 from gradwood._training.boosting import Boosting
@@ -30,6 +30,7 @@ from gradwood._training.validation import (
 from gradwood.callbacks import Callback, EarlyStopping
 
 
+@takes_one_dataset
 def train(
     data: Dataset,
     *,
