@@ -101,6 +101,15 @@ def test_every_way_gives_the_bits_of_the_plain_traversal(case):
         assert_array_equal(model.predict(X[:rows], "leaf"), leaves[:rows])
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_walk_reads_a_matrix_by_rows_as_it_does_by_columns(dtype):
+    model, X = on_thresholds(n_estimators=5)
+    X = X[-77:].astype(dtype)
+    for table in (X, X[::-2], np.asfortranarray(X)):
+        margins = model._engine.margins_by(model._encode(table), False)
+        assert_array_equal(margins, plain_traversal(model, table.astype(float))[0])
+
+
 def test_fewer_rounds_are_the_shorter_model():
     X, y = numbers(1200)
     assert_array_equal(

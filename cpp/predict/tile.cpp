@@ -1,6 +1,9 @@
 #include "predict/tile.h"
 
 #include <algorithm>
+#include <array>
+
+#include "core/buffer.h"
 
 namespace gradwood {
 
@@ -28,12 +31,32 @@ Tile::Tile(const Table& table, const UsedFeatures& used, size_t height)
 const double* Tile::load(Range rows) {
   if (table_->is_sparse()) {
     scatter(rows);
+  } else if (table_->has_rows_of(Dtype::kF32)) {
+    transpose<float>(rows);
+  } else if (table_->has_rows_of(Dtype::kF64)) {
+    transpose<double>(rows);
   } else {
     for (size_t i = 0; i < used_->ids.size(); ++i) {
       table_->read(used_->ids[i], rows, &values_[i * height_]);
     }
   }
   return values_.data();
+}
+
+// A few rows are read from end to end together, which fills whole cache lines of the tile.
+template <class Value>
+void Tile::transpose(Range rows) {
+  std::array<const Value*, kCacheLine / sizeof(double)> starts{};
+  for (size_t first = 0; first < rows.size(); first += starts.size()) {
+    const size_t count = std::min(starts.size(), rows.size() - first);
+    for (size_t i = 0; i < count; ++i)
+      starts[i] = static_cast<const Value*>(table_->row_at(rows.begin + first + i));
+    size_t cell = first;
+    for (const FeatureId id : used_->ids) {
+      for (size_t i = 0; i < count; ++i) values_[cell + i] = static_cast<double>(starts[i][id]);
+      cell += height_;
+    }
+  }
 }
 
 void Tile::scatter(Range rows) {

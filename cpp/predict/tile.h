@@ -29,6 +29,8 @@ class Tile {
   const double* load(Range rows);
 
  private:
+  template <class Value>
+  void transpose(Range rows);
   void scatter(Range rows);
 
   const Table* table_;
