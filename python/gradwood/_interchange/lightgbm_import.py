@@ -152,11 +152,8 @@ def _tree(
         return np.array(tree.get(name, "").split(), dtype)
 
     values = scale * numbers("leaf_value")
-    decisions, features, thresholds = (
-        numbers("decision_type", int),
-        numbers("split_feature", int),
-        numbers("threshold"),
-    )
+    decisions = numbers("decision_type", int)
+    features, thresholds = numbers("split_feature", int), numbers("threshold")
     left, right = (
         np.where(x < 0, len(decisions) + ~x, x)
         for x in (numbers("left_child", int), numbers("right_child", int))
@@ -192,7 +189,6 @@ def _tree(
         ),
         "gain": then_leaves(numbers("split_gain") / 2),
     }
-    first, second = (
-        then_leaves(np.where(is_swapped, *pair), -1) for pair in ((right, left), (left, right))
-    )
+    first = then_leaves(np.where(is_swapped, right, left), -1)
+    second = then_leaves(np.where(is_swapped, left, right), -1)
     return renumbered(first, second, fields, sets, output, round)

@@ -121,11 +121,10 @@ def _trees(graph: _Graph, model: Model, cells: str) -> str:
     attributes: dict[str, Any] = tree_attributes(trees, thresholds, lookups, outputs)
     for name in ("nodes_values", "target_weights"):
         values = np.array(attributes.pop(name), np.float64)
-        attributes |= (
-            {name: values.tolist()}
-            if graph.dtype == np.float32
-            else {f"{name}_as_tensor": graph.tensor(values)}
-        )
+        if graph.dtype == np.float32:
+            attributes[name] = values.tolist()
+        else:
+            attributes[f"{name}_as_tensor"] = graph.tensor(values)
     added = [
         graph.look_up(schema, feature, numbers, np.nan) for feature, numbers in lookups.columns
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,19 @@ from gradwood._data.schema import Schema
 from gradwood._trees import Tree
 
 _MOST_COMPARED = 32
+
+# What the operator calls each field of a node, and of a leaf's part of a target.
+_NODE_FIELDS = (
+    "treeids",
+    "nodeids",
+    "modes",
+    "featureids",
+    "values",
+    "truenodeids",
+    "falsenodeids",
+    "missing_value_tracks_true",
+)
+_TARGET_FIELDS = ("treeids", "nodeids", "ids", "weights")
 
 
 class Lookups:
@@ -33,9 +46,8 @@ class Lookups:
             for node in np.flatnonzero(tree.category_count > _MOST_COMPARED).tolist()
             if tree.feature[node] in schema.levels
         }
-        chains: dict[int, list[tuple[int, Array]]] = defaultdict(
-            list
-        )  # each column, and its largest set
+        # For each feature: each of its columns, with the largest set that it serves so far.
+        chains: dict[int, list[tuple[int, Array]]] = defaultdict(list)
         for key, codes in sorted(large.items(), key=lambda item: len(item[1])):
             feature, own = key[0], chains[key[0]]
             is_in = np.zeros(len(schema.levels[feature]), bool)
@@ -63,64 +75,45 @@ def tree_attributes(
     values, which add up without rounding, and after all those, one for the small rests."""
     reach = sum(abs(tree.value).max() for tree in trees)
     unit = 2.0 ** (np.frexp(reach)[1] - 23)
-    nodes, leaves = [], []
+    nodes, targets = [], []
     for index, tree in enumerate(trees):
-        spare = len(tree.left)
-        fields = (
-            tree.left,
-            tree.feature,
-            thresholds[index],
-            tree.missing_left.astype(int),  # protobuf takes no truth values for integers
-            tree.value,
-            tree.category_count,
-        )
-        for node, (left, feature, threshold, missing_left, value, count) in enumerate(
-            zip(*(x.tolist() for x in fields), strict=True)
-        ):
-            column = lookups.of_codes.get(feature, feature)
-            if left == 0:
-                coarse = round(value / unit) * unit
-                nodes.append((index, node, "LEAF", 0, 0.0, 0, 0, 0))
-                leaves += [
-                    (index, node, tree.output, coarse),
-                    (index, node, outputs + tree.output, value - coarse),
-                ]
-            elif count == 0 or tree.set_key(node) in lookups.thresholds:
-                column, threshold = (
-                    lookups.thresholds[tree.set_key(node)] if count else (column, threshold)
-                )
-                nodes.append(
-                    (index, node, "BRANCH_LT", column, threshold, left, left + 1, missing_left)
-                )
-            else:
-                chain = [node, *range(spare, spare + count - 1), left + 1]
-                spare += count - 1
-                for step, code in enumerate(tree.codes(node).tolist()):
-                    nodes.append(
-                        (
-                            index,
-                            chain[step],
-                            "BRANCH_EQ",
-                            column,
-                            code,
-                            left,
-                            chain[step + 1],
-                            missing_left,
-                        )
-                    )
-    names = (
-        "treeids",
-        "nodeids",
-        "modes",
-        "featureids",
-        "values",
-        "truenodeids",
-        "falsenodeids",
-        "missing_value_tracks_true",
-    )
+        nodes += [(index, *node) for node in _nodes(tree, thresholds[index], lookups)]
+        for leaf in np.flatnonzero(tree.left == 0).tolist():
+            value = float(tree.value[leaf])
+            coarse = round(value / unit) * unit
+            targets.append((index, leaf, tree.output, coarse))
+            targets.append((index, leaf, outputs + tree.output, value - coarse))
     nodes.sort()
-    attributes = {f"nodes_{name}": [node[i] for node in nodes] for i, name in enumerate(names)}
-    return attributes | {
-        f"target_{name}": [leaf[i] for leaf in leaves]
-        for i, name in enumerate(("treeids", "nodeids", "ids", "weights"))
-    }
+    return _by_field("nodes", _NODE_FIELDS, nodes) | _by_field("target", _TARGET_FIELDS, targets)
+
+
+def _nodes(tree: Tree, thresholds: Array, lookups: Lookups) -> Iterator[tuple[Any, ...]]:
+    """Each with the `_NODE_FIELDS` after the first."""
+    spare = len(tree.left)  # the next free number, for the nodes of a chain
+    fields = (
+        tree.left,
+        tree.feature,
+        thresholds,
+        tree.missing_left.astype(int),  # protobuf takes no truth values for integers
+        tree.category_count,
+    )
+    rows = zip(*(field.tolist() for field in fields), strict=True)
+    for node, (left, feature, threshold, missing_left, count) in enumerate(rows):
+        column = lookups.of_codes.get(feature, feature)
+        if left == 0:
+            yield node, "LEAF", 0, 0.0, 0, 0, 0
+        elif count == 0 or tree.set_key(node) in lookups.thresholds:
+            if count:
+                column, threshold = lookups.thresholds[tree.set_key(node)]
+            yield node, "BRANCH_LT", column, threshold, left, left + 1, missing_left
+        else:
+            chain = [node, *range(spare, spare + count - 1), left + 1]
+            spare += count - 1
+            for step, code in enumerate(tree.codes(node).tolist()):
+                yield chain[step], "BRANCH_EQ", column, code, left, chain[step + 1], missing_left
+
+
+def _by_field(
+    prefix: str, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> dict[str, list[Any]]:
+    return {f"{prefix}_{name}": [row[i] for row in rows] for i, name in enumerate(names)}

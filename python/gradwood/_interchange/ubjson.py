@@ -53,10 +53,11 @@ class _Reader:
         if marker in _TYPES and count is not None and end == b"]":
             return self._numbers(marker, count)
         items: list[Any] = []
-        while not self._skips(end) if count is None else len(items) < count:
-            items.append(
-                self.value(marker) if end == b"]" else (self.value(b"S"), self.value(marker))
-            )
+        while not (self._skips(end) if count is None else len(items) == count):
+            if end == b"]":
+                items.append(self.value(marker))
+            else:
+                items.append((self.value(b"S"), self.value(marker)))
         return items if end == b"]" else dict(items)
 
     def _count(self) -> int:

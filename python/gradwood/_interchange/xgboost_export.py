@@ -18,7 +18,7 @@ from gradwood._data.schema import Schema
 from gradwood._interchange import ubjson
 from gradwood._interchange.float32 import narrowed, warn_of_rounding
 from gradwood._interchange.xgboost_import import base_margins
-from gradwood._interchange.xgboost_objectives import OBJECTIVES
+from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
 from gradwood._model import Model
 from gradwood._trees import Tree, narrow_trees_of, trees_of
 from gradwood._warn import warn
@@ -108,24 +108,24 @@ def _move_base(model: Model, trees: list[Tree]) -> Array:
 def _objective(model: Model) -> Any:
     if imported := model._notes().get("xgboost_objective"):
         return imported
-    params, link = model.params, model._engine.link
-    same = (
-        name
-        for name, each in OBJECTIVES.items()
-        if each.ours == params["objective"] and each.link in (link, Link.IDENTITY)
+    return describe(
+        _objective_name(model),
+        quantiles=model.params.get("quantiles", 0.5),
+        tweedie_power=model.params.get("tweedie_power"),
+        classes=len(model._engine.forest.base),
     )
-    name = _BY_LINK.get(link, "reg:squarederror")
-    name = next(same, name) if link is not Link.SHARES else name
-    name = "binary:logistic" if link is Link.LOGIT and model.classes is not None else name
-    settings = {
-        "quantile_loss_param": _texts(
-            quantile_alpha=np.atleast_1d(params.get("quantiles", 0.5)).tolist()
-        ),
-        "tweedie_regression_param": _texts(tweedie_variance_power=params.get("tweedie_power")),
-        "softmax_multiclass_param": _texts(num_class=len(model._engine.forest.base)),
-    }
-    section = OBJECTIVES[name].section
-    return {"name": name} | ({section: settings.get(section, {})} if section else {})
+
+
+def _objective_name(model: Model) -> str:
+    """The same loss if XGBoost has it, and else one with the same link."""
+    ours, link = model.params["objective"], model._engine.link
+    if link is Link.LOGIT and model.classes is not None:
+        return "binary:logistic"
+    if link is not Link.SHARES:
+        for name, each in OBJECTIVES.items():
+            if each.ours == ours and each.link in (link, Link.IDENTITY):
+                return name
+    return _BY_LINK.get(link, "reg:squarederror")
 
 
 class _Feature:

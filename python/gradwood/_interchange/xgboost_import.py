@@ -73,11 +73,8 @@ def model_of(
     missing: float = np.nan,
 ) -> Model:
     learner = document["learner"]
-    shape, booster, name = (
-        learner["learner_model_param"],
-        learner["gradient_booster"],
-        learner["objective"]["name"],
-    )
+    shape, booster = learner["learner_model_param"], learner["gradient_booster"]
+    name = learner["objective"]["name"]
     if booster["name"] == "gblinear":
         raise Unsupported("XGBoost's booster 'gblinear' cannot be imported; only trees can")
     if name not in OBJECTIVES:
@@ -100,20 +97,13 @@ def model_of(
     for index, tree in enumerate(model["trees"]):
         round = int(np.searchsorted(starts, index, "right")) - 1
         if rounds is None or round < rounds:
-            _tree(
-                tree, categories, float(scales[index]), int(model["tree_info"][index]), round
-            ).add_to(forest)
+            output = int(model["tree_info"][index])
+            _tree(tree, categories, float(scales[index]), output, round).add_to(forest)
 
-    settings = learner["objective"].get(objective.section, {})
-    params: dict[str, Any] = {"objective": objective.ours or name}
-    if objective.ours == "tweedie":
-        params["tweedie_power"] = float(settings["tweedie_variance_power"])
+    params = _loss_params(learner["objective"])
     link = objective.link
-    if objective.ours == "quantile":
-        params["quantiles"] = json.loads(
-            settings["quantile_alpha"].replace("(", "[").replace(")", "]")
-        )
-        link = Link.SORTED if outputs > 1 and list(document["version"]) >= [3, 4] else link
+    if objective.ours == "quantile" and outputs > 1 and list(document["version"]) >= [3, 4]:
+        link = Link.SORTED
     schema = foreign_schema(
         int(shape["num_feature"]),
         names or learner.get("feature_names") or None,
@@ -121,7 +111,9 @@ def model_of(
         float(missing),
         absent_is_gap=True,
     )
-    classes = outputs if link is Link.SOFTMAX else 2 if objective.is_binary else None
+    classes = 2 if objective.is_binary else None
+    if link is Link.SOFTMAX:
+        classes = outputs
     return foreign_model(
         forest, link, schema, classes, params, xgboost_objective=learner["objective"]
     )
@@ -134,6 +126,18 @@ def base_margins(link: Link, scores: Array) -> list[float]:
     return [
         score if link is Link.SOFTMAX else _core.margin_of(link, score) for score in scores.tolist()
     ]
+
+
+def _loss_params(described: Mapping[str, Any]) -> dict[str, Any]:
+    objective = OBJECTIVES[described["name"]]
+    settings = described.get(objective.section or "", {})
+    params: dict[str, Any] = {"objective": objective.ours or described["name"]}
+    if objective.ours == "tweedie":
+        params["tweedie_power"] = float(settings["tweedie_variance_power"])
+    if objective.ours == "quantile":
+        levels = settings["quantile_alpha"].replace("(", "[").replace(")", "]")
+        params["quantiles"] = json.loads(levels)
+    return params
 
 
 def _categories(encoding: Mapping[str, Any]) -> Categories:
@@ -163,11 +167,8 @@ def _tree(
     def floats(name: str) -> Array:
         return np.asarray(tree[name], np.float32).astype(np.float64)
 
-    left, right, features = (
-        integers("left_children"),
-        integers("right_children"),
-        integers("split_indices"),
-    )
+    left, right = integers("left_children"), integers("right_children")
+    features = integers("split_indices")
     is_leaf, conditions = left < 0, floats("split_conditions")
     sets, listed = {}, integers("categories")
     is_swapped = np.zeros(len(left), bool)  # its listed categories go right, and ours left

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from gradwood._core import Link
 
@@ -37,3 +40,19 @@ OBJECTIVES = {
     "survival:cox": Objective("cox", Link.LOG, "cox-nloglik"),
     "survival:aft": Objective(None, Link.LOG, "aft-nloglik", "aft_loss_param"),
 }
+
+
+def describe(
+    name: str, *, quantiles: Any, tweedie_power: Any, classes: int, huber_slope: float = 1.0
+) -> dict[str, Any]:
+    """An objective as a model file has it, with whichever of these settings is its own."""
+    section = OBJECTIVES[name].section
+    if section is None:
+        return {"name": name}
+    settings = {
+        "quantile_loss_param": {"quantile_alpha": str(np.atleast_1d(quantiles).tolist())},
+        "tweedie_regression_param": {"tweedie_variance_power": str(tweedie_power)},
+        "softmax_multiclass_param": {"num_class": str(classes)},
+        "pseudo_huber_param": {"huber_slope": str(huber_slope)},
+    }
+    return {"name": name, section: settings.get(section, {})}
