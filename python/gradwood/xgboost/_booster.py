@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +19,11 @@ from gradwood._interchange.xgboost_export import (
 )
 from gradwood._interchange.xgboost_import import model_of, read_document
 from gradwood._model import Model
-from gradwood._trees import trees_of
 from gradwood.xgboost import _dump, _metrics, _params
 from gradwood.xgboost._errors import Lacking, LackingName, XGBoostError, as_xgboost_error, refuse
 from gradwood.xgboost._matrix import DMatrix, listed_names
-from gradwood.xgboost._session import Session, offsets_of, padded, with_forest
+from gradwood.xgboost._remake import with_rounds
+from gradwood.xgboost._session import Session, offsets_of, padded
 
 
 class Booster:
@@ -70,17 +69,15 @@ class Booster:
             return [np.reshape(part, margins.shape) for part in pair]
 
         self._check_features(dtrain, adopts=True)
-        if getattr(dtrain, "max_bin", None) not in (None, self._settings["max_bin"]):
+        settings, is_custom = self._settings, fobj is not None
+        if getattr(dtrain, "max_bin", None) not in (None, settings["max_bin"]):
             raise XGBoostError(
                 "Inconsistent `max_bin`: give the QuantileDMatrix and the training the same"
             )
         with as_xgboost_error():
-            if self._session is None or not self._session.serves(
-                dtrain, self._settings, fobj is not None
-            ):
-                start = self.model_ if self._session else self._model
-                self._session = Session(dtrain, self._settings, start, fobj is not None)
-            self._session.advance(self._settings, derivatives)
+            if self._session is None or not self._session.serves(dtrain, settings, is_custom):
+                self._session = Session(dtrain, settings, self._latest, is_custom)
+            self._session.advance(settings, derivatives)
         self._model = None
 
     def boost(self, dtrain: DMatrix, iteration: int, grad: Any, hess: Any) -> None:
@@ -116,22 +113,19 @@ class Booster:
     ) -> Array:
         refuse(approx_contribs=approx_contribs)
         self._check_features(data, validates=validate_features)
+        count = self.num_boosted_rounds()
         first, end = map(int, iteration_range)
-        if not 0 <= first <= (end := end or self.num_boosted_rounds()) <= self.num_boosted_rounds():
+        end = end or count
+        if not 0 <= first <= end <= count:
             raise XGBoostError(
-                f"iteration_range is {iteration_range}, but the booster has "
-                f"{self.num_boosted_rounds()} rounds"
+                f"iteration_range is {iteration_range}, but the booster has {count} rounds"
             )
         is_explained = pred_contribs or pred_interactions
-        is_part = first > 0 or (is_explained and end < self.num_boosted_rounds())
-        model, rounds = (
-            (self._part(range(first, end)), end - first) if is_part else (self.model_, end)
-        )
-        source, base, n_jobs = (
-            padded(data, self.num_features()),
-            model._engine.forest.base,
-            _params.threads(self._given),
-        )
+        model, rounds = self.model_, end - first
+        if first > 0 or (is_explained and end < count):  # predict can stop early, but explain not
+            model = with_rounds(model, range(first, end))
+        source = padded(data, self.num_features())
+        base, n_jobs = model._engine.forest.base, _params.threads(self._given)
         with as_xgboost_error():
             offset = offsets_of(data, base)
             if pred_leaf:
@@ -140,16 +134,10 @@ class Booster:
                 result = model.explain(source, pred_interactions, offset=offset, n_jobs=n_jobs)
                 result = result[:, None] if strict_shape and len(base) == 1 else result
             else:
-                result = model.predict(
-                    source,
-                    "margin" if output_margin else "response",
-                    offset=offset,
-                    rounds=rounds,
-                    n_jobs=n_jobs,
-                )
-                result = self._shaped(
-                    result.reshape(source.rows, len(base)), output_margin, strict_shape
-                )
+                output: Any = "margin" if output_margin else "response"
+                result = model.predict(source, output, offset=offset, rounds=rounds, n_jobs=n_jobs)
+                result = result.reshape(source.rows, len(base))
+                result = self._shaped(result, output_margin, strict_shape)
         return result.astype(np.float32)
 
     def inplace_predict(
@@ -164,11 +152,9 @@ class Booster:
     ) -> Array:
         if predict_type not in ("value", "margin"):
             raise Lacking(f"predict_type={predict_type!r}")
-        matrix = (
-            data
-            if isinstance(data, DMatrix)
-            else DMatrix(data, missing=missing, base_margin=base_margin)
-        )
+        matrix = data
+        if not isinstance(data, DMatrix):
+            matrix = DMatrix(data, missing=missing, base_margin=base_margin)
         return self.predict(
             matrix,
             predict_type == "margin",
@@ -233,28 +219,14 @@ class Booster:
             self._model, self._session = model_of(document), None
         learner = document["learner"]
         self._attributes = dict(learner.get("attributes", {}))
-        self._names, self.feature_types = (
-            learner.get(key) or None for key in ("feature_names", "feature_types")
-        )
-        sections = (each for each in learner["objective"].values() if isinstance(each, dict))
-        settings = {
-            name: value
-            for each in sections
-            for name, value in each.items()
-            if name in _params.DEFAULTS
-        }
-        self.set_param(
-            settings
-            | {
-                "objective": learner["objective"]["name"],
-                "num_class": learner["learner_model_param"]["num_class"],
-            }
-        )
+        self._names = learner.get("feature_names") or None
+        self.feature_types = learner.get("feature_types") or None
+        self.set_param(_params.saved_in(learner))
 
     def save_config(self) -> str:
         learner = _dump.configuration(self._settings)
         if self._session or self._model:
-            trained = document_of(self._part(range(0)))["learner"]
+            trained = document_of(with_rounds(self.model_, range(0)))["learner"]
             learner |= {key: trained[key] for key in ("learner_model_param", "objective")}
         return json.dumps({"learner": learner, "parameters": self._given, "version": [3, 4, 1]})
 
@@ -276,11 +248,7 @@ class Booster:
 
     @property
     def best_iteration(self) -> int:
-        return (
-            int(self._attributes["best_iteration"])
-            if self.attr("best_iteration")
-            else self.__getattr__("best_iteration")
-        )
+        return int(self._best("best_iteration"))
 
     @best_iteration.setter
     def best_iteration(self, iteration: int) -> None:
@@ -288,11 +256,7 @@ class Booster:
 
     @property
     def best_score(self) -> float:
-        return (
-            float(self._attributes["best_score"])
-            if self.attr("best_score")
-            else self.__getattr__("best_score")
-        )
+        return float(self._best("best_score"))
 
     @best_score.setter
     def best_score(self, score: float) -> None:
@@ -307,16 +271,14 @@ class Booster:
         self._names = listed_names(names, self.num_features() or None)
 
     def num_boosted_rounds(self) -> int:
-        return self._session.rounds if self._session else self._model.n_rounds if self._model else 0
+        if self._session is not None:
+            return self._session.rounds
+        return 0 if self._model is None else self._model.n_rounds
 
     def num_features(self) -> int:
-        return (
-            self._session.width
-            if self._session
-            else len(self._model._schema.names)
-            if self._model
-            else 0
-        )
+        if self._session is not None:
+            return self._session.width
+        return 0 if self._model is None else len(self._model._schema.names)
 
     def copy(self) -> Booster:
         return copy.deepcopy(self)
@@ -330,10 +292,7 @@ class Booster:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {
-            "_model": self.model_ if self._session else self._model,
-            "_session": None,
-        }
+        return self.__dict__ | {"_model": self._latest, "_session": None}
 
     def __getitem__(self, rounds: Any) -> Booster:
         count = self.num_boosted_rounds()
@@ -341,17 +300,15 @@ class Booster:
         if not isinstance(rounds, slice | int | np.integer):
             raise TypeError(f"Expecting a slice or an integer, but got {type(rounds).__name__}")
         rounds = rounds if isinstance(rounds, slice) else slice(rounds, rounds + 1)
-        first, end, step = (
-            rounds.start or 0,
-            count if rounds.stop is None else rounds.stop,
-            1 if rounds.step is None else rounds.step,
-        )
+        first = rounds.start or 0
+        end = count if rounds.stop is None else rounds.stop
+        step = 1 if rounds.step is None else rounds.step
         if first >= count or end > count:
             raise IndexError("Layer index out of range")
         if not 0 <= first < end or step < 1:
             raise XGBoostError("Invalid slice: it must be a rising, non-empty range of rounds")
         part = self.copy()
-        part._model = self._part(range(first, end, step))
+        part._model = with_rounds(self.model_, range(first, end, step))
         part.set_attr(best_iteration=None, best_score=None)
         return part
 
@@ -364,6 +321,11 @@ class Booster:
         raise LackingName(f"gradwood.xgboost lacks Booster.{name}")
 
     @property
+    def _latest(self) -> Model | None:
+        """As `model_`, but None before any training."""
+        return self.model_ if self._session else self._model
+
+    @property
     def _settings(self) -> dict[str, Any]:
         return _params.DEFAULTS | self._given
 
@@ -371,27 +333,15 @@ class Booster:
     def _shown_names(self) -> Sequence[str]:
         return self._names or [f"f{i}" for i in range(self.num_features())]
 
-    def _part(self, rounds: range) -> Model:
-        forest = _core.Forest(self.model_._engine.forest.base)
-        for tree in trees_of(self.model_._engine.forest) if rounds else ():
-            if tree.round in rounds:
-                replace(tree, round=rounds.index(tree.round)).add_to(forest)
-        return with_forest(self.model_, forest)
-
-    def _named_model(self) -> Model:
-        model = self.model_
-        return with_forest(
-            model,
-            model._engine.forest.head(model.n_rounds),
-            replace(model._schema, names=list(self._shown_names)),
-        )
+    def _best(self, name: str) -> Any:
+        return self.attr(name) or self.__getattr__(name)  # which raises XGBoost's error
 
     def _document(self) -> dict[str, Any]:
         document = document_of(self.model_, self._names)
-        document["learner"] |= {"attributes": self.attributes(), "feature_names": self._names or []}
-        document["learner"] |= (
-            {"feature_types": list(self.feature_types)} if self.feature_types else {}
-        )
+        learner = document["learner"]
+        learner |= {"attributes": self.attributes(), "feature_names": self._names or []}
+        if self.feature_types:
+            learner["feature_types"] = list(self.feature_types)
         return document
 
     def _check_features(
@@ -402,12 +352,8 @@ class Booster:
         if adopts:
             self._names = self._names or listed_names(matrix.feature_names, None)
             self.feature_types = self.feature_types or matrix.feature_types
-        if (
-            validates
-            and self._names is not None
-            and matrix.feature_names != self._names
-            and matrix.num_row()
-        ):
+        is_mismatch = self._names is not None and matrix.feature_names != self._names
+        if validates and is_mismatch and matrix.num_row():
             raise ValueError(f"feature_names mismatch: {self._names} {matrix.feature_names}")
 
     def _shaped(self, results: Array, is_margin: bool, strict_shape: bool = False) -> Array:
@@ -433,6 +379,5 @@ class Booster:
     def _margins(self, matrix: DMatrix) -> tuple[Array, _core.Link]:
         if self._session is not None:
             return self._session.margins(matrix), self._session.link
-        return self.predict(
-            matrix, output_margin=True, strict_shape=True
-        ).T, self.model_._engine.link
+        margins = self.predict(matrix, output_margin=True, strict_shape=True)
+        return margins.T, self.model_._engine.link

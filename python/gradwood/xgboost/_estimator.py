@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -71,11 +72,12 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         return self
 
     def get_xgb_params(self) -> dict[str, Any]:
-        params = {name: getattr(self, name) for name in _OF_BOOSTER.split()} | getattr(
-            self, "kwargs", {}
-        )
-        metrics = [metric for metric in self._metrics if not callable(metric)]
-        return params | ({} if metrics == self._metrics else {"eval_metric": metrics or None})
+        params = {name: getattr(self, name) for name in _OF_BOOSTER.split()}
+        params |= getattr(self, "kwargs", {})
+        named_metrics = [metric for metric in self._metrics if not callable(metric)]
+        if named_metrics != self._metrics:
+            params["eval_metric"] = named_metrics or None
+        return params
 
     def get_num_boosting_rounds(self) -> int:
         return 100 if self.n_estimators is None else int(self.n_estimators)
@@ -137,11 +139,8 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
 
     def load_model(self, fname: Any) -> None:
         booster = Booster({"nthread": self.n_jobs}, model_file=fname)
-        if (
-            kind := json.loads(booster.attr("scikit_learn") or "{}").get(
-                "_estimator_type", self._kind
-            )
-        ) != self._kind:
+        saved = json.loads(booster.attr("scikit_learn") or "{}")
+        if (kind := saved.get("_estimator_type", self._kind)) != self._kind:
             raise TypeError(
                 f"Loading an estimator with different type. Expecting: {self._kind}, got: {kind}"
             )
@@ -216,12 +215,10 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         ]
 
     def _range(self, given: tuple[int, int] | None) -> tuple[int, int]:
+        if given is not None and given[1] != 0:
+            return given
         best = self.get_booster().attr("best_iteration")
-        return (
-            given
-            if given is not None and given[1] != 0
-            else (0, 0 if best is None else int(best) + 1)
-        )
+        return 0, 0 if best is None else int(best) + 1
 
     def _train(self, data: DMatrix, sets: Any, verbose: Any, start: Any) -> Self:
         refuse(feature_weights=self.feature_weights)
@@ -231,7 +228,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
             data,
             self.get_num_boosting_rounds(),
             sets,
-            obj=_native_objective(self.objective) if callable(self.objective) else None,
+            obj=partial(_call_on_labels, self.objective) if callable(self.objective) else None,
             custom_metric=self._native_metrics if any(map(callable, self._metrics)) else None,
             early_stopping_rounds=self.early_stopping_rounds,
             evals_result=history,
@@ -245,16 +242,14 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _booster_params(self, data: DMatrix) -> dict[str, Any]:
-        return self.get_xgb_params() | (
-            {"objective": self._defaults["objective"]} if callable(self.objective) else {}
-        )
+        params = self.get_xgb_params()
+        if callable(self.objective):
+            params["objective"] = self._defaults["objective"]
+        return params
 
     def _native_metrics(self, predicted: Array, data: DMatrix) -> list[tuple[str, Any]]:
-        weights = {"sample_weight": data.get_weight()} if data.get_weight().size else {}
-        return [
-            (f.__name__, f(data.get_label(), predicted, **weights))
-            for f in filter(callable, self._metrics)
-        ]
+        functions = filter(callable, self._metrics)
+        return [(each.__name__, _call_on_labels(each, predicted, data)) for each in functions]
 
 
 def _with_signature(defaults: dict[str, Any]) -> Any:
@@ -272,9 +267,7 @@ def _with_signature(defaults: dict[str, Any]) -> Any:
     return __init__
 
 
-def _native_objective(function: Callable[..., Any]) -> Callable[[Array, DMatrix], Any]:
-    def objective(margins: Array, data: DMatrix) -> Any:
-        weights = {"sample_weight": data.get_weight()} if data.get_weight().size else {}
-        return function(data.get_label(), margins, **weights)
-
-    return objective
+def _call_on_labels(function: Callable[..., Any], predicted: Array, data: DMatrix) -> Any:
+    """An estimator's objective or metric takes arrays, where that of `train` takes a DMatrix."""
+    weights = {"sample_weight": data.get_weight()} if data.get_weight().size else {}
+    return function(data.get_label(), predicted, **weights)

@@ -43,10 +43,8 @@ class DMatrix:
         with as_xgboost_error():
             if isinstance(data, str | os.PathLike):
                 data, own_label, own_qid = read_libsvm(data)
-                label, qid = (
-                    own if given is None else given
-                    for own, given in ((own_label, label), (own_qid, qid))
-                )
+                label = own_label if label is None else label
+                qid = own_qid if qid is None else qid
             self._table, self._names, self._types = read_table(data, missing, enable_categorical)
         self._fields: dict[str, Array] = {}
         self._sizes: Array | None = None  # of the queries

@@ -72,10 +72,8 @@ def scores_of(matrix: DMatrix, responses: Array, params: Mapping[str, Any]) -> d
         is_one_query=any(x.startswith(("ndcg", "map@")) or x == "map" for x in names),
     )
     labels = task.encode(data)
-    kept, targets = (
-        responses if data._rows is None else responses[:, data._rows],
-        task.targets(data, labels),
-    )
+    targets = task.targets(data, labels)
+    kept = responses if data._rows is None else responses[:, data._rows]
     return {name: _score(name, params, kept, labels, data._weights, targets) for name in names}
 
 

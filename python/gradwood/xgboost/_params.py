@@ -108,6 +108,18 @@ def merged(known: Mapping[str, Any], params: Any) -> dict[str, Any]:
     return result | ({"eval_metric": metrics} if metrics else {})
 
 
+def saved_in(learner: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that a model file keeps."""
+    objective = learner["objective"]
+    params: dict[str, Any] = {}
+    for section in objective.values():
+        if isinstance(section, dict):
+            params |= {name: value for name, value in section.items() if name in DEFAULTS}
+    params["objective"] = objective["name"]
+    params["num_class"] = learner["learner_model_param"]["num_class"]
+    return params
+
+
 def _parsed(name: str, value: Any) -> Any:
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return int.from_bytes(value.bytes(4), "little")
@@ -165,10 +177,10 @@ def translated(
         "random_state": params["seed"] % 2**64,
         "n_jobs": threads(params),
     }
-    given |= {
-        "hist": {"max_bin": params["max_bin"]},
-        "approx": {"sketch_eps": 1 / params["max_bin"]},
-    }.get(method, {})
+    if method == "hist":
+        given["max_bin"] = params["max_bin"]
+    elif method == "approx":
+        given["sketch_eps"] = 1 / params["max_bin"]
     return explicit(given | _constraints(params, names, width), Parameters) | {
         "_parallel_trees": params["num_parallel_tree"],
         "_most_listed": params["max_cat_threshold"],

@@ -75,8 +75,10 @@ class EarlyStopping(TrainingCallback):
         entry = evals_log[name][metric][-1]
         self.stopping_history.setdefault(name, {}).setdefault(metric, []).append(entry)
         score = entry[0] if isinstance(entry, tuple) else entry
-        rises = metric.startswith(("auc", "pre", "map", "ndcg")) and metric != "mape"
-        sign = 1 if (rises if self.maximize is None else self.maximize) else -1
+        maximize = self.maximize
+        if maximize is None:
+            maximize = metric.startswith(("auc", "pre", "map", "ndcg")) and metric != "mape"
+        sign = 1 if maximize else -1
         self.current_rounds += 1
         if self._best is None or sign * (score - self._best) > self._min_delta:
             self._best, self.current_rounds = score, 0
@@ -155,12 +157,8 @@ class TrainingCheckPoint(TrainingCallback):
     def __init__(
         self, directory: FilePath, name: str = "model", as_pickle: bool = False, interval: int = 100
     ) -> None:
-        self._directory, self._name, self._as_pickle, self._interval = (
-            directory,
-            name,
-            as_pickle,
-            interval,
-        )
+        self._directory, self._name = directory, name
+        self._as_pickle, self._interval = as_pickle, interval
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
         if epoch > 0 and epoch % self._interval == 0:

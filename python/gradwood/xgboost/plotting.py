@@ -7,6 +7,7 @@ from typing import Any
 from gradwood import plot
 from gradwood.plot._canvas import PLAIN, open_axes
 from gradwood.xgboost._errors import Lacking, refuse
+from gradwood.xgboost._remake import with_names
 
 __all__ = ["plot_importance", "plot_tree", "to_graphviz"]
 
@@ -59,7 +60,8 @@ def plot_tree(
 ) -> Any:
     """The top of one tree, as `gradwood.plot.tree` draws it."""
     refuse(**others)
-    return plot.tree(_booster_of(booster)._named_model(), num_trees or tree_idx, ax=ax)
+    booster = _booster_of(booster)
+    return plot.tree(with_names(booster.model_, booster._shown_names), num_trees or tree_idx, ax=ax)
 
 
 def to_graphviz(*arguments: Any, **options: Any) -> Any:

@@ -103,9 +103,9 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
                 f"got {classes}"
             )
         if len(classes) > 2:
-            params |= {"num_class": len(classes)} | (
-                {} if params["objective"] == "multi:softmax" else {"objective": "multi:softprob"}
-            )
+            params["num_class"] = len(classes)
+            if params["objective"] != "multi:softmax":
+                params["objective"] = "multi:softprob"
         return params
 
 
@@ -157,7 +157,9 @@ class XGBRanker(XGBModel):
 
     def _matrix(self, X: Any, y: Any = None, **fields: Any) -> DMatrix:
         if is_pandas(X, "DataFrame") and "qid" in X:
-            X, fields = X.drop(columns="qid"), fields | ({} if y is None else {"qid": X["qid"]})
+            if y is not None:
+                fields["qid"] = X["qid"]
+            X = X.drop(columns="qid")
         return super()._matrix(X, y, **fields)
 
 

@@ -168,8 +168,11 @@ def _callbacks(
     listed = list(own or ())
     if not all(hasattr(callback, "after_iteration") for callback in listed):
         raise TypeError("callback must be an instance of `TrainingCallback`.")
-    listed += [EvaluationMonitor(period=int(verbose), show_stdv=show_stdv)] if verbose else []
-    return listed + ([EarlyStopping(patience, maximize=maximize)] if patience else [])
+    if verbose:
+        listed.append(EvaluationMonitor(period=int(verbose), show_stdv=show_stdv))
+    if patience:
+        listed.append(EarlyStopping(patience, maximize=maximize))
+    return listed
 
 
 def _run(

@@ -1,0 +1,101 @@
+"""XGBoost's objective and base score, as our task and a model without trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import Link
+from gradwood._data.classes import Classes
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._data.levels import Levels
+from gradwood._interchange.xgboost_export import base_scores
+from gradwood._interchange.xgboost_import import base_margins
+from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
+from gradwood._model import Model, assemble
+from gradwood._training.task import Task
+from gradwood.xgboost._errors import Lacking, XGBoostError
+
+
+def task_of(params: Mapping[str, Any], data: Dataset, custom: Callable[..., Any] | None) -> Task:
+    """`custom` is a function (y, margins) that takes the objective's place."""
+    objective: Any = custom or _loss_of(params)
+    count = params["num_class"]
+    is_softmax = objective == "softmax"
+    if (is_softmax and count < 2) or (count > 1 and not is_softmax and not custom):
+        raise XGBoostError(
+            f"num_class is {count}, but must be at least 2 for a multi: objective, and else unset"
+        )
+    if objective == "quantile" and params["quantile_alpha"] is None:
+        raise XGBoostError("reg:quantileerror needs quantile_alpha")
+    if custom and count == 2:
+        raise Lacking("a custom objective with num_class=2; use one output")
+    settings = {
+        "quantile": {"quantiles": params["quantile_alpha"]},
+        "tweedie": {"tweedie_power": params["tweedie_variance_power"]},
+    }
+    classes = Classes(Levels(list(range(count))), "int64") if count > 1 else None
+    columns, is_ranking = data._labels.values[0].size, params["objective"].startswith("rank:")
+    return Task(objective, classes, columns, settings.get(objective, {}), is_ranking)
+
+
+def first_model(params: Mapping[str, Any], data: Dataset, task: Task, is_custom: bool) -> Model:
+    """No trees, and the base score."""
+    name = params["objective"]
+    link = OBJECTIVES[name].link
+    labels = task.encode(data)
+    objective = task.engine_objective(labels)
+    if params["base_score"] is not None or is_custom:
+        scores = _checked_scores(params["base_score"], link)
+    else:
+        margins = np.array(objective.intercept(task.targets(data, labels), 1))
+        scores = base_scores(link, margins - margins.mean() * (link is Link.SOFTMAX))
+    described = describe(
+        name,
+        quantiles=params["quantile_alpha"],
+        tweedie_power=params["tweedie_variance_power"],
+        classes=params["num_class"],
+        huber_slope=params["huber_slope"],
+    )
+    notes = {"params": {"objective": name}, "chosen": [], "history": {}}
+    return assemble(
+        _core.Forest(base_margins(link, np.broadcast_to(scores, objective.outputs))),
+        Link.SORTED if objective.link is Link.SORTED else link,
+        replace(data._schema(), absent_is_gap=True),
+        None,
+        needs_offsets=False,
+        notes=notes | {"xgboost_objective": described},
+    )
+
+
+def _loss_of(params: Mapping[str, Any]) -> Any:
+    name = params["objective"]
+    if name == "reg:pseudohubererror":
+        return _pseudo_huber(params["huber_slope"])
+    if name == "binary:logitraw":
+        return "logistic"
+    if OBJECTIVES[name].ours in (None, "cox"):
+        raise Lacking(f"training with the objective {name!r}")
+    return OBJECTIVES[name].ours
+
+
+def _checked_scores(base_score: Any, link: Link) -> Array:
+    scores = np.array(0.5 if base_score is None else base_score, np.float32)
+    is_too_low = link in (Link.LOGIT, Link.LOG) and (scores < 0).any()
+    is_too_high = link is Link.LOGIT and (scores > 1).any()
+    if is_too_low or is_too_high:
+        raise XGBoostError(f"base_score is {base_score}, which this objective cannot predict")
+    return scores
+
+
+def _pseudo_huber(slope: float) -> Callable[[Array, Array], tuple[Array, Array]]:
+    def derivatives(y: Array, margins: Array) -> tuple[Array, Array]:
+        length = np.hypot(1, (margins - y) / slope)
+        return (margins - y) / length, length**-3
+
+    return derivatives
