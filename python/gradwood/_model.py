@@ -115,11 +115,8 @@ class Model:
             result = self._engine.predict_row(cells, output == "margin")
             result = result if len(result) == 1 else result[None]
         else:
-            rounds, threads, table = (
-                self._checked_rounds(rounds),
-                thread_count(n_jobs),
-                self._encode(X),
-            )
+            rounds, threads = self._checked_rounds(rounds), thread_count(n_jobs)
+            table = self._encode(X)
             self._check_offsets(offset)
             offsets = None if offset is None else read_offsets(offset, table.rows)
             result = self._engine.predict(table, offsets, rounds, output == "margin", threads)

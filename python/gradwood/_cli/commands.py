@@ -62,13 +62,9 @@ def predict(options: Namespace) -> Report:
         is_single, classes = results.ndim == 1, model.classes
         if options.margin or classes is None or not (is_single or model._is_multiclass):
             name = "margin" if options.margin else "prediction"
-            return (
-                [(name, results)]
-                if is_single
-                else [
-                    (f"{name} {x}", v) for x, v in zip(output_names(model), results.T, strict=True)
-                ]
-            )
+            if is_single:
+                return [(name, results)]
+            return [(f"{name} {x}", v) for x, v in zip(output_names(model), results.T, strict=True)]
         shares = np.column_stack([1 - results, results]) if is_single else results
         return [
             ("prediction", classes[shares.argmax(axis=1)]),
@@ -87,11 +83,8 @@ def explain(options: Namespace) -> Report:
             *(f"shap {x}" if x in (*options.keep, "bias") else x for x in model.feature_names),
             "bias",
         ]
-        names = (
-            names
-            if values.ndim == 2
-            else [f"{x} for {output}" for output in output_names(model) for x in names]
-        )
+        if values.ndim > 2:
+            names = [f"{x} for {output}" for output in output_names(model) for x in names]
         return list(zip(names, values.reshape(len(values), len(names)).T, strict=True))
 
     return _write(options, model, columns)
@@ -104,13 +97,7 @@ def evaluate(options: Namespace) -> Report:
     data = read_like(model, options.table, _dialect(options), _roles(options))
     given = explicit({"eval_metric": options.metric or "auto"}, KINDS["boosted"])
     if model.params["objective"] not in gw._core.objective_names():
-        given["objective"] = (
-            "squared_error"
-            if model.classes is None
-            else "softmax"
-            if model._is_multiclass
-            else "logistic"
-        )
+        given["objective"] = _usual_objective(model)
     task = Task.resume(given, data, model, None)
     labels = task.encode(data)
     objective, targets = task.engine_objective(labels), task.targets(data, labels)
@@ -159,13 +146,18 @@ def convert(options: Namespace) -> Report:
 def _open(path: str) -> Model:
     with Path(path).open("rb") as file:
         start = file.read(4)
-    return (
-        gw.from_lightgbm(path)
-        if start == b"tree"
-        else gw.from_xgboost(path)
-        if start[:1] == b"{"
-        else gw.load(path)
-    )
+    if start == b"tree":
+        return gw.from_lightgbm(path)
+    if start.startswith(b"{"):
+        return gw.from_xgboost(path)
+    return gw.load(path)
+
+
+def _usual_objective(model: Model) -> str:
+    """To score a model whose own loss is not built in."""
+    if model.classes is None:
+        return "squared_error"
+    return "softmax" if model._is_multiclass else "logistic"
 
 
 def _train_other(

@@ -152,7 +152,8 @@ class Census:
                 new = old.merged(new)
             else:
                 raise unlike(f"column {own.names[feature]!r}")
-            levels |= {} if new is None else {feature: new}
+            if new is not None:
+                levels[feature] = new
         return replace(own, kinds=kinds, levels=dict(sorted(levels.items())))
 
     def _is_blank(self, feature: int) -> bool:

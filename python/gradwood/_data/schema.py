@@ -172,8 +172,9 @@ class Schema:
             wanted = f"{self.kinds[feature].name.lower()}s"
             fits = not column.is_text() and column.kind in (self.kinds[feature], Kind.CATEGORY)
         if not fits and not column.gaps().all():
-            found = "text" if column.is_text() else f"{column.kind.name.lower()}s"
-            found = found.replace("categorys", "numbers")
+            found = "text" if column.is_text() else "numbers"
+            if column.kind in (Kind.DATE, Kind.DURATION):
+                found = f"{column.kind.name.lower()}s"
             raise ValueError(
                 f"{source.describe(position)} holds {found}, but the model takes {wanted} "
                 "there; convert it"

@@ -80,15 +80,9 @@ class _Linear(LinearParameters, Estimator):
         labels = data._labels if classes is None else read_labels(classes, len(classes), None)
         if not hasattr(self, "model_"):
             task = Task.choose(objective, labels, self._goal)
-            settings, columns = (
-                settle_loss(task.objective, given, data),
-                data._labels.values[0].size,
-            )
-            self._keep(
-                continue_linear(
-                    replace(task, settings=settings, columns=columns), data, None, given
-                )
-            )
+            settings = settle_loss(task.objective, given, data)
+            task = replace(task, settings=settings, columns=data._labels.values[0].size)
+            self._keep(continue_linear(task, data, None, given))
             return
         if classes is not None and set(classes) != set(self.classes_):
             raise ValueError(f"`classes={classes!r}` is not the same as on last call")

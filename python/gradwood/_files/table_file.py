@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import glob
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -98,13 +99,15 @@ class TableFile:
     def require(self, names: Collection[str]) -> None:
         for name in names:
             if name not in self.types:
-                found = ", ".join(repr(each[:40]) for each in list(self.types)[:8]) + ", ..." * (
-                    len(self.types) > 8
-                )
-                hint = suggestion(name, self.types) or (
-                    "; if those are not its names, set --skip-rows for a title or else "
-                    "--separator, and remove any lines of only spaces" * self.is_text
-                )
+                found = ", ".join(repr(each[:40]) for each in list(self.types)[:8])
+                if len(self.types) > 8:
+                    found += ", ..."
+                hint = suggestion(name, self.types)
+                if not hint and self.is_text:
+                    hint = (
+                        "; if those are not its names, set --skip-rows for a title or else "
+                        "--separator, and remove any lines of only spaces"
+                    )
                 raise ValueError(f"{self.name!r} has no column {name!r}, only {found}{hint}")
 
     def has_cells(self, count: int) -> bool:
@@ -211,13 +214,9 @@ class TableFile:
         try:
             yield
         except (duckdb.Error, pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            cause = " ".join(
-                str(error)
-                .split("Possible")[0]
-                .split("The search space")[0]
-                .split("LINE 1")[0]
-                .split()
-            )[:400]
+            # DuckDB goes on with advice about its own options, and with our query.
+            cause = re.split("Possible|The search space|LINE 1", str(error))[0]
+            cause = " ".join(cause.split())[:400]
             hint = (
                 "; check --encoding (utf-8, utf-16 or latin-1), --separator and --skip-rows, and "
                 "that all lines have the same line ending and number of cells" * self.is_text

@@ -154,9 +154,9 @@ def _alone(shape: str) -> dict[str, Any]:
 
 def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
-    ways = [given.get(name, "auto") for name in ("validation_fraction", "folds")]
-    is_offered = any(way is not None and not isinstance(way, str) for way in ways)
-    can_hold_out = ways[0] == "auto" and situation.rows >= _FEWEST_ROWS_TO_VALIDATE
+    fraction, folds = given.get("validation_fraction"), given.get("folds")
+    is_offered = fraction is not None or folds is not None
+    can_hold_out = "validation_fraction" not in given and situation.rows >= _FEWEST_ROWS_TO_VALIDATE
     if situation.has_stopper or "early_stopping_rounds" in given:
         stops = situation.has_stopper or given["early_stopping_rounds"] is not None
     else:

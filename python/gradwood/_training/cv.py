@@ -79,7 +79,7 @@ def cv(
     params, arenas = planner.params, planner.arenas(data, made)
     if planner.chooses_rate:
         plan = planner.try_out(arenas)
-        params = params | plan.params | {"n_estimators": max(3 * plan.rounds // 2, 100)}
+        params = params | plan.params | {"n_estimators": plan.most_rounds}
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
     trainer = _Folds(data, arenas, params, given)
     return run_rounds(trainer, range(params["n_estimators"]), listed, keeps_best=listed.stops_early)

@@ -35,10 +35,8 @@ class Ground:
         self.threads = thread_count(params["n_jobs"])
         self.targets = task.targets(data, labels, weight_scale(data._weights, params["preset"]))
         if init_model is None:
-            self.schema, self.start = (
-                data._schema(),
-                starting_forest(params["base_score"], self.objective),
-            )
+            self.schema = data._schema()
+            self.start = starting_forest(params["base_score"], self.objective)
         else:
             self.schema, self.start = _extend(init_model, data)
         self._stand_ins: _core.StandIns | None = None
@@ -60,15 +58,11 @@ class Ground:
         params = with_constraints(params, self.schema)
         if self._stand_ins is None:
             return params
-        sources, directions, sets = (
-            self._stand_ins.sources,
-            params["_directions"],
-            params["_interactions"],
-        )
-        sets = sets and [
-            *sets,
-            *([source] for source in sorted(set(sources[len(self.schema.names) :]))),
-        ]
+        sources = self._stand_ins.sources
+        directions, sets = params["_directions"], params["_interactions"]
+        if sets:
+            restated = sorted(set(sources[len(self.schema.names) :]))
+            sets = [*sets, *([source] for source in restated)]
         return params | {
             "_directions": directions and [directions[source] for source in sources],
             "_interactions": [np.flatnonzero(np.isin(sources, each)).tolist() for each in sets],

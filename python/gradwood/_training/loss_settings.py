@@ -12,14 +12,14 @@ from gradwood._data.dataset import Dataset
 from gradwood._data.per_row import to_floats
 from gradwood._training.parameters import LossParameters, plain_values
 from gradwood._training.rules import BadParameter
+from gradwood._training.scoreboard import listed_metrics
 
 LOSS_OF = {"quantiles": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 
 
 def settle_loss(objective: Any, given: dict[str, Any], data: Dataset) -> dict[str, Any]:
     """Those that the objective or a metric uses."""
-    metrics = given.get("eval_metric", ())
-    used = [objective, *(metrics if isinstance(metrics, list | tuple) else [metrics])]
+    used = [objective, *listed_metrics(given.get("eval_metric", ()))]
     settings = {}
     for name, loss in LOSS_OF.items():
         if loss in used:

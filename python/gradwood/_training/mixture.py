@@ -50,10 +50,9 @@ def members_of(params: dict[str, Any]) -> list[dict[str, Any]]:
     members = []
     for each in params["mixture"]:
         shape = SHAPES[each["shape"]]
-        is_on_bins = params["tree_method"] == "hist" or not {"_symmetric", "_random_cuts"} & set(
-            shape
-        )
-        if not is_on_bins or ("_symmetric" in shape and params["max_leaves"] is not None):
+        needs_bins = "_symmetric" in shape or "_random_cuts" in shape
+        lacks_bins = needs_bins and params["tree_method"] != "hist"
+        if lacks_bins or ("_symmetric" in shape and params["max_leaves"] is not None):
             raise BadParameter(
                 f"mixture has the shape {each['shape']!r}, which cannot follow this tree_method or "
                 "max_leaves; leave mixture unset"

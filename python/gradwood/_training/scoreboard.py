@@ -49,7 +49,7 @@ class Scoreboard:
         cls, engine: Engine, objective: _core.Objective, sets: list[Watched], metrics: Any
     ) -> Scoreboard:
         named: dict[str, Metric] = {}
-        for metric in metrics if isinstance(metrics, list | tuple) else [metrics]:
+        for metric in listed_metrics(metrics):
             name = metric if isinstance(metric, str) else name_of(metric)
             named[f"{name}_{len(named)}" if name in named else name] = metric
         rises = [
@@ -105,6 +105,10 @@ class Scoreboard:
         for index in range(first % len(scores), len(scores)):
             if self._sign * scores[index] < self.best_loss:
                 self.best_loss, self.best_round = self._sign * scores[index], index + 1
+
+
+def listed_metrics(eval_metric: Any) -> list[Any]:
+    return list(eval_metric) if isinstance(eval_metric, list | tuple) else [eval_metric]
 
 
 def name_of(function: Any) -> str:

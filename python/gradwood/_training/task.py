@@ -202,7 +202,7 @@ def _runs(keys: Array | None) -> tuple[Array | None, Array | None]:
 def _check_goal(objective: Any, goal: Goal) -> None:
     if goal is None or not isinstance(objective, str) or objective == "auto":
         return
-    own = "ranks" if objective in RANKING else "classes" if objective == "softmax" else "numbers"
+    own = {"softmax": "classes", **dict.fromkeys(RANKING, "ranks")}.get(objective, "numbers")
     is_borrowed = objective == "logistic" or (goal == "ranks" and own == "numbers")
     if own != goal and not is_borrowed:
         raise BadParameter(f"objective {objective!r} predicts {own}; use a {_ESTIMATOR_OF[own]}")

@@ -84,7 +84,8 @@ def train_for(
     boost: Boost = boost_here,
 ) -> Model:
     check_is_dataset(data)
-    given, sets, own = explicit(given, Parameters), name_sets(valid), list_callbacks(callbacks)
+    given = explicit(given, Parameters)
+    sets, own = name_sets(valid), list_callbacks(callbacks)
     start = resuming.open_model(init_model)
     if start is None:
         task = Task.of(given, data, goal)
@@ -124,13 +125,13 @@ class _Training:
         planner = self.planner
         params, last = planner.params, self.first + planner.params["n_estimators"]
         is_planned = has_valid and planner.chooses_rate
-        if is_planned and (
-            left := resuming.unfinished_plan(self.start, self.given, has_valid=True)
-        ):
-            params, last = params | left[0], left[1]
-        elif is_planned:
-            plan = self._plan_on(data, *list(sets.items())[-1])
-            params, last = params | plan.params, self.first + max(3 * plan.rounds // 2, 100)
+        if is_planned:
+            if unfinished := resuming.unfinished_plan(self.start, self.given, has_valid=True):
+                chosen, last = unfinished
+            else:
+                plan = self._plan_on(data, *list(sets.items())[-1])
+                chosen, last = plan.params, self.first + plan.most_rounds
+            params = params | chosen
         boosting = self.boost(
             planner, data, sets, params | {"n_estimators": last - self.first}, self.given
         )
@@ -171,12 +172,11 @@ class _Training:
 
     def _plan(self, data: Dataset) -> Plan:
         planner, start = self.planner, self.start
-        if start is not None and (
-            left := resuming.unfinished_plan(start, self.given, has_valid=False)
-        ):
-            return Plan(
-                left[0], min(left[1] - self.first, planner.params["n_estimators"]), start.history
-            )
+        unfinished = resuming.unfinished_plan(start, self.given, has_valid=False)
+        if start is not None and unfinished:
+            chosen, last = unfinished
+            rounds = min(last - self.first, planner.params["n_estimators"])
+            return Plan(chosen, rounds, start.history)
         params, share = planner.params, 1.0
         if planner.chooses_rate and params["folds"] is params["validation_fraction"] is None:
             share = auto.trial_share(planner.situation, len(data))

@@ -28,6 +28,11 @@ class Plan:
     rounds: int
     history: History  # their scores, at the same stage as each round
 
+    @property
+    def most_rounds(self) -> int:
+        """For a training that early stopping will end, with room for the trials to be wrong."""
+        return max(3 * self.rounds // 2, 100)
+
 
 class _Trial:
     """One shape, in every arena."""

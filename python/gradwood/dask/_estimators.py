@@ -36,10 +36,8 @@ class _OnCluster(boosted._Boosted):
         init_model: Model | FilePath | None = None,
     ) -> Self:
         """Trains `model_`. The arguments are as for `gradwood.dask.train`."""
-        data, reading = (
-            Dataset(X, y, sample_weight, group, offset),
-            Reading(self.categorical, self.missing),
-        )
+        data = Dataset(X, y, sample_weight, group, offset)
+        reading = Reading(self.categorical, self.missing)
         with self._keeping_interrupted():
             self._adopt(
                 train_on(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gradwood._training.rules import BadParameter
-from gradwood._training.scoreboard import name_of
+from gradwood._training.scoreboard import listed_metrics, name_of
 
 _OBJECTIVES = (
     "auto",
@@ -26,8 +26,7 @@ _METRICS = (
 
 def metrics_in(params: dict[str, Any]) -> list[Any]:
     """Without their depths."""
-    given = params.get("eval_metric", "auto")
-    listed = given if isinstance(given, list | tuple) else [given]
+    listed = listed_metrics(params.get("eval_metric", "auto"))
     return [each.partition("@")[0] if isinstance(each, str) else each for each in listed]
 
 

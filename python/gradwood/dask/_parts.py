@@ -121,9 +121,8 @@ def groups_of(data: Dataset, first: int) -> tuple[Column, Array]:
     """The different ids, and the rows of each."""
     assert data._groups is not None
     ids = Levels.used_in(data._groups)
-    return Column(data._groups.kind, np.arange(len(ids)), ids.values), np.bincount(
-        ids.encode(data._groups)
-    )
+    counts = np.bincount(ids.encode(data._groups))
+    return Column(data._groups.kind, np.arange(len(ids)), ids.values), counts
 
 
 @dataclass(frozen=True)

@@ -78,11 +78,9 @@ def train_on(
 ) -> Model:
     check_client(client)
     Real(0, np.inf, "()").check("timeout", timeout)
-    cluster, given, start = (
-        Cluster(client, timeout),
-        explicit(params, Parameters),
-        resuming.open_model(init_model),
-    )
+    cluster = Cluster(client, timeout)
+    given = explicit(params, Parameters)
+    start = resuming.open_model(init_model)
     data = Distributed(cluster, persist(cluster, table), reading)
     sets: dict[str, gw.Dataset] = {}
     for name, entry in entries_of(valid, Dataset).items():

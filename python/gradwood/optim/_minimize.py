@@ -91,10 +91,11 @@ def minimize(
 
 class _Batches:
     def __init__(self, data: Any, size: int | None, seed: int) -> None:
-        given = data if isinstance(data, tuple) else () if data is None else (data,)
         if isinstance(data, list):
             raise TypeError("data is a list; pass a tuple such as (X, y), or one array")
-        self._arrays = [_by_rows(array) for array in given]
+        if not isinstance(data, tuple):
+            data = () if data is None else (data,)
+        self._arrays = [_by_rows(array) for array in data]
         lengths = [array.shape[0] if array.shape else 0 for array in self._arrays]
         if len(set(lengths)) > 1 or 0 in lengths:
             raise ValueError(f"the arrays in data have {lengths} rows, but need the same, and some")

@@ -61,9 +61,7 @@ def partial_dependence(
         ax = open_axes(ax)
         is_date = schema.kinds[index] is _core.Kind.DATE
         x = grid.astype("datetime64[s]") if is_date else grid
-        lines = ax.plot(
-            x, means, "o" if len(grid) < 3 else ".-" if len(grid) < 15 else "-", **style
-        )
+        lines = ax.plot(x, means, _line_format(len(grid)), **style)
         if len(grid) < 3:
             ax.set_xticks(x)
         ax.tick_params(axis="x", labelrotation=30 * is_date)
@@ -75,6 +73,12 @@ def partial_dependence(
     if len(lines) > 1:
         add_legend(ax, lines, output_names(model))
     return ax
+
+
+def _line_format(points: int) -> str:
+    if points < 3:
+        return "o"
+    return ".-" if points < 15 else "-"
 
 
 def _mean_responses(

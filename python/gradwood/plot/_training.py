@@ -31,7 +31,9 @@ def learning_curve(model: Any, metric: str | None = None, *, ax: Axes | None = N
     for name, scores in history.items():
         is_fold = is_cv and name != "valid"
         style: dict[str, Any] = {"color": GREY, "linewidth": 0.7} if is_fold else {}
-        label = "each fold" if is_fold else "mean" if is_cv else name
+        label = name
+        if is_cv:
+            label = "each fold" if is_fold else "mean"
         [lines[label]] = ax.plot(range(1, len(scores[metric]) + 1), scores[metric], **style)
     kept = model.best_round if is_cv else model_of(model).n_rounds
     if kept < len(scores[metric]):
