@@ -254,6 +254,33 @@ def test_numbers_that_were_read_as_text_get_a_warning(stray, mark, shown):
     fit(frame, np.arange(51.0), categorical=["age"])
 
 
+@pytest.mark.parametrize(
+    ("form", "kind"),
+    [
+        ("$1,2{:02}", "numbers"),
+        ("{}%", "numbers"),
+        ("2020-03-{:02}", "dates"),
+        ("2020-03-{:02}T08:30:00Z", "dates"),
+        ("{}.3.2020", "dates"),
+    ],
+)
+def test_dates_and_amounts_left_as_text_get_a_warning(form, kind):
+    with pytest.warns(UserWarning, match=f"'cell' looks like {kind} but holds text"):
+        fit(pd.DataFrame({"cell": [form.format(i) for i in range(1, 31)]}), np.arange(30.0))
+
+
+def test_categories_spelt_another_way_get_a_warning_but_new_ones_do_not():
+    model = fit(pd.DataFrame({"job": ["fixed", "other"] * 20}), np.arange(40.0) % 2)
+    with pytest.warns(UserWarning, match="'job' has none .* 'FIXED ' where training had 'fixed'"):
+        respelt = model.predict(pd.DataFrame({"job": ["FIXED ", "new", None]}))
+    assert np.array_equal(respelt, model.predict(pd.DataFrame({"job": ["new", "newer", None]})))
+
+
+def test_a_name_in_place_of_the_labels_is_explained():
+    with pytest.raises(ValueError, match="y is the text 'b'; pass the column itself"):
+        gw.Dataset(pd.DataFrame({"a": [1, 2], "b": [3, 4]}), "b")
+
+
 @pytest.mark.parametrize("cell", ["caf\udce9", b"caf\xe9"])
 def test_text_that_cannot_be_saved_is_refused_before_training(cell):
     with pytest.raises(ValueError, match=r"caf.*right encoding"):

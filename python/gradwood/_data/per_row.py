@@ -20,7 +20,9 @@ def reject_rows(
     bad = np.flatnonzero(is_bad if is_bad.ndim == 1 else is_bad.any(axis=1))
     first = bad[0] if sources is None else sources[bad[0]]
     count = "1 row" if len(bad) == 1 else f"{len(bad)} rows"
-    raise ValueError(f"{name} is {problem} in {count}, first in row {first}; {fix}")
+    raise ValueError(
+        f"{name} is {problem} in {count}, first in row {first} (counting from 0); {fix}"
+    )
 
 
 def to_floats(column: Column, name: str) -> Array:

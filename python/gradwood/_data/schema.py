@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,11 +12,11 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind
 from gradwood._data.column import Array, Column
+from gradwood._data.doubtful_text import warn_of_respelling, warn_of_unparsed
 from gradwood._data.levels import Levels, check_is_unicode
 from gradwood._data.source import Source, check_unique
 
 MAX_LEVELS = 16_000_000
-_NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d+)*\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,7 @@ class Schema:
                 kinds[position] = Kind.CATEGORY
                 levels[position] = Levels.used_in(column.take(rows), missing)
                 if levels[position].is_text() and not is_declared:
-                    _warn_of_numbers(levels[position].values, source.describe(position))
+                    warn_of_unparsed(levels[position].values, source.describe(position))
             elif column.kind is not Kind.CATEGORY:
                 kinds[position] = column.kind
         names = source.names or [f"x{position}" for position in range(source.width)]
@@ -108,8 +106,11 @@ class Schema:
         columns = []
         for feature, position in enumerate(positions):
             column = self._read(source, position, feature)
-            if feature in self.levels:
-                columns.append((self.levels[feature].encode(column), -1.0))
+            if (levels := self.levels.get(feature)) is not None:
+                codes = levels.encode(column)
+                if levels.is_text() and column.is_text() and codes.max(initial=-1) < 0:
+                    warn_of_respelling(levels, column, source.describe(position))
+                columns.append((codes, -1.0))
             elif column.is_text():  # and so it has only gaps
                 columns.append((np.full(source.rows, np.nan), np.nan))
             else:
@@ -184,17 +185,3 @@ class Schema:
 
 def _is_plain_matrix(X: Any) -> bool:
     return type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
-
-
-def _warn_of_numbers(texts: Array, name: str) -> None:
-    """One stray cell, or decimal commas, make a file's reader return numbers as text."""
-    sample = texts[:: 1 + len(texts) // 200]
-    if len(texts) < 20 or sum(bool(_NUMBER.fullmatch(text)) for text in sample) < 0.9 * len(sample):
-        return
-    strays = [text for text in texts if not _NUMBER.fullmatch(text)]
-    if causes := strays or [text for text in sample if not text.isdigit()]:
-        warnings.warn(
-            f"{name} looks like numbers but holds text, such as {causes[0]!r}, so each value is a "
-            "category; convert it to numbers, or list it in `categorical` if that is meant",
-            stacklevel=2,
-        )

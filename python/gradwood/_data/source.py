@@ -102,6 +102,8 @@ def open_row(row: Mapping[Any, Any]) -> Source:
 
 def read_vector(values: Any, name: str, rows: int, *, as_category: bool = False) -> Column:
     """Reads one value a row, from a sequence, a series or a table of one column."""
+    if isinstance(values, str):
+        raise ValueError(f"{name} is the text {values!r}; pass the column itself, not its name")
     if is_pandas(values, "Series"):
         column = read_pandas(values, name, as_category=as_category)
     elif is_pandas(values, "Categorical"):
