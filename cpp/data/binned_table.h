@@ -85,16 +85,23 @@ class BinnedTable {
   }
 
  private:
+  // Few enough that a row-major table's tile stays in cache while its columns are read in turn.
+  static constexpr size_t kTileRows = 256;
+
+  // Whether a sorted column has the feature's entries, in place of a list by feature.
   bool is_sorted(FeatureId id) const { return blocks_ != nullptr && !cuts()[id].is_categorical(); }
   void fill_columns(const Table& table, Span<const FeatureSurvey> surveys, const Workers& workers);
   void allocate_columns();
   void fill_dense(const Table& table, Span<const BinSearch> searches, Range rows, size_t to);
   void fill_sparse(const Table& table, Span<const BinSearch> searches, Range rows, size_t to);
+  void transpose_bytes(const Workers& workers);
+
+  // In binned_lists.cpp.
   void size_lists(const Table& table, Range rows, const Workers& workers);
+  std::vector<FeatureSurvey> count_listed() const;
   void list_by_feature(Span<const FeatureSurvey> surveys, const Workers& workers);
   void select_lists(const EntryLists& whole, Span<const RowId> rows);
   void transpose_lists(const Workers& workers);
-  void transpose_bytes(const Workers& workers);
 
   size_t rows_;
   size_t filled_ = 0;

@@ -37,6 +37,7 @@ struct FeatureLayout {
 
   // A single bin allows no split, so it takes no room in a histogram.
   bool can_split() const { return bins() > 1; }
+  bool is_listed() const { return storage == Storage::kList && can_split(); }
   size_t padded_bins() const { return can_split() ? round_up(bins(), kBinAlignment) : 0; }
 };
 
