@@ -117,12 +117,12 @@ std::unique_ptr<TrainingTable> bin_batches(py::handle tables, size_t own_rows, s
                                          interruptible_workers(threads));
 }
 
-size_t pack_into(const Array<int64_t>& words, Array<int32_t>& steps) {
-  return pack_words(view(words), {steps.mutable_data(), static_cast<size_t>(steps.size())});
+size_t pack_into(const Array<int64_t>& words, Target<int32_t>& steps) {
+  return pack_words(view(words), in_place(steps));
 }
 
-void add_to(Array<int64_t>& sums, const Array<int32_t>& steps) {
-  add_packed(view(steps), {sums.mutable_data(), static_cast<size_t>(sums.size())});
+void add_to(Target<int64_t>& sums, const Array<int32_t>& steps) {
+  add_packed(view(steps), in_place(sums));
 }
 
 // add_up(words) replaces them by their sums, and must not keep the array.

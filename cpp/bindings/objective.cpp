@@ -21,15 +21,18 @@ std::shared_ptr<Objective> custom_objective(py::function function, const LossSet
   return std::make_shared<CustomObjective>(std::move(call), settings);
 }
 
+Planes<double> to_planes(const Array<double>& by_output, size_t outputs, size_t rows) {
+  if (view(by_output).size() != outputs * rows) fail("each output needs one value for each row");
+  Planes<double> planes(outputs, rows);
+  for (size_t output = 0; output < outputs; ++output)
+    std::copy_n(by_output.data() + output * rows, rows, planes[output]);
+  return planes;
+}
+
 Planes<double> to_planes(const Array<double>& by_output, const Objective& objective,
                          const Targets& targets) {
   check_targets(objective, targets, targets.rows());
-  Planes<double> planes(objective.outputs(), targets.rows());
-  if (view(by_output).size() != planes.outputs() * planes.rows())
-    fail("each output needs one value for each row");
-  for (size_t output = 0; output < planes.outputs(); ++output)
-    std::copy_n(by_output.data() + output * planes.rows(), planes.rows(), planes[output]);
-  return planes;
+  return to_planes(by_output, objective.outputs(), targets.rows());
 }
 
 // For each output and row, the gradient and the hessian.
@@ -58,10 +61,8 @@ double score_responses(const Objective& objective, const std::string& metric,
 
 Array<double> responses_of(Link link, const Array<double>& margins) {
   if (margins.ndim() != 2) fail("margins must have a row for each output");
-  Planes<double> planes(static_cast<size_t>(margins.shape(0)),
-                        static_cast<size_t>(margins.shape(1)));
-  for (size_t output = 0; output < planes.outputs(); ++output)
-    std::copy_n(margins.data() + output * planes.rows(), planes.rows(), planes[output]);
+  Planes<double> planes = to_planes(margins, static_cast<size_t>(margins.shape(0)),
+                                    static_cast<size_t>(margins.shape(1)));
   respond(link, planes, {0, planes.rows()}, planes, 0);
   return to_array(planes);
 }

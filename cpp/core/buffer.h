@@ -7,9 +7,19 @@
 #include <memory>
 #include <type_traits>
 
+#include "core/index.h"
+
 namespace gradwood {
 
 constexpr size_t kCacheLine = 64;
+
+// How far apart to lay arrays of so many values: an odd number of cache lines, so that the same
+// place in each falls in a different cache set.
+template <class T>
+constexpr size_t staggered_stride(size_t count) {
+  constexpr size_t kPerLine = kCacheLine / sizeof(T);
+  return (ceil_div(count, kPerLine) | 1U) * kPerLine;
+}
 
 // Memory that may be read for one cache line past its end, as vector loads do.
 class AlignedBytes {

@@ -4,7 +4,6 @@
 #include <cstddef>
 
 #include "core/buffer.h"
-#include "core/index.h"
 
 namespace gradwood {
 
@@ -13,7 +12,10 @@ class Planes {
  public:
   Planes() = default;
   Planes(size_t outputs, size_t rows)
-      : outputs_(outputs), rows_(rows), stride_(padded(rows)), values_(outputs * stride_) {}
+      : outputs_(outputs),
+        rows_(rows),
+        stride_(staggered_stride<T>(rows)),
+        values_(outputs * stride_) {}
 
   size_t outputs() const { return outputs_; }
   size_t rows() const { return rows_; }
@@ -29,12 +31,6 @@ class Planes {
   }
 
  private:
-  // An odd number of cache lines, so that one row of many outputs falls in different cache sets.
-  static size_t padded(size_t rows) {
-    constexpr size_t kPerLine = kCacheLine / sizeof(T);
-    return (ceil_div(rows, kPerLine) | 1U) * kPerLine;
-  }
-
   size_t outputs_ = 0;
   size_t rows_ = 0;
   size_t stride_ = 0;

@@ -10,9 +10,6 @@
 namespace gradwood {
 namespace {
 
-// An odd number of cache lines, so that the same row of many columns falls in different cache sets.
-size_t stride_for(size_t rows) { return (ceil_div(rows, kCacheLine) | 1U) * kCacheLine; }
-
 void check_shape(const Table& table, size_t features) {
   if (table.rows() == 0) fail("the table has no rows");
   if (table.features() != features) {
@@ -24,7 +21,7 @@ void check_shape(const Table& table, size_t features) {
 
 BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
                          Span<const uint32_t> levels, uint32_t max_bin, const Workers& workers)
-    : rows_(table.rows()), column_stride_(stride_for(rows_)) {
+    : rows_(table.rows()), column_stride_(staggered_stride<uint8_t>(rows_)) {
   check_shape(table, levels.size());
   const std::vector<FeatureSurvey> surveys = survey(table, workers);
   cuts_ = std::make_shared<Cuts>(
@@ -36,7 +33,7 @@ BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
 BinnedTable::BinnedTable(const Table& table, Cuts cuts, Span<const FeatureSurvey> surveys,
                          const Workers& workers)
     : rows_(table.rows()),
-      column_stride_(stride_for(rows_)),
+      column_stride_(staggered_stride<uint8_t>(rows_)),
       cuts_(std::make_shared<Cuts>(std::move(cuts))) {
   check_shape(table, cuts_->size());
   fill_columns(table, surveys, workers);
@@ -45,7 +42,7 @@ BinnedTable::BinnedTable(const Table& table, Cuts cuts, Span<const FeatureSurvey
 
 BinnedTable::BinnedTable(const Table& table, const ColumnBlocks& blocks, const Workers& workers)
     : rows_(table.rows()),
-      column_stride_(stride_for(rows_)),
+      column_stride_(staggered_stride<uint8_t>(rows_)),
       cuts_(std::make_shared<Cuts>(blocks.cuts())),
       blocks_(&blocks) {
   check_shape(table, cuts_->size());
@@ -54,7 +51,7 @@ BinnedTable::BinnedTable(const Table& table, const ColumnBlocks& blocks, const W
 }
 
 BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers)
-    : rows_(table.rows()), column_stride_(stride_for(rows_)), cuts_(training.cuts_) {
+    : rows_(table.rows()), column_stride_(staggered_stride<uint8_t>(rows_)), cuts_(training.cuts_) {
   check_shape(table, cuts_->size());
   fill_columns(table, survey(table, workers), workers);
 }
@@ -62,7 +59,7 @@ BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const 
 BinnedTable::BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers)
     : rows_(rows.size()),
       filled_(rows_),
-      column_stride_(stride_for(rows_)),
+      column_stride_(staggered_stride<uint8_t>(rows_)),
       cuts_(whole.cuts_),
       layout_(whole.layout_),
       bytes_(layout_.slots.size() * column_stride_),
@@ -83,7 +80,7 @@ BinnedTable::BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const
 
 BinnedTable::BinnedTable(size_t rows, std::shared_ptr<const Cuts> cuts, Layout layout)
     : rows_(rows),
-      column_stride_(stride_for(rows)),
+      column_stride_(staggered_stride<uint8_t>(rows)),
       cuts_(std::move(cuts)),
       layout_(std::move(layout)) {
   allocate_columns();

@@ -74,7 +74,7 @@ GradientColumn transient_gradients(size_t rows, Span<const double> weights, cons
 
 class Gradients {
  public:
-  static constexpr size_t kBlockRows = 1024;
+  static constexpr size_t kBlockRows = GradientColumn::kBlockRows;
 
   Gradients(size_t outputs, size_t rows) : pairs_(outputs, rows), summaries_(outputs) {}
 

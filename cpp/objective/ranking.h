@@ -31,6 +31,7 @@ class RankingObjective : public Objective {
   using Objective::Objective;
 
   Link link() const override { return Link::kIdentity; }
+  std::string metric() const override { return "ndcg"; }
   bool is_relative() const override { return true; }
 };
 
@@ -41,7 +42,6 @@ class LambdaRank final : public RankingObjective {
 
   using RankingObjective::RankingObjective;
 
-  std::string metric() const override { return "ndcg"; }
   void check(const Targets& targets) const override { check_grades(targets, "objective", kName); }
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override;
@@ -54,7 +54,6 @@ class Pairwise final : public RankingObjective {
 
   using RankingObjective::RankingObjective;
 
-  std::string metric() const override { return "ndcg"; }
   void check(const Targets& targets) const override { check_grades(targets, "objective", kName); }
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override;
