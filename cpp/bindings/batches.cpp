@@ -117,11 +117,11 @@ std::unique_ptr<TrainingTable> bin_batches(py::handle tables, size_t own_rows, s
                                          interruptible_workers(threads));
 }
 
-size_t pack_into(const Array<int64_t>& words, Target<int32_t>& steps) {
+size_t pack_into(const Array<int64_t>& words, Writable<int32_t>& steps) {
   return pack_words(view(words), in_place(steps));
 }
 
-void add_to(Target<int64_t>& sums, const Array<int32_t>& steps) {
+void add_to(Writable<int64_t>& sums, const Array<int32_t>& steps) {
   add_packed(view(steps), in_place(sums));
 }
 

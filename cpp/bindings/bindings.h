@@ -31,10 +31,10 @@ Span<const T> view(const std::optional<Array<T>>& array) {
 
 // An array to write to. As an argument it needs noconvert(), lest a copy be written to.
 template <class T>
-using Target = py::array_t<T, py::array::c_style>;
+using Writable = py::array_t<T, py::array::c_style>;
 
 template <class T>
-Span<T> in_place(Target<T>& array) {
+Span<T> in_place(Writable<T>& array) {
   return {array.mutable_data(), static_cast<size_t>(array.size())};
 }
 

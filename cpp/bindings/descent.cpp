@@ -11,7 +11,7 @@
 namespace gradwood {
 namespace {
 
-using Numbers = Target<double>;
+using Numbers = Writable<double>;
 
 std::unique_ptr<Descent> make_descent(const Encoder& encoder, const Borrowing<Targets>& targets,
                                       const Objective& objective, Numbers base,
@@ -61,7 +61,7 @@ void bind_encoders(py::module_& module) {
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def("moments", moments);
   py::class_<LeafEncoder, Encoder>(module, "LeafEncoder")
-      .def(py::init([](const Forest& forest, Target<NodeId> leaves) {
+      .def(py::init([](const Forest& forest, Writable<NodeId> leaves) {
              return std::make_unique<LeafEncoder>(forest, leaves.shape(0), in_place(leaves));
            }),
            py::arg(), py::arg().noconvert(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>())

@@ -99,7 +99,7 @@ Array<NodeId> find_leaves(const ReadyModel& ready, const Borrowing<Table>& table
 }
 
 void explain(const ReadyModel& ready, const Borrowing<Table>& table, bool interactions,
-             size_t threads, Target<double> result) {
+             size_t threads, Writable<double> result) {
   const size_t width = ready.model.schema.features.size() + 1;
   const size_t size =
       table.value.rows() * ready.model.forest.outputs() * width * (interactions ? width : 1);

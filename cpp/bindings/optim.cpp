@@ -10,8 +10,8 @@ namespace {
 
 // Ctrl-C waits for the step, which would else be left half taken.
 template <class T>
-void step(const Rule& rule, double rate, uint64_t count, Target<T> weights, const Array<T>& grads,
-          Target<T> velocity, Target<T> squares, size_t threads) {
+void step(const Rule& rule, double rate, uint64_t count, Writable<T> weights, const Array<T>& grads,
+          Writable<T> velocity, Writable<T> squares, size_t threads) {
   const Span<T> changed = in_place(weights);
   const RuleState<T> state{in_place(velocity), in_place(squares)};
   const Span<const T> given = view(grads);
@@ -40,8 +40,8 @@ Array<double> rates(const Schedule& schedule, uint64_t first, py::ssize_t count)
   return all;
 }
 
-Target<RowId> shuffled(py::ssize_t rows, uint64_t seed, uint64_t epoch) {
-  Target<RowId> order(rows);
+Writable<RowId> shuffled(py::ssize_t rows, uint64_t seed, uint64_t epoch) {
+  Writable<RowId> order(rows);
   shuffle_rows(seed, epoch, in_place(order));
   return order;
 }

@@ -88,7 +88,7 @@ RowPartition::RowPartition(const Table* values, const BinnedTable& table, const 
 void RowPartition::reset(Span<const uint8_t> marks, uint8_t wanted) {
   workers_.for_each(shards_.size(), table_.rows() / 4, [&](size_t index, size_t) {
     Shard& shard = shards_[index];
-    const Bounds all{static_cast<RowId>(shard.ids.begin), static_cast<RowId>(shard.ids.end)};
+    const Positions all{static_cast<RowId>(shard.ids.begin), static_cast<RowId>(shard.ids.end)};
     RowId* rows = rows_.data();
     RowId end = all.end;
     if (marks.empty()) {

@@ -41,13 +41,13 @@ class RowPartition {
   void copy(NodeId node, Range positions, RowId* out) const;
 
  private:
-  struct Bounds {
+  struct Positions {
     RowId begin = 0;
     RowId end = 0;
   };
   struct alignas(kCacheLine) Shard {
     Range ids;
-    std::vector<Bounds> nodes;  // positions in rows_
+    std::vector<Positions> nodes;  // in rows_
   };
 
   size_t separate(const Node& node, const Route& route, const Shard& shard, Span<RowId> rows,

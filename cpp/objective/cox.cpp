@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "objective/logistic.h"
 #include "simd/elementary.h"
 
 namespace gradwood {
@@ -49,7 +48,7 @@ void Cox::differentiate(const Targets& targets, const Planes<double>& margins,
     for (const RowId row : targets.runs[time]) {
       const double expected = hazards[row] * baseline;
       const double own = targets.weight(row) * hazards[row] * hazards[row] * squares;
-      pairs[row] = {expected - events[row], curved(expected - own)};
+      pairs[row] = {expected - events[row], floored_hess(expected - own)};
     }
   }
   gradients.finish(targets.weights, workers);

@@ -19,6 +19,9 @@ struct GradPair {
   double hess = 0;
 };
 
+// A certain prediction has no curvature, and without λ its Newton step would be infinite.
+inline double floored_hess(double hess) { return hess < 1e-16 ? 1e-16 : hess; }
+
 // The sizes of some numbers. It is all integers, so parts merge to the same bits in any order.
 class Magnitudes {
  public:

@@ -7,9 +7,6 @@
 
 namespace gradwood {
 
-// A certain prediction has no curvature, and without λ its Newton step would be infinite.
-inline double curved(double hess) { return hess < 1e-16 ? 1e-16 : hess; }
-
 struct Logistic {
   static constexpr const char* kName = "logistic";
   static constexpr const char* kMetric = "logloss";
@@ -20,7 +17,7 @@ struct Logistic {
 
   static GradPair derivatives(double label, double margin) {
     const double p = sigmoid(margin);
-    return {p - label, curved(p * (1 - p))};
+    return {p - label, floored_hess(p * (1 - p))};
   }
 };
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <functional>
 
-#include "objective/logistic.h"
 #include "simd/dispatch.h"
 #include "simd/elementary.h"
 
@@ -133,7 +132,7 @@ void LambdaRank::differentiate(const Targets& targets, const Planes<double>& mar
           const double scale = total > 1e-9 ? logarithm(1 + total) / (kLn2 * total) : 1 / kLn2;
           for (size_t rank = 0; rank < ranked.size(); ++rank)
             pairs[ranked[rank].row] = {scale * lambdas.grads[rank],
-                                       curved(scale * lambdas.hessians[rank])};
+                                       floored_hess(scale * lambdas.hessians[rank])};
         }
       });
   gradients.finish(targets.weights, workers);
@@ -148,7 +147,7 @@ void Pairwise::differentiate(const Targets& targets, const Planes<double>& margi
       queries.size(), kQueriesAtOnce, cost_per_query(targets), [&](Range block, size_t) {
         for (size_t query = block.begin; query < block.end; ++query) {
           const Span<const RowId> rows = queries[query];
-          for (const RowId row : rows) pairs[row] = {0, curved(0)};
+          for (const RowId row : rows) pairs[row] = {0, floored_hess(0)};
           for_pairs(rows.size(), [&](size_t a, size_t b, double weight) {
             RowId better = rows[a];
             RowId worse = rows[b];

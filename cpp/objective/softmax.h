@@ -2,7 +2,6 @@
 #pragma once
 
 #include "data/row_mean.h"
-#include "objective/logistic.h"
 #include "objective/objective.h"
 #include "simd/dispatch.h"
 
@@ -52,7 +51,7 @@ class Softmax final : public Objective {
                          for (size_t i = 0; i < rows.size(); ++i) {
                            // Twice the diagonal of the hessian, since all the classes step at once.
                            pair[i] = {p[i] - (label[i] == static_cast<double>(output) ? 1.0 : 0.0),
-                                      curved(2 * p[i] * (1 - p[i]))};
+                                      floored_hess(2 * p[i] * (1 - p[i]))};
                          }
                        });
                      }
