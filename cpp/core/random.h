@@ -10,6 +10,7 @@
 
 namespace gradwood {
 
+// What a draw is for. The values enter the hashes, and so the models: add at the end.
 enum class Purpose : uint8_t {
   kCutSample,
   kRows,

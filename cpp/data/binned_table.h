@@ -49,7 +49,8 @@ class BinnedTable {
   // For training on some rows of `whole`, by copying their bins. It must not have sorted columns.
   BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers);
 
-  // For training, with room for so many rows. append() fills it, and then finish() must follow.
+  // For training, with room for so many rows. append() fills it, and then finish() must follow. The
+  // tables appended must be sparse if the layout was planned for a sparse one, and else dense.
   BinnedTable(size_t rows, std::shared_ptr<const Cuts> cuts, Layout layout);
   void append(const Table& table, Range rows, const Workers& workers);
   void finish(const Workers& workers);

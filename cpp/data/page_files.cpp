@@ -1,6 +1,7 @@
 #include "data/page_files.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>

@@ -18,8 +18,8 @@ struct WeightedValue {
   int64_t weight;
 };
 
-// The share of a table's rows that its sample has, and whether a row is among that share. A
-// smaller share has no other rows.
+// The share of a table's rows that its sample has, and whether a row is among that share. The
+// rows of a smaller share are all among those of a larger one.
 double sample_share(size_t rows, size_t features);
 bool is_sampled(size_t row, double share);
 

@@ -47,8 +47,8 @@ class Table {
   // The given rows only, without copying any values. `rows` must outlive the result.
   Table select(Span<const RowId> rows) const;
 
-  // A dense table with one more column, or with another in place of one. It has a byte for each
-  // row.
+  // A dense table with one more column, or with another in place of one. `values` has a byte for
+  // each of this table's rows, so no rows may be selected afterwards.
   void set_column(FeatureId feature, const uint8_t* values);
 
   size_t rows() const { return rows_; }

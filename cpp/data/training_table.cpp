@@ -8,7 +8,8 @@
 namespace gradwood {
 namespace {
 
-// A page must bring many more rows than its histograms have bins for each feature.
+// A page must bring many more rows than its histograms have bins for each feature. So a row counts
+// for at most kMostWidth bytes, and a wide table's pages are larger than `page_bytes`.
 size_t page_rows(const Layout& layout, size_t page_bytes) {
   constexpr size_t kBytesPerEntry = 9;
   constexpr size_t kMostWidth = 64;

@@ -1,6 +1,7 @@
 // Takes one tile of rows along every path of a tree, as shap.h describes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 

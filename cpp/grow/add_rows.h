@@ -33,7 +33,7 @@ struct RowBatch {
   Span<const RowId> rows;
   const Cell* pairs;  // one for each of those
   const RowId* next;  // as many rows that are wanted later
-  Strided all_pairs;
+  Strided all_pairs;  // where every row's pair is stored, to prefetch those of `next`
 };
 
 // Calls add(batch) on all the rows. `pairs` are NarrowCells or WideCells.

@@ -1,7 +1,6 @@
 #include "grow/exact_finder.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace gradwood {
 

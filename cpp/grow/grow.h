@@ -1,8 +1,6 @@
 // The one growth loop. Methods differ only in the finder that it is given.
 #pragma once
 
-#include <vector>
-
 #include "core/random.h"
 #include "grow/regulariser.h"
 #include "grow/sampling.h"

@@ -33,6 +33,7 @@ struct Workbench {
 
 class HistogramFinder : public SplitFinder {
  public:
+  // With `sums_positive`, histograms also have the sums of the gradients above zero.
   explicit HistogramFinder(const Workbench& bench, bool sums_positive = false);
 
   // Begins a tree, once the gradients and rows are ready. `features` is 1 for each that it may

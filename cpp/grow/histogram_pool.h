@@ -1,7 +1,6 @@
 // The histograms that nodes hold until their children are searched, within a memory budget.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <unordered_map>
 #include <utility>

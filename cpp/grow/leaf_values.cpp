@@ -1,6 +1,8 @@
 #include "grow/leaf_values.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <vector>
 

@@ -70,6 +70,7 @@ class Regulariser {
     });
   }
 
+  // A split that just pays the penalty survives pruning, but is not made when stopping early.
   bool pays_for_leaf(double gain) const { return gain >= penalty_; }
   bool is_worth_leaf(double gain) const { return gain > penalty_; }
 

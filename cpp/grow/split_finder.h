@@ -55,9 +55,9 @@ struct Site {
   Sums sums;
   bool is_last = false;           // whether its children will stay leaves
   std::vector<uint8_t> features;  // 1 for each that it may test; empty for all
-  RandomKey path{0};
+  RandomKey path{0};              // a key of the turns that lead to it
   Bounds bounds;
-  Span<const int8_t> directions;
+  Span<const int8_t> directions;  // as in TreeParams
   int64_t root_hess = 0;
 
   int direction(FeatureId feature) const { return directions.empty() ? 0 : directions[feature]; }

@@ -1,5 +1,5 @@
-// Metrics of the distance between a response and its label. With several outputs, the mean of
-// each's.
+// Metrics of the distance between a response and its label. With several outputs, the mean over
+// them.
 #pragma once
 
 #include <algorithm>

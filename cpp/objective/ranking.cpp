@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "simd/dispatch.h"
 #include "simd/elementary.h"

@@ -2,7 +2,7 @@
 // rows with different grades, and differ in which pairs they take and what each weighs.
 #pragma once
 
-#include <utility>
+#include <algorithm>
 #include <vector>
 
 #include "objective/objective.h"

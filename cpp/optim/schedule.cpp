@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "optim/rules.h"
+#include "optim/rule.h"
 #include "simd/elementary.h"
 
 namespace gradwood {

@@ -36,7 +36,8 @@ class ChainedSum {
   std::array<double, kChains> chains_{};
 };
 
-// Long rows take turns, so that several streams are coming from memory at once.
+// Sets each row's margin. Long rows take turns, so that several streams are coming from memory at
+// once.
 template <class RowAt>
 void multiply_rows(const RowAt& row_at, size_t rows, Span<const double> coefficients, double base,
                    double* margins) {
@@ -78,7 +79,8 @@ void LinearBlock::multiply_tile(const LinearFunction& function, const Encoder::S
   }
 }
 
-// A row that is not finite has a margin that is not, whatever the coefficients.
+// Lent rows are not checked first: a gap or an infinity makes a margin that is not finite, whatever
+// the coefficients, and the block is then loaded after all.
 void LinearBlock::evaluate(const LinearFunction& function, const Encoder& encoder,
                            Span<const RowId> rows, Entries& entries) {
   const bool is_lent = !had_entries_ && encoder.lend(rows, tile);

@@ -1,5 +1,7 @@
 #include "predict/ready_model.h"
 
+#include <utility>
+
 #include "predict/linear.h"
 #include "predict/table_encoder.h"
 

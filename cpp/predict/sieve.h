@@ -3,6 +3,7 @@
 // each node, and no gather. The leaves' sets are then turned into each row's leaf number.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 

@@ -1,6 +1,5 @@
 #include "predict/table_encoder.h"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 

@@ -58,7 +58,7 @@ class Booster {
   uint64_t value_mask_ = UINT64_MAX;
   Forest forest_;
   Planes<double> margins_;
-  const bool keeps_gradients_;  // as a paged table cannot afford to
+  const bool keeps_gradients_;  // if not, they are computed at each use, to save memory
   Gradients gradients_;
   Marks sampled_;
   TreeLearner learner_;

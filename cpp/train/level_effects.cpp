@@ -1,8 +1,9 @@
 #include "train/level_effects.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "core/bits.h"
 #include "core/random.h"
