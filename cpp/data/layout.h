@@ -6,6 +6,7 @@
 // as a list of its entries. A group is what one pass over a node's rows adds up.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -60,6 +61,13 @@ struct Layout {
   std::vector<Group> groups;
   size_t word_columns = 0;
   size_t histogram_bins = 0;
+
+  // Of any one feature.
+  size_t most_bins() const {
+    size_t most = 0;
+    for (const FeatureLayout& feature : features) most = std::max<size_t>(most, feature.bins());
+    return most;
+  }
 };
 
 // The bytes that a row of so many slots takes: a power of two, so that it lies in one cache line.

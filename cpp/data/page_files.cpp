@@ -113,7 +113,8 @@ void PageFiles::visit_all(const Workers& workers, const std::function<void(size_
   };
   std::future<void> fetching;
   for (size_t index = 0; index < pages_.size(); ++index) {
-    if (index % kPagesAhead == 0) fetching = std::async(std::launch::async, fetch_after, index);
+    // By the default policy, a fetch for which no thread can start is skipped.
+    if (index % kPagesAhead == 0) fetching = std::async(fetch_after, index);
     read(pages_[index], workers);
     trade(pages_[index]);
     try {

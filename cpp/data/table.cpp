@@ -75,7 +75,9 @@ Table::Table(const SparseRows& sparse) : rows_(sparse.row_starts.size() - 1), sp
 }
 
 Table Table::select(Span<const RowId> rows) const {
-  if (!selected_.empty()) fail("rows can be selected only from a whole table");
+  const auto is_selected = [](const Column& column) { return column.is_selected; };
+  if (!selected_.empty() || std::any_of(columns_.begin(), columns_.end(), is_selected))
+    fail("rows can be selected only from a whole table");
   for (const RowId row : rows) {
     if (row >= rows_) fail("row ", row, " is outside a table of ", rows_, " rows");
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <utility>
 
 #include "core/bits.h"
 #include "core/error.h"
@@ -34,7 +33,8 @@ Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels
       sides_(twins.firsts.size()),
       positions_(table.lists().row_starts.empty() ? 0 : table.rows(), UINT32_MAX),
       places_(table.cuts().size()),
-      levels_(table.cuts().size()) {
+      levels_(table.cuts().size()),
+      is_listed_(table.layout().most_bins()) {
   if (table.rows() > kMostRows)
     fail("a forest takes at most ", kMostRows, " rows, but got ", table.rows());
   for (FeatureId id = 0; id < places_.size(); ++id) {
@@ -42,7 +42,6 @@ Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels
     const bool has_gaps = layout_of(id).has_gaps && !cuts_of(id).is_categorical();
     gap_places_.push_back(has_gaps ? layout_of(id).value_bins : UINT32_MAX);
     set_places(id, in_order(bins));
-    is_listed_.resize(std::max(is_listed_.size(), bins));
   }
   rank_labels(labels);
 }

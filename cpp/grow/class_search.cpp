@@ -9,8 +9,7 @@ namespace gradwood {
 
 ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
     : layout_(table.layout()), ranks_(classes), running_(classes) {
-  for (const FeatureLayout& feature : layout_.features)
-    indices_.resize(std::max<size_t>(indices_.size(), feature.bins()));
+  indices_.resize(layout_.most_bins());
   squares_.resize(round_up(indices_.size(), kBinAlignment));
 }
 

@@ -2,6 +2,7 @@
 // classes' indicators, which is Gini's criterion.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "grow/bag.h"

@@ -71,7 +71,8 @@ void FixedGradients::choose_format(const GradientColumn& gradients) {
   const bool constant = summary.has_constant_hess();
   const int hess_bits = constant ? 0 : 16;
   const int grad_bits = 63 - 2 * kCellRowBits - hess_bits;
-  is_narrow_ = summary.grad.spread() + typical_bits <= grad_bits &&
+  const bool total_fits = bit_width(summary.rows) + grad_bits <= 63;
+  is_narrow_ = total_fits && summary.grad.spread() + typical_bits <= grad_bits &&
                (constant || (!needs_counts_ && summary.hess.spread() + typical_bits <= hess_bits));
 
   if (is_narrow_) {

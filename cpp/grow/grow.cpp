@@ -1,6 +1,5 @@
 #include "grow/grow.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "grow/constraints.h"

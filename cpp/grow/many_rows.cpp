@@ -1,7 +1,5 @@
 #include "grow/many_rows.h"
 
-#include <algorithm>
-
 #include "simd/dispatch.h"
 
 namespace gradwood {
@@ -9,10 +7,7 @@ namespace gradwood {
 ManyRows::ManyRows(const BinnedTable& table, const Bag& bag, size_t classes)
     : bag_(bag), tally_(table) {
   if (classes > 2) classes_.emplace(table, classes);
-  size_t most = 0;
-  for (const FeatureLayout& feature : table.layout().features)
-    most = std::max<size_t>(most, feature.bins());
-  lefts_ = Histogram(most + kBinAlignment, {true, false});
+  lefts_ = Histogram(table.layout().most_bins() + kBinAlignment, {true, false});
 }
 
 void ManyRows::start(const Site& site, const Regulariser& regulariser) {

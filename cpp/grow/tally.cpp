@@ -7,9 +7,7 @@
 namespace gradwood {
 
 Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
-  size_t most = 0;
-  for (const FeatureLayout& feature : layout_.features)
-    most = std::max<size_t>(most, feature.bins());
+  const size_t most = layout_.most_bins();
   cells_.resize(most);
   places_.resize(most + 1);
   bits_.resize(ceil_div(most, 64));

@@ -1,7 +1,7 @@
 #include "train/random_forest.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <utility>
 
 #include "grow/bag_learner.h"
