@@ -146,10 +146,19 @@ class Bag {
   std::vector<uint8_t> is_listed_;             // for each place, and all zero between uses
 };
 
+// A visit stores where the place tells it to, and many machines start no load until the addresses
+// of all earlier stores are known. So several places are read before any is used.
 template <class Visit>
 void Bag::visit_column(FeatureId id, Span<const Draw> draws, const Visit& visit) const {
   const auto read = [&, places = places_[id].data()](const auto* column) {
-    for (const Draw& draw : draws) visit(draw, places[column[draw.row]]);
+    constexpr size_t kTogether = 8;
+    const Draw* next = draws.begin();
+    for (size_t groups = draws.size() / kTogether; groups-- > 0; next += kTogether) {
+      std::array<uint32_t, kTogether> found;
+      for (size_t i = 0; i < kTogether; ++i) found[i] = places[column[next[i].row]];
+      for (size_t i = 0; i < kTogether; ++i) visit(next[i], found[i]);
+    }
+    for (; next < draws.end(); ++next) visit(*next, places[column[next->row]]);
   };
   const FeatureLayout& feature = layout_of(id);
   if (feature.storage == Storage::kBytes) return read(table_.byte_column(feature.column));
