@@ -53,7 +53,7 @@ PlaceCut BagFinder::search(const Site& site) {
     if (!site.may_test(id)) continue;
     if (bag_.layout_of(id).can_split()) {
       if (!few_.has_room(id)) few_.search(best, occupied_);
-      has_few ? few_.add(id) : many_.search(id, best, occupied_);
+      has_few ? few_.add(id, wanted - std::min(wanted, tried + 1)) : many_.search(id, best, occupied_);
     }
     if (++tried >= wanted) few_.search(best, occupied_);
   }

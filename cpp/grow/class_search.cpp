@@ -8,7 +8,7 @@
 namespace gradwood {
 
 ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
-    : layout_(table.layout()), ranks_(classes), running_(classes) {
+    : layout_(table.layout()), ranks_(classes) {
   indices_.resize(layout_.most_bins());
   squares_.resize(round_up(indices_.size(), kBinAlignment));
 }
@@ -16,20 +16,18 @@ ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
 void ClassSearch::start(const Bag& bag, NodeId node) {
   shift_ = bag.shift();
   const Span<const Draw> draws = bag.draws(node);
-  labels_.resize(ranks_.size());
-  totals_.resize(ranks_.size());
-  uint32_t rank = 0;
-  uint32_t label = draws[0].label;
-  int64_t running = 0;
-  for (const Draw& draw : draws) {
-    rank += draw.label != std::exchange(label, draw.label) ? 1U : 0U;
-    labels_[rank] = label;
-    totals_[rank] = running += draw.sums.hess_and_rows >> shift_;
+  ends_.clear();
+  totals_.clear();
+  for (size_t end = 0; end < draws.size();) {
+    const uint32_t label = draws[end].label;
+    int64_t total = 0;
+    for (; end < draws.size() && draws[end].label == label; ++end)
+      total += draws[end].sums.hess_and_rows;
+    ranks_[label] = static_cast<uint32_t>(totals_.size());
+    ends_.push_back(end);
+    totals_.push_back(total >> shift_);
   }
-  labels_.resize(rank + 1);
-  totals_.resize(rank + 1);
-  std::adjacent_difference(totals_.begin(), totals_.end(), totals_.begin());
-  for (rank = 0; rank < labels_.size(); ++rank) ranks_[labels_[rank]] = rank;
+  running_.resize(std::max(running_.size(), draws.size()));
 }
 
 void ClassSearch::add_up(const Bag& bag, FeatureId id, NodeId node, Span<const uint32_t> places) {
@@ -57,8 +55,9 @@ void ClassSearch::add_up(const Bag& bag, FeatureId id, NodeId node, Span<const u
 // A running sum is stored and never read back, so no row waits for the one before it.
 PackedSums ClassSearch::add_up_two_places(const Bag& bag, FeatureId id, NodeId node) {
   int64_t sum = 0;
-  bag.visit(id, node, [&sum, running = running_.data()](const Draw& draw, uint32_t place) {
-    running[draw.label] = sum += draw.sums.hess_and_rows & -int64_t{place};
+  int64_t* running = running_.data();
+  bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
+    *running++ = sum += draw.sums.hess_and_rows & -int64_t{place};
   });
   return {0, sum};
 }
@@ -67,8 +66,8 @@ double ClassSearch::gain_of_two_places(const Sums& left, const Sums& total,
                                        const Regulariser& regulariser) const {
   double squares = 0;
   int64_t before = 0;
-  for (size_t rank = 0; rank < labels_.size(); ++rank) {
-    const int64_t running = running_[labels_[rank]] >> shift_;
+  for (size_t rank = 0; rank < totals_.size(); ++rank) {
+    const int64_t running = running_[ends_[rank] - 1] >> shift_;
     const int64_t own = totals_[rank] - (running - std::exchange(before, running));
     const double excess = static_cast<double>(own) * static_cast<double>(total.hess) -
                           static_cast<double>(totals_[rank]) * static_cast<double>(left.hess);

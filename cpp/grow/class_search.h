@@ -47,10 +47,10 @@ class ClassSearch {
 
   const Layout& layout_;
   int shift_ = 0;
-  std::vector<uint32_t> labels_;   // the node's classes, in its order
+  std::vector<size_t> ends_;       // of the node's classes, among its rows
   std::vector<int64_t> totals_;    // their weights
   std::vector<uint32_t> ranks_;    // of each class among those
-  std::vector<int64_t> running_;   // for each class, a running sum at its last row
+  std::vector<int64_t> running_;   // a running sum at each row
   std::vector<uint32_t> indices_;  // of each place among the occupied ones
   std::vector<int64_t> lefts_;     // for each rank, the running weight over the occupied places
   std::vector<double> squares_;    // for each cut

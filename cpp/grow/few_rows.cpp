@@ -75,7 +75,7 @@ void FewRows::add_up_classes() {
   unsplit_ = static_cast<float>(squares) / static_cast<float>(size_ >> count_bits_);
 }
 
-void FewRows::add(FeatureId id) {
+void FewRows::add(FeatureId id, size_t to_come) {
   const FeatureLayout& feature = bag_.layout_of(id);
   const size_t lane = used_;
   const Draw* const first = draws_.data();
@@ -103,7 +103,9 @@ void FewRows::add(FeatureId id) {
     });
   }
   features_[lane] = id;
-  used_ += in_any != in_all ? 1 : 0;
+  // Where lanes are not scarce, the next feature need not wait to learn its own.
+  if (++used_ + to_come > kLanes && in_any == in_all) --used_;
+  can_cut_ |= in_any != in_all;
   if (highest != bag_.gap_place(id) || in_any == in_all) return;
   for (size_t row = 0; row < draws_.size(); ++row) {
     const int32_t place = places_[row][lane];
@@ -115,39 +117,34 @@ void FewRows::add(FeatureId id) {
 // A side's score is the sum of the squares of its classes' amounts, over its weight.
 FewRows::Winners FewRows::find_winners() const {
   return dispatch([this, count = draws_.size()](auto) {
-    struct Side {
-      Lanes<int32_t> amount, size;
-      Lanes<float> squares, others_squares;
-    };
-    std::array<Side, kMost> lefts;  // of the cut after each row
-    std::fill_n(lefts.begin(), count, Side{});
-    for (size_t row = 0; row < count; ++row) {
-      for (size_t last = 0; last < count; ++last) {
-        for_lanes([&, &left = lefts[last], amount = amounts_[row],
-                   size = sizes_[row]](size_t lane) {
-          const int32_t is_left = -static_cast<int32_t>(places_[row][lane] <= places_[last][lane]);
-          left.amount[lane] += amount & is_left;
-          left.size[lane] += size & is_left;
-        });
-      }
-      for (size_t last = 0; last < count * (class_ends_ >> row & 1U); ++last) {
-        for_lanes([&left = lefts[last], total = totals_[row]](size_t lane) {
-          left.squares[lane] += squared(left.amount[lane]);
-          left.others_squares[lane] += squared(total - left.amount[lane]);
-          left.amount[lane] = 0;
-        });
-      }
-    }
     Winners best{};
     for (size_t last = 0; last < count; ++last) {
-      for_lanes([&, &left = lefts[last], all = size_, bits = count_bits_,
-                 least = least_rows_](size_t lane) {
-        const int32_t size = left.size[lane];
+      Lanes<int32_t> amounts{};  // all these are of the left side of the cut after that row
+      Lanes<int32_t> sizes{};
+      Lanes<float> squares{};
+      Lanes<float> others_squares{};
+      size_t row = 0;
+      for (uint32_t ends = class_ends_; ends != 0; ends &= ends - 1) {
+        for (const size_t end = lowest_bit(ends); row <= end; ++row) {
+          for_lanes([&, amount = amounts_[row], size = sizes_[row]](size_t lane) {
+            const int32_t is_right = -static_cast<int32_t>(places_[row][lane] > places_[last][lane]);
+            amounts[lane] += amount & ~is_right;
+            sizes[lane] += size & ~is_right;
+          });
+        }
+        for_lanes([&, total = totals_[row - 1]](size_t lane) {
+          squares[lane] += squared(amounts[lane]);
+          others_squares[lane] += squared(total - amounts[lane]);
+          amounts[lane] = 0;
+        });
+      }
+      for_lanes([&, all = size_, bits = count_bits_, least = least_rows_](size_t lane) {
+        const int32_t size = sizes[lane];
         const int32_t mask = (1 << bits) - 1;
         const auto weight = static_cast<float>(size >> bits);
         const auto other = static_cast<float>((all - size) >> bits);
         const float score =
-            (left.squares[lane] * other + left.others_squares[lane] * weight) / (weight * other);
+            (squares[lane] * other + others_squares[lane] * weight) / (weight * other);
         const int32_t key =
             bit_cast<int32_t>(score) &
             -static_cast<int32_t>(std::min(size & mask, (all - size) & mask) >= least);
@@ -163,7 +160,7 @@ FewRows::Winners FewRows::find_winners() const {
 // Ties go to the feature that was added first.
 void FewRows::search(PlaceCut& best, std::vector<uint32_t>& occupied) {
   const size_t used = std::exchange(used_, 0);
-  if (used == 0) return;
+  if (!std::exchange(can_cut_, false)) return;
   const Winners winners = find_winners();
   int64_t key = 0;
   for (size_t lane = 0; lane < kLanes; ++lane) {

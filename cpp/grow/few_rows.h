@@ -24,8 +24,9 @@ class FewRows {
   // Returns false for a node that cannot be searched this way.
   bool start(const Site& site, const Regulariser& regulariser);
 
-  // Gives a feature a lane, or two if it has gaps here, or none if all the rows have one place.
-  void add(FeatureId id);
+  // Gives a feature a lane, or two if it has gaps here, or maybe none if all the rows have one
+  // place. `to_come` is how many more will be added before a search is wanted.
+  void add(FeatureId id, size_t to_come);
   bool has_room(FeatureId id) const {
     return used_ + (bag_.layout_of(id).has_gaps ? 2 : 1) <= kLanes;
   }
@@ -64,6 +65,7 @@ class FewRows {
   double per_score_ = 0;  // the gain that a score of 1 stands for
 
   size_t used_ = 0;
+  bool can_cut_ = false;  // whether any lane has two places
   alignas(kCacheLine) std::array<Lanes<int32_t>, kMost> places_{};  // −1 for gaps that go left
   Lanes<FeatureId> features_{};
 };

@@ -8,7 +8,7 @@ namespace gradwood {
 
 Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
   const size_t most = layout_.most_bins();
-  cells_.resize(most);
+  cells_.resize(most + 8);
   places_.resize(most + 1);
   bits_.resize(ceil_div(most, 64));
 }
@@ -21,17 +21,19 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
   const auto add = [cells](const Draw& draw, uint32_t place) {
     cells[place] = cells[place] + draw.sums;
   };
+  if (feature.storage != Storage::kList && 4 * bag.draws(node).size() >= feature.bins()) {
+    if (feature.bins() <= kFewBins) {
+      add_in_turns(bag, id, node);
+    } else {
+      bag.visit(id, node, add);
+    }
+    return find_places(feature.bins());
+  }
+
   const auto note = [&](uint32_t place, bool is_new) {
     places[count] = place;
     count += is_new ? 1 : 0;
   };
-  if (feature.storage != Storage::kList && 4 * bag.draws(node).size() >= feature.bins()) {
-    bag.visit(id, node, add);
-    for (uint32_t place = 0, end = feature.bins(); place < end; ++place)
-      note(place, !cells[place].empty());
-    return {places, count};
-  }
-
   bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
     note(place, cells[place].empty());
     add(draw, place);
@@ -44,6 +46,33 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
     cells[place] = cells[place] + absent;
   }
   sort_places(count, feature.bins());
+  return {places, count};
+}
+
+// Among few bins, neighbouring rows often share one. With a sum each, neither waits for the other.
+void Tally::add_in_turns(const Bag& bag, FeatureId id, NodeId node) {
+  size_t turn = 0;
+  bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
+    PackedSums& sums = copies_[place][turn++ % kCopies];
+    sums = sums + draw.sums;
+  });
+  for (uint32_t place = 0, end = layout_.features[id].bins(); place < end; ++place) {
+    PackedSums all;
+    for (PackedSums& sums : copies_[place]) all = all + std::exchange(sums, {});
+    cells_[place] = all;
+  }
+}
+
+Span<const uint32_t> Tally::find_places(size_t bins) {
+  constexpr size_t kTogether = 8;
+  size_t count = 0;
+  uint32_t* const places = places_.data();
+  const PackedSums* const cells = cells_.data();
+  for (uint32_t first = 0; first < bins; first += kTogether) {
+    std::array<size_t, kTogether> has_rows;
+    for (uint32_t i = 0; i < kTogether; ++i) has_rows[i] = cells[first + i].empty() ? 0 : 1;
+    for (uint32_t i = 0; i < kTogether; count += has_rows[i++]) places[count] = first + i;
+  }
   return {places, count};
 }
 

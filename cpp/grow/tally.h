@@ -1,6 +1,7 @@
 // One node's sums for one feature, at the cost of its rows however many bins the feature has.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -19,10 +20,16 @@ class Tally {
   PackedSums take(uint32_t place) { return std::exchange(cells_[place], {}); }
 
  private:
+  static constexpr size_t kFewBins = 32;
+  static constexpr size_t kCopies = 4;
+
+  void add_in_turns(const Bag& bag, FeatureId id, NodeId node);
+  Span<const uint32_t> find_places(size_t bins);
   void sort_places(size_t count, size_t bins);
 
   const Layout& layout_;
   std::vector<PackedSums> cells_;
+  std::array<std::array<PackedSums, kCopies>, kFewBins> copies_{};
   std::vector<uint32_t> places_;
   std::vector<uint64_t> bits_;
 };
