@@ -23,18 +23,21 @@ void BagFinder::start(const Regulariser& regulariser, Span<const uint8_t> featur
 }
 
 void BagFinder::divide(const Tree& tree, Span<const NodeId> parents) {
-  for (const NodeId parent : parents) bag_.divide(tree, parent);
+  constexpr size_t kRowsBetweenPolls = 4096;
+  for (const NodeId parent : parents) {
+    unpolled_rows_ += bag_.draws(parent).size();
+    bag_.divide(tree, parent);
+  }
+  if (unpolled_rows_ < kRowsBetweenPolls) return;
+  unpolled_rows_ = 0;
   workers_.poll();
 }
 
-std::vector<Split> BagFinder::find(const Tree& /*tree*/, Span<const Site> sites) {
-  std::vector<Split> splits(sites.size());
-  for (size_t i = 0; i < sites.size(); ++i) {
-    if (bag_.is_pure(sites[i].node)) continue;
-    const PlaceCut cut = search(sites[i]);
-    if (cut.gain > 0) splits[i] = split_at(cut, occupied_, sites[i], bag_);
-  }
-  return splits;
+void BagFinder::find_one(const Site& site, Split& split) {
+  split.gain = 0;
+  if (bag_.is_pure(site.node)) return;
+  const PlaceCut cut = search(site);
+  if (cut.gain > 0) split_at(cut, occupied_, site, bag_, split);
 }
 
 // Ties go to the feature that was drawn first.
@@ -45,10 +48,16 @@ PlaceCut BagFinder::search(const Site& site) {
   // Any cut of two rows is as good as another.
   const size_t wanted = has_few && bag_.draws(site.node).size() == 2 ? 1 : wanted_;
   const RandomKey key = site.path.with(Purpose::kNodeColumns);
+  const auto draw = [&, features = features_.data(), count = features_.size()](size_t i) {
+    std::swap(features[i], features[i + key.with(i).below(count - i)]);
+  };
+  // Those that are surely wanted are drawn together, so that none waits for its lot.
+  const size_t drawn = std::min(wanted, features_.size());
+  for (size_t i = 0; i < drawn; ++i) draw(i);
   PlaceCut best;
   size_t tried = 0;
   for (size_t i = 0; i < features_.size() && (tried < wanted || best.gain == 0); ++i) {
-    std::swap(features_[i], features_[i + key.with(i).below(features_.size() - i)]);
+    if (i >= drawn) draw(i);
     const FeatureId id = features_[i];
     if (!site.may_test(id)) continue;
     if (bag_.layout_of(id).can_split()) {

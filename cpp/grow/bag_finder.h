@@ -14,7 +14,7 @@
 
 namespace gradwood {
 
-class BagFinder final : public SplitFinder {
+class BagFinder final : public NodeFinder {
  public:
   // With more than two `classes`, the bag's labels are split on, and not its gradients.
   BagFinder(const BinnedTable& table, Bag& bag, size_t classes, const Workers& workers);
@@ -22,10 +22,9 @@ class BagFinder final : public SplitFinder {
   // Begins a tree. `features` is 1 for each that it may test.
   void start(const Regulariser& regulariser, Span<const uint8_t> features, double share);
 
-  size_t batch_size() const override { return 32; }
   size_t expected_nodes() const override { return 2 * bag_.draws(0).size(); }
   void divide(const Tree& tree, Span<const NodeId> parents) override;
-  std::vector<Split> find(const Tree& tree, Span<const Site> sites) override;
+  void find_one(const Site& site, Split& split) override;
 
  private:
   PlaceCut search(const Site& site);
@@ -38,6 +37,7 @@ class BagFinder final : public SplitFinder {
   std::optional<Regulariser> regulariser_;
   std::vector<FeatureId> features_;  // in the order of the last node's draws
   size_t wanted_ = 0;
+  size_t unpolled_rows_ = 0;
   std::vector<uint32_t> occupied_;  // the places of the best cut's feature
 };
 

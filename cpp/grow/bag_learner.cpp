@@ -27,7 +27,7 @@ Tree BagLearner::fit(const GradientColumn& gradients, const Marks& sampled, Rand
   FeatureSampler features(features_, params_, key);
   finder_.start(regulariser, features.of_tree(), node_share_);
 
-  GrownTree grown = grow(finder_, total, params_, regulariser, features, key);
+  GrownTree grown = grow_depth_first(finder_, total, params_, regulariser, features, key);
   Tree tree;
   if (params_.leaf_penalty > 0 || params_.max_leaves != kUnlimited) {
     PrunedTree pruned = prune(grown, regulariser);

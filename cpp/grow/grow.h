@@ -1,4 +1,4 @@
-// The one growth loop. Methods differ only in the finder that it is given.
+// The growth loop. Methods differ only in the finder that it is given.
 #pragma once
 
 #include "core/random.h"
@@ -11,10 +11,15 @@ namespace gradwood {
 // Nodes are numbered as the finder knows them, gains are in its units, and values are not yet set.
 struct GrownTree {
   Tree tree;
-  Marks confirmed;  // 1 for each node that has a split that belongs to the tree
+  Marks confirmed;  // for each split, 1 if it belongs to the tree
 };
 
 GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
+               const Regulariser& regulariser, FeatureSampler& features, RandomKey key);
+
+// A node at a time, so that a small branch is finished while its rows are in the fastest cache. A
+// limit on the leaves dictates another order, and then this is grow().
+GrownTree grow_depth_first(NodeFinder& finder, const Sums& total, const TreeParams& params,
                const Regulariser& regulariser, FeatureSampler& features, RandomKey key);
 
 }  // namespace gradwood

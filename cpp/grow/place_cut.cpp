@@ -39,10 +39,11 @@ void sort_levels(std::vector<uint32_t>& levels) {
 
 // The lighter side is listed, so that a category that is not goes to the heavier. Where the list
 // stays short, it also has the categories that rank among the node's, or a little beyond.
-Split split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag) {
+void split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag, Split& split) {
   const FeatureLayout& feature = bag.layout_of(cut.feature);
   const bool lists_front = 2 * cut.below.hess <= site.sums.hess;
-  Split split;
+  split.threshold = Split().threshold;
+  split.missing_left = false;
   split.left = lists_front ? cut.below : site.sums - cut.below;
   const auto list = [&](uint32_t place) {
     const uint32_t level = bag.level_at(cut.feature, place);
@@ -78,29 +79,30 @@ Split split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& sit
     std::for_each(occupied.begin(), last, list);
     bag.plan(site.node, {0, LeftPlaces::kListed});
   }
-  sort_levels(split.categories);
-  return split;
+  if (bag.is_ranked(cut.feature) && split.categories.size() > 1) sort_levels(split.categories);
 }
 
 }  // namespace
 
-Split split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag) {
+void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag, Split& split) {
   const FeatureCuts& cuts = bag.cuts_of(cut.feature);
-  LeftPlaces left;
-  const auto threshold = [&] {
-    left.count = (cut.last + place_after(cut.last, occupied) + 1) / 2;
-    return cuts.cuts[left.count - 1];
-  };
-  Split split = cuts.is_categorical()
-                    ? split_levels(cut, occupied, site, bag)
-                    : split_values(cut.below, cut.gaps, cut.gaps_left, site.sums, threshold);
-  if (!cuts.is_categorical()) {
+  split.categories.clear();
+  if (cuts.is_categorical()) {
+    split_levels(cut, occupied, site, bag, split);
+  } else {
+    LeftPlaces left;
+    const Split made = split_values(cut.below, cut.gaps, cut.gaps_left, site.sums, [&] {
+      left.count = (cut.last + place_after(cut.last, occupied) + 1) / 2;
+      return cuts.cuts[left.count - 1];
+    });
+    split.threshold = made.threshold;
+    split.missing_left = made.missing_left;
+    split.left = made.left;
     left.also = split.missing_left ? bag.layout_of(cut.feature).value_bins : UINT32_MAX;
     bag.plan(site.node, left);
   }
   split.gain = cut.gain;
   split.feature = cut.feature;
-  return split;
 }
 
 }  // namespace gradwood

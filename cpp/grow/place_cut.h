@@ -19,6 +19,6 @@ struct PlaceCut {
 
 // `occupied` has the places of the node's rows, in any order and maybe repeated, and is reordered.
 // The bag learns how to divide the node.
-Split split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag);
+void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag, Split& split);
 
 }  // namespace gradwood

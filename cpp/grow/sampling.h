@@ -25,6 +25,9 @@ class FeatureSampler {
  public:
   FeatureSampler(size_t features, const TreeParams& params, RandomKey tree);
 
+  bool takes_all() const {
+    return tree_.empty() && params_.colsample_bylevel >= 1 && params_.colsample_bynode >= 1;
+  }
   const Marks& of_tree() const { return tree_; }
 
   // `path` identifies the node by the turns that lead to it, whatever order the tree grows in.

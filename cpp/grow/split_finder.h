@@ -82,4 +82,18 @@ class SplitFinder {
   virtual std::vector<Split> find(const Tree& tree, Span<const Site> sites) = 0;
 };
 
+// A finder that can search any leaf at any time, and gains nothing from several at once.
+class NodeFinder : public SplitFinder {
+ public:
+  // Overwrites `split`, and so reuses its memory.
+  virtual void find_one(const Site& site, Split& split) = 0;
+
+  size_t batch_size() const final { return 32; }
+  std::vector<Split> find(const Tree& /*tree*/, Span<const Site> sites) final {
+    std::vector<Split> splits(sites.size());
+    for (size_t i = 0; i < sites.size(); ++i) find_one(sites[i], splits[i]);
+    return splits;
+  }
+};
+
 }  // namespace gradwood

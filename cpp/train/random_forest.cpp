@@ -161,15 +161,26 @@ void RandomForest::add_rounds(size_t count) {
           throw;
         }
       });
-  for (auto& [tree, left_out] : batch) {
-    const Range outputs = sums_.outputs_of(tree);
-    for (const auto& [row, leaf] : left_out) {
-      left_out_counts_[row] += tree.output == 0 ? 1 : 0;
-      for (size_t output = outputs.begin; output < outputs.end; ++output)
-        left_out_sums_[output][row] += sums_.value(tree, leaf, output);
+  add_left_out(batch);
+  for (Grown& grown : batch) sums_.trees.push_back(std::move(grown.tree));
+}
+
+void RandomForest::add_left_out(Span<const Grown> batch) {
+  constexpr size_t kBlockRows = 8192;
+  const Workers steady(workers_.count());  // since half a batch could not be taken back
+  steady.for_blocks(targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
+    for (const auto& [tree, left_out] : batch) {
+      const Range outputs = sums_.outputs_of(tree);
+      const std::pair<RowId, NodeId> first(static_cast<RowId>(rows.begin), 0);
+      auto next = std::lower_bound(left_out.begin(), left_out.end(), first);
+      for (; next != left_out.end() && next->first < rows.end; ++next) {
+        const auto [row, leaf] = *next;
+        left_out_counts_[row] += tree.output == 0 ? 1 : 0;
+        for (size_t output = outputs.begin; output < outputs.end; ++output)
+          left_out_sums_[output][row] += sums_.value(tree, leaf, output);
+      }
     }
-    sums_.trees.push_back(std::move(tree));
-  }
+  });
 }
 
 Forest RandomForest::mean(size_t count, bool is_last) {

@@ -46,6 +46,7 @@ class RandomForest {
   };
 
   Grown grow_tree(size_t round, size_t column, size_t worker);
+  void add_left_out(Span<const Grown> batch);
   void sample(RandomKey round, Grower& grower) const;
   void set_class_values(Tree& tree, const Grower& grower) const;
 

@@ -1,0 +1,78 @@
+#include "grow/sapling.h"
+
+#include <utility>
+
+#include "grow/constraints.h"
+
+namespace gradwood {
+namespace {
+
+std::pair<Bounds, Bounds> bounds_of_children(const Site& site, const Sums& left, int direction,
+                                             const Regulariser& regulariser) {
+  if (direction == 0) return {site.bounds, site.bounds};
+  const auto value = [bounded = regulariser.within(site.bounds)](const Sums& sums) {
+    return bounded.weight(static_cast<double>(sums.grad), static_cast<double>(sums.hess));
+  };
+  return divide_bounds(site.bounds, direction, (value(left) + value(site.sums - left)) / 2);
+}
+
+}  // namespace
+
+Sapling::Sapling(Tree& tree, std::vector<Site>& sites, const Sums& total, const TreeParams& params,
+                 const Regulariser& regulariser, FeatureSampler& features, RandomKey key)
+    : tree_(tree),
+      sites_(sites),
+      root_hess_(total.hess),
+      params_(params),
+      regulariser_(regulariser),
+      features_(features) {
+  add_leaf(0, 0, total, key, {});
+}
+
+void Sapling::make(const Site& site, const Split& split) {
+  const auto left = static_cast<NodeId>(tree_.nodes.size());
+  tree_.nodes.emplace_back();
+  tree_.nodes.emplace_back();
+  Node& node = tree_.nodes[site.node];
+  node.gain = split.gain;
+  node.feature = split.feature;
+  node.threshold = split.threshold;
+  node.missing_left = split.missing_left;
+  node.first_category = static_cast<uint32_t>(tree_.categories->size());
+  node.category_count = static_cast<uint32_t>(split.categories.size());
+  node.left = left;
+  for (const uint32_t level : split.categories) tree_.categories->push_back(level);
+
+  const int direction = params_.directions.empty() ? 0 : direction_of(node, params_.directions);
+  const auto [of_left, of_right] = bounds_of_children(site, split.left, direction, regulariser_);
+  add_leaf(site.node, site.depth + 1, split.left, site.path.with(0), of_left);
+  add_leaf(site.node, site.depth + 1, site.sums - split.left, site.path.with(1), of_right);
+}
+
+void Sapling::add_leaf(NodeId parent, size_t depth, const Sums& sums, RandomKey path,
+                       Bounds bounds) {
+  const auto id = static_cast<NodeId>(parents_.size());
+  parents_.push_back(parent);
+  if (depth >= params_.max_depth || !regulariser_.allows_split(sums)) return;
+  Site& site = sites_.emplace_back();
+  site.node = id;
+  site.parent = parent;
+  site.depth = depth;
+  site.sums = sums;
+  site.is_last = depth + 1 == params_.max_depth;
+  if (!features_.takes_all() || !params_.interactions.empty())
+    site.features = features_.of_node(depth, path, allowed_at(id));
+  site.path = path;
+  site.bounds = bounds;
+  site.directions = params_.directions;
+  site.root_hess = root_hess_;
+}
+
+Marks Sapling::allowed_at(NodeId id) const {
+  if (params_.interactions.empty()) return {};
+  std::vector<FeatureId> path;
+  for (; id != 0; id = parents_[id]) path.push_back(tree_.nodes[parents_[id]].feature);
+  return allowed_after(path, params_, features_.count());
+}
+
+}  // namespace gradwood
