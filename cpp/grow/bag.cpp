@@ -24,10 +24,11 @@ std::vector<uint32_t> in_order(size_t count) {
 
 }  // namespace
 
-Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes)
+Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes, bool follows_left_out)
     : table_(table),
       twins_(twins),
       has_classes_(has_classes),
+      follows_left_out_(follows_left_out),
       shift_(bit_width(table.rows())),
       copies_{Buffer<Draw>(twins.firsts.size()), Buffer<Draw>(twins.firsts.size())},
       sides_(twins.firsts.size()),
@@ -126,7 +127,7 @@ Sums Bag::fill(const GradientColumn& gradients, RandomKey key) {
     }
   });
   nodes_.resize(std::max<size_t>(nodes_.size(), 1));
-  nodes_[0] = {{0, drawn}, {drawn, all.end}, {}, 0};
+  nodes_[0] = {{0, drawn}, {drawn, follows_left_out_ ? all.end : drawn}, {}, 0};
   for (FeatureId id = 0; id < places_.size(); ++id) {
     if (table_.cuts()[id].is_categorical() && table_.layout().features[id].bins() > 2)
       rank(id, key);
@@ -189,7 +190,7 @@ void Bag::divide(const Tree& tree, NodeId parent) {
   const auto divide_by = [&](const auto& goes_left) {
     const auto [drawn, left_out, planned, copy] = nodes_[parent];
     const size_t middle = separate(id, copy, drawn, goes_left);
-    const size_t other = separate(id, copy, left_out, goes_left);
+    const size_t other = left_out.size() == 0 ? left_out.end : separate(id, copy, left_out, goes_left);
     nodes_[node.left] = {{drawn.begin, middle}, {left_out.begin, other}, {}, 1 - copy};
     nodes_[node.right()] = {{middle, drawn.end}, {other, left_out.end}, {}, 1 - copy};
   };
@@ -209,6 +210,7 @@ void Bag::divide(const Tree& tree, NodeId parent) {
 }
 
 void Bag::label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const {
+  if (!follows_left_out_) std::fill_n(labels, table_.rows(), 0);
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
     if (!tree.nodes[id].is_leaf()) continue;
     for (const Range range : {nodes_[id].drawn, nodes_[id].left_out}) {

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "grow/two_rows.h"
+
 namespace gradwood {
 
 BagFinder::BagFinder(const BinnedTable& table, Bag& bag, size_t classes, const Workers& workers)
     : table_(table),
       bag_(bag),
       workers_(workers),
-      few_(bag, classes > 2),
+      has_classes_(classes > 2),
+      few_(bag, has_classes_),
       many_(table, bag, classes) {}
 
 void BagFinder::start(const Regulariser& regulariser, Span<const uint8_t> features, double share) {
@@ -36,8 +39,26 @@ void BagFinder::divide(const Tree& tree, Span<const NodeId> parents) {
 void BagFinder::find_one(const Site& site, Split& split) {
   split.gain = 0;
   if (bag_.is_pure(site.node)) return;
-  const PlaceCut cut = search(site);
+  const bool has_two = bag_.draws(site.node).size() == 2 && site.directions.empty();
+  const PlaceCut cut = has_two ? search_two_rows(site) : search(site);
   if (cut.gain > 0) split_at(cut, occupied_, site, bag_, split);
+}
+
+// Fills a position of features_ with one of those from there on.
+void BagFinder::draw_feature(RandomKey key, size_t position) {
+  std::swap(features_[position], features_[position + key.with(position).below(features_.size() - position)]);
+}
+
+PlaceCut BagFinder::search_two_rows(const Site& site) {
+  PlaceCut cut;
+  cut.gain = gain_of_two_rows(bag_, site, *regulariser_, has_classes_);
+  const RandomKey key = site.path.with(Purpose::kNodeColumns);
+  for (size_t i = 0; i < features_.size() && cut.gain > 0; ++i) {
+    draw_feature(key, i);
+    const FeatureId id = features_[i];
+    if (site.may_test(id) && bag_.layout_of(id).can_split() && cut_two_rows(bag_, site.node, id, cut, occupied_)) return cut;
+  }
+  return {};
 }
 
 // Ties go to the feature that was drawn first.
@@ -45,26 +66,21 @@ PlaceCut BagFinder::search(const Site& site) {
   const bool has_few = few_.start(site, *regulariser_);
   if (!has_few) many_.start(site, *regulariser_);
 
-  // Any cut of two rows is as good as another.
-  const size_t wanted = has_few && bag_.draws(site.node).size() == 2 ? 1 : wanted_;
-  const RandomKey key = site.path.with(Purpose::kNodeColumns);
-  const auto draw = [&, features = features_.data(), count = features_.size()](size_t i) {
-    std::swap(features[i], features[i + key.with(i).below(count - i)]);
-  };
   // Those that are surely wanted are drawn together, so that none waits for its lot.
-  const size_t drawn = std::min(wanted, features_.size());
-  for (size_t i = 0; i < drawn; ++i) draw(i);
+  const RandomKey key = site.path.with(Purpose::kNodeColumns);
+  const size_t drawn = std::min(wanted_, features_.size());
+  for (size_t i = 0; i < drawn; ++i) draw_feature(key, i);
   PlaceCut best;
   size_t tried = 0;
-  for (size_t i = 0; i < features_.size() && (tried < wanted || best.gain == 0); ++i) {
-    if (i >= drawn) draw(i);
+  for (size_t i = 0; i < features_.size() && (tried < wanted_ || best.gain == 0); ++i) {
+    if (i >= drawn) draw_feature(key, i);
     const FeatureId id = features_[i];
     if (!site.may_test(id)) continue;
     if (bag_.layout_of(id).can_split()) {
       if (!few_.has_room(id)) few_.search(best, occupied_);
-      has_few ? few_.add(id, wanted - std::min(wanted, tried + 1)) : many_.search(id, best, occupied_);
+      has_few ? few_.add(id, wanted_ - std::min(wanted_, tried + 1)) : many_.search(id, best, occupied_);
     }
-    if (++tried >= wanted) few_.search(best, occupied_);
+    if (++tried >= wanted_) few_.search(best, occupied_);
   }
   few_.search(best, occupied_);
   return best;

@@ -27,11 +27,14 @@ class BagFinder final : public NodeFinder {
   void find_one(const Site& site, Split& split) override;
 
  private:
+  void draw_feature(RandomKey key, size_t position);
+  PlaceCut search_two_rows(const Site& site);
   PlaceCut search(const Site& site);
 
   const BinnedTable& table_;
   Bag& bag_;
   const Workers& workers_;
+  const bool has_classes_;
   FewRows few_;
   ManyRows many_;
   std::optional<Regulariser> regulariser_;

@@ -10,7 +10,7 @@ class BagLearner final : public Learner {
  public:
   // The gradients must be those of the labels' squared error. `workers` must be one.
   BagLearner(const BinnedTable& table, const Twins& twins, Span<const double> labels,
-             size_t classes, const TreeParams& params, const Workers& workers);
+             size_t classes, bool follows_left_out, const TreeParams& params, const Workers& workers);
 
   Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) override;
   const NodeId* leaves() const override { return leaves_.data(); }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/workers.h"
 #include "model/tree.h"
 
 namespace gradwood {
@@ -14,6 +15,11 @@ struct Forest {
   std::vector<Tree> trees;   // by round
 
   size_t outputs() const { return base.size(); }
+  size_t nodes() const {
+    size_t count = 0;
+    for (const Tree& tree : trees) count += tree.nodes.size();
+    return count;
+  }
   size_t rounds() const { return trees.empty() ? 0 : size_t{trees.back().round} + 1; }
 
   // The margins that a tree adds to, and what a node adds to one of those.
@@ -25,14 +31,15 @@ struct Forest {
   }
 
   // Multiplies what the trees add to each margin.
-  void scale(Span<const double> factors) {
-    for (Tree& tree : trees) {
+  void scale(Span<const double> factors, const Workers& workers = Workers(1)) {
+    workers.for_each(trees.size(), 2 * nodes(), [&](size_t index, size_t) {
+      Tree& tree = trees[index];
       for (Node& node : tree.nodes) node.value *= factors[tree.output];
       for (size_t first = 0; first < tree.all_values.size(); first += outputs()) {
         for (size_t output = 0; output < outputs(); ++output)
           tree.all_values[first + output] *= factors[output];
       }
-    }
+    });
   }
 
   // How many trees the first `count` rounds have.

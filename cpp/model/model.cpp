@@ -83,7 +83,7 @@ void validate_linear(const Model& model) {
 
 }  // namespace
 
-void validate(const Model& model) {
+void validate(const Model& model, const Workers& workers) {
   validate_schema(model.schema);
   const Forest& forest = model.forest;
   require(model.link <= kLastLink, "its link is unknown");
@@ -95,17 +95,16 @@ void validate(const Model& model) {
   require(all_finite(forest.base), "its base is not finite");
   require(all_finite(model.misses), "a calibration error is not finite");
   if (!model.coefficients.empty()) validate_linear(model);
-  uint32_t round = 0;
-  CheckedSets checked;
-  for (const Tree& tree : forest.trees) {
+  std::vector<CheckedSets> checked(workers.count());
+  workers.for_each(forest.trees.size(), 10 * forest.nodes(), [&](size_t index, size_t worker) {
+    const Tree& tree = forest.trees[index];
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
-    require(tree.round >= round, "its trees are out of order");
-    round = tree.round;
+    require(index == 0 || tree.round >= forest.trees[index - 1].round, "its trees are out of order");
     require(!tree.is_wide() || tree.all_values.size() == tree.nodes.size() * forest.outputs(),
             "a tree's values do not match its nodes");
     require(all_finite(tree.all_values), "a leaf value is not finite");
-    validate_tree(tree, model.schema, checked);
-  }
+    validate_tree(tree, model.schema, checked[worker]);
+  });
 }
 
 }  // namespace gradwood

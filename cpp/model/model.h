@@ -22,6 +22,6 @@ struct Model {
 
 // Throws unless every index is in range and every number usable. The kernels trust a model that
 // has passed.
-void validate(const Model& model);
+void validate(const Model& model, const Workers& workers = Workers(1));
 
 }  // namespace gradwood

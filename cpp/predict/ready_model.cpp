@@ -7,8 +7,8 @@
 
 namespace gradwood {
 
-ReadyModel::ReadyModel(Model unchecked) : model(std::move(unchecked)) {
-  validate(model);
+ReadyModel::ReadyModel(Model unchecked, const Workers& workers) : model(std::move(unchecked)) {
+  validate(model, workers);
   if (!model.coefficients.empty()) terms_.emplace(model.schema);
 }
 

@@ -12,7 +12,7 @@ namespace gradwood {
 
 class ReadyModel {
  public:
-  explicit ReadyModel(Model unchecked);
+  explicit ReadyModel(Model unchecked, const Workers& workers = Workers(1));
 
   bool is_linear() const { return terms_.has_value(); }
   const Predictor& predictor() const {

@@ -33,6 +33,7 @@ struct RandomForest::Grower {
 RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, TreeParams tree,
                            const ForestParams& params, Workers workers)
     : workers_(std::move(workers)),
+      steady_workers_(workers_.count()),
       table_(table),
       targets_(targets),
       tree_params_(std::move(tree)),
@@ -89,7 +90,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   const Span<const double> labels(targets_.labels_of(column), rows);
   if (std::exchange(grower.column, column) != column) {
     if (tree_params_.has_fixed_bins()) {
-      grower.learner = std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes,
+      grower.learner = std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes, params_.scores_left_out,
                                                     tree_params_, grower.alone);
     } else {
       grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);
@@ -111,6 +112,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   tree.output = static_cast<uint32_t>(column);
   hold_monotone(tree, tree_params_.directions);
   if (params_.classes > 0) set_class_values(tree, grower);
+  if (!params_.scores_left_out) return grown;
   const NodeId* leaves = grower.learner->leaves();
   grown.left_out.resize(
       1 + static_cast<size_t>(std::count(grower.sampled.begin(), grower.sampled.end(), 0)));
@@ -167,8 +169,7 @@ void RandomForest::add_rounds(size_t count) {
 
 void RandomForest::add_left_out(Span<const Grown> batch) {
   constexpr size_t kBlockRows = 8192;
-  const Workers steady(workers_.count());  // since half a batch could not be taken back
-  steady.for_blocks(targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
+  steady_workers_.for_blocks(targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
     for (const auto& [tree, left_out] : batch) {
       const Range outputs = sums_.outputs_of(tree);
       const std::pair<RowId, NodeId> first(static_cast<RowId>(rows.begin), 0);
@@ -186,7 +187,7 @@ void RandomForest::add_left_out(Span<const Grown> batch) {
 Forest RandomForest::mean(size_t count, bool is_last) {
   Forest forest{sums_.base, is_last ? std::move(sums_.trees) : sums_.trees};
   forest.trees.resize(forest.trees_in(count));
-  forest.scale(std::vector<double>(forest.outputs(), 1 / static_cast<double>(count)));
+  forest.scale(std::vector<double>(forest.outputs(), 1 / static_cast<double>(count)), steady_workers_);
   return forest;
 }
 

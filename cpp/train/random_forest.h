@@ -18,6 +18,7 @@ struct ForestParams {
   size_t classes = 0;  // with two, each column of the labels is 0 or 1
   bool bootstraps = true;
   bool votes = false;  // whether a leaf gives all to its likeliest class
+  bool scores_left_out = true;  // whether out_of_bag() is wanted
   uint64_t seed = 0;
 };
 
@@ -51,6 +52,7 @@ class RandomForest {
   void set_class_values(Tree& tree, const Grower& grower) const;
 
   const Workers workers_;
+  const Workers steady_workers_;  // for work that must not be cancelled halfway
   const TrainingTable& table_;
   const Targets targets_;
   const TreeParams tree_params_;

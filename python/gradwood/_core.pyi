@@ -172,6 +172,7 @@ class Model:
         needs_offsets: bool,
         misses: list[float],
         notes: str,
+        threads: int,
         /,
     ) -> None: ...
     @staticmethod

@@ -347,6 +347,7 @@ def assemble(
     notes: dict[str, Any],
     coefficients: Array | None = None,
     misses: Array | None = None,
+    threads: int = 1,
 ) -> Model:
     """This empties `forest`."""
     notes = notes | {
@@ -366,6 +367,7 @@ def assemble(
             needs_offsets,
             [] if misses is None else misses.ravel().tolist(),
             json.dumps(notes),
+            threads,
         )
     )
     model._schema = schema

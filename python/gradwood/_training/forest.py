@@ -23,7 +23,7 @@ from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
 from gradwood._training.validation import weigh_classes
 
-_CELLS_A_BATCH = 5_000_000  # for each thread, between two chances to call back
+_CELLS_A_BATCH = 20_000_000  # for each thread, between two chances to call back
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,9 @@ class _Bagging:
                 "probabilities cannot all move one way"
             )
         self._notes: dict[str, Any] = for_the_record(params, given) | {"history": {}}
-        threads = thread_count(params["n_jobs"])
+        self._threads = threads = thread_count(params["n_jobs"])
         self._batch = threads * min(
-            max(_CELLS_A_BATCH // (len(data) * len(self._schema.names)), 2), 10
+            max(_CELLS_A_BATCH // (len(data) * len(self._schema.names)), 2), 25
         )
         targets = task.targets(data, task.encode(data), weight_scale(data._weights, "auto"))
         table = data._prepare(self._schema, params.get("max_bin"), threads)
@@ -114,6 +114,7 @@ class _Bagging:
             self._task.classes,
             needs_offsets=False,
             notes=self._notes,
+            threads=self._threads,
         )
         self._finished = model if is_last else None
         return model
