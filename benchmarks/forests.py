@@ -60,18 +60,12 @@ def main() -> None:
     for name in options.tasks:
         data = split(*TABLES[name].load())
         if TABLES[name].kind == "regression":
-            theirs = ensemble.RandomForestRegressor(**shared)
-            forests = {
-                name: gw.ForestRegressor(**shared),
-                "  with every column, as theirs": gw.ForestRegressor(
-                    colsample_bynode=1.0, **shared
-                ),
-            }
+            ours, theirs = gw.ForestRegressor, ensemble.RandomForestRegressor(**shared)
+            as_theirs = {"oob_score": False, "colsample_bynode": 1.0}
         else:
-            theirs, forests = (
-                ensemble.RandomForestClassifier(**shared),
-                {name: gw.ForestClassifier(**shared)},
-            )
+            ours, theirs = gw.ForestClassifier, ensemble.RandomForestClassifier(**shared)
+            as_theirs = {"oob_score": False}
+        forests = {name: ours(**shared), "  at their settings": ours(**shared, **as_theirs)}
         their_seconds, their_loss, their_error = measure(theirs, as_codes(data))
         del theirs
         for title in list(forests):

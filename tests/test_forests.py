@@ -103,6 +103,35 @@ def test_out_of_bag_predictions_are_those_of_the_trees_that_lack_the_row(levels)
     assert np.isclose(forest.predict(frame), y)[~is_out].mean() > 0.98
 
 
+@pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.parametrize("params", [{}, {"leaf_penalty": 0.4}, {"max_leaves": 40}])
+def test_trees_are_the_same_without_the_out_of_bag_score(classes, params):
+    rng = np.random.default_rng(classes)
+    X = sparse.csr_array(rng.integers(1, 9, (1500, 8)) * (rng.random((1500, 8)) < [0.9, 0.02] * 4))
+    y = X.sum(axis=1) % (classes or 99)
+    make = gw.ForestClassifier if classes else gw.ForestRegressor
+    on, off = (make(n_estimators=3, oob_score=flag, **params).fit(X, y) for flag in (True, False))
+    assert trees(on.model_) == trees(off.model_)
+    assert not hasattr(off, "oob_score_")
+
+
+@pytest.mark.parametrize("classes", [0, 2, 6])
+@needs_a_reference_for_gaps
+def test_a_full_tree_has_scikit_learn_s_thresholds_and_gains(classes):
+    rng = np.random.default_rng(classes)
+    X = np.append(rng.permutation(199), np.nan)[:, None]  # one column, so that no features tie
+    y = rng.integers(0, classes, 200) if classes else rng.normal(size=200)
+    weight = rng.uniform(0.5, 2, 200)
+    weight /= weight.mean()
+    ours = (gw.ForestClassifier if classes else gw.ForestRegressor)(**ONE_TREE).fit(X, y, weight)
+    theirs = (DecisionTreeClassifier if classes else DecisionTreeRegressor)().fit(X, y, weight)
+    between = np.append(np.arange(-1, 200, 0.5) + 0.25, np.nan)[:, None]
+    assert_allclose(ours.predict(between), theirs.predict(between), atol=1e-9)
+    # A full tree removes all the loss. For two classes, that is of one indicator and not of both.
+    loss = 200 * theirs.tree_.impurity[0] / (4 if classes == 2 else 2)
+    assert ours.model_._engine.forest.tree(0)["gain"].sum() == pytest.approx(loss, rel=1e-4)
+
+
 def test_digits_are_learnt_as_well_as_by_scikit_learn(tmp_path):
     X, y = load_digits(return_X_y=True)
     ours = gw.ForestClassifier().fit(X[::2], y[::2])

@@ -30,7 +30,8 @@ std::vector<Feature> to_features(std::vector<FeatureFields> given) {
 std::unique_ptr<ReadyModel> assemble(Forest& forest, const Array<double>& coefficients, Link link,
                                      std::vector<FeatureFields> features, bool named,
                                      double missing, Levels classes, bool needs_offsets,
-                                     std::vector<double> misses, std::string notes, size_t threads) {
+                                     std::vector<double> misses, std::string notes,
+                                     size_t threads) {
   Schema schema{to_features(std::move(features)), named, missing, std::move(classes)};
   const Span<const double> values = view(coefficients);
   return std::make_unique<ReadyModel>(Model{std::move(schema),
@@ -39,7 +40,8 @@ std::unique_ptr<ReadyModel> assemble(Forest& forest, const Array<double>& coeffi
                                             link,
                                             needs_offsets,
                                             std::move(misses),
-                                            std::move(notes)}, Workers(threads));
+                                            std::move(notes)},
+                                      Workers(threads));
 }
 
 std::vector<FeatureFields> features_of(const ReadyModel& ready) {

@@ -129,7 +129,8 @@ void bind_boosting(py::module_& module) {
 std::unique_ptr<RandomForest> make_forest(const TrainingTable& table,
                                           const Borrowing<Targets>& targets, size_t classes,
                                           const py::dict& given, size_t threads) {
-  const ForestParams params{classes, given["bootstrap"].cast<bool>(), given["_votes"].cast<bool>(), given["oob_score"].cast<bool>(),
+  const ForestParams params{classes, given["bootstrap"].cast<bool>(), given["_votes"].cast<bool>(),
+                            given["oob_score"].cast<bool>(),
                             given["random_state"].cast<uint64_t>()};
   TreeParams tree = tree_params(given);
   const py::gil_scoped_release released;

@@ -24,7 +24,8 @@ std::vector<uint32_t> in_order(size_t count) {
 
 }  // namespace
 
-Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes, bool follows_left_out)
+Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes,
+         bool follows_left_out)
     : table_(table),
       twins_(twins),
       has_classes_(has_classes),
@@ -190,7 +191,8 @@ void Bag::divide(const Tree& tree, NodeId parent) {
   const auto divide_by = [&](const auto& goes_left) {
     const auto [drawn, left_out, planned, copy] = nodes_[parent];
     const size_t middle = separate(id, copy, drawn, goes_left);
-    const size_t other = left_out.size() == 0 ? left_out.end : separate(id, copy, left_out, goes_left);
+    const size_t other =
+        left_out.size() == 0 ? left_out.end : separate(id, copy, left_out, goes_left);
     nodes_[node.left] = {{drawn.begin, middle}, {left_out.begin, other}, {}, 1 - copy};
     nodes_[node.right()] = {{middle, drawn.end}, {other, left_out.end}, {}, 1 - copy};
   };

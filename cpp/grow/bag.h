@@ -60,8 +60,10 @@ struct LeftPlaces {
 class Bag {
  public:
   // `has_classes` means more than two. The twins must then be in the order of their classes, and in
-  // every node a class's draws stay together. Without `follows_left_out`, rows that were left out get the root's label.
-  Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes, bool follows_left_out);
+  // every node a class's draws stay together. Without `follows_left_out`, rows that were left out
+  // get the root's label.
+  Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes,
+      bool follows_left_out);
 
   // Begins a tree, and returns the sums of the sampled rows. The others' hessians must be 0.
   Sums fill(const GradientColumn& gradients, RandomKey key);

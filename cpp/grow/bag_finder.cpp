@@ -46,7 +46,8 @@ void BagFinder::find_one(const Site& site, Split& split) {
 
 // Fills a position of features_ with one of those from there on.
 void BagFinder::draw_feature(RandomKey key, size_t position) {
-  std::swap(features_[position], features_[position + key.with(position).below(features_.size() - position)]);
+  std::swap(features_[position],
+            features_[position + key.with(position).below(features_.size() - position)]);
 }
 
 PlaceCut BagFinder::search_two_rows(const Site& site) {
@@ -56,7 +57,9 @@ PlaceCut BagFinder::search_two_rows(const Site& site) {
   for (size_t i = 0; i < features_.size() && cut.gain > 0; ++i) {
     draw_feature(key, i);
     const FeatureId id = features_[i];
-    if (site.may_test(id) && bag_.layout_of(id).can_split() && cut_two_rows(bag_, site.node, id, cut, occupied_)) return cut;
+    if (site.may_test(id) && bag_.layout_of(id).can_split() &&
+        cut_two_rows(bag_, site.node, id, cut, occupied_))
+      return cut;
   }
   return {};
 }
@@ -78,7 +81,8 @@ PlaceCut BagFinder::search(const Site& site) {
     if (!site.may_test(id)) continue;
     if (bag_.layout_of(id).can_split()) {
       if (!few_.has_room(id)) few_.search(best, occupied_);
-      has_few ? few_.add(id, wanted_ - std::min(wanted_, tried + 1)) : many_.search(id, best, occupied_);
+      const size_t to_come = wanted_ - std::min(wanted_, tried + 1);
+      has_few ? few_.add(id, to_come) : many_.search(id, best, occupied_);
     }
     if (++tried >= wanted_) few_.search(best, occupied_);
   }

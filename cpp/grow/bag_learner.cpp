@@ -9,7 +9,8 @@
 namespace gradwood {
 
 BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, Span<const double> labels,
-                       size_t classes, bool follows_left_out, const TreeParams& params, const Workers& workers)
+                       size_t classes, bool follows_left_out, const TreeParams& params,
+                       const Workers& workers)
     : workers_(workers),
       features_(table.cuts().size()),
       node_share_(params.colsample_bynode),

@@ -127,7 +127,8 @@ FewRows::Winners FewRows::find_winners() const {
       for (uint32_t ends = class_ends_; ends != 0; ends &= ends - 1) {
         for (const size_t end = lowest_bit(ends); row <= end; ++row) {
           for_lanes([&, amount = amounts_[row], size = sizes_[row]](size_t lane) {
-            const int32_t is_right = -static_cast<int32_t>(places_[row][lane] > places_[last][lane]);
+            const int32_t is_right =
+                -static_cast<int32_t>(places_[row][lane] > places_[last][lane]);
             amounts[lane] += amount & ~is_right;
             sizes[lane] += size & ~is_right;
           });

@@ -87,8 +87,10 @@ GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
 }
 
 GrownTree grow_depth_first(NodeFinder& finder, const Sums& total, const TreeParams& params,
-               const Regulariser& regulariser, FeatureSampler& features, RandomKey key) {
-  if (params.max_leaves != kUnlimited) return grow(finder, total, params, regulariser, features, key);
+                           const Regulariser& regulariser, FeatureSampler& features,
+                           RandomKey key) {
+  if (params.max_leaves != kUnlimited)
+    return grow(finder, total, params, regulariser, features, key);
   GrownTree grown;
   Tree& tree = grown.tree;
   tree.nodes.reserve(finder.expected_nodes());

@@ -20,6 +20,6 @@ GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
 // A node at a time, so that a small branch is finished while its rows are in the fastest cache. A
 // limit on the leaves dictates another order, and then this is grow().
 GrownTree grow_depth_first(NodeFinder& finder, const Sums& total, const TreeParams& params,
-               const Regulariser& regulariser, FeatureSampler& features, RandomKey key);
+                           const Regulariser& regulariser, FeatureSampler& features, RandomKey key);
 
 }  // namespace gradwood

@@ -39,7 +39,8 @@ void sort_levels(std::vector<uint32_t>& levels) {
 
 // The lighter side is listed, so that a category that is not goes to the heavier. Where the list
 // stays short, it also has the categories that rank among the node's, or a little beyond.
-void split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag, Split& split) {
+void split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag,
+                  Split& split) {
   const FeatureLayout& feature = bag.layout_of(cut.feature);
   const bool lists_front = 2 * cut.below.hess <= site.sums.hess;
   split.threshold = Split().threshold;
@@ -84,7 +85,8 @@ void split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site
 
 }  // namespace
 
-void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag, Split& split) {
+void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag,
+              Split& split) {
   const FeatureCuts& cuts = bag.cuts_of(cut.feature);
   split.categories.clear();
   if (cuts.is_categorical()) {

@@ -18,7 +18,8 @@ struct PlaceCut {
 };
 
 // `occupied` has the places of the node's rows, in any order and maybe repeated, and is reordered.
-// The bag learns how to divide the node.
-void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag, Split& split);
+// Overwrites `split`, and the bag learns how to divide the node.
+void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Bag& bag,
+              Split& split);
 
 }  // namespace gradwood

@@ -1,6 +1,7 @@
 #include "grow/tally.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/bits.h"
 
@@ -8,7 +9,7 @@ namespace gradwood {
 
 Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
   const size_t most = layout_.most_bins();
-  cells_.resize(most + 8);
+  cells_.resize(round_up(most, kTogether));
   places_.resize(most + 1);
   bits_.resize(ceil_div(most, 64));
 }
@@ -16,8 +17,6 @@ Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
 Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total) {
   const FeatureLayout& feature = layout_.features[id];
   PackedSums* const cells = cells_.data();
-  uint32_t* const places = places_.data();
-  size_t count = 0;
   const auto add = [cells](const Draw& draw, uint32_t place) {
     cells[place] = cells[place] + draw.sums;
   };
@@ -30,6 +29,8 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
     return find_places(feature.bins());
   }
 
+  uint32_t* const places = places_.data();
+  size_t count = 0;
   const auto note = [&](uint32_t place, bool is_new) {
     places[count] = place;
     count += is_new ? 1 : 0;
@@ -63,8 +64,8 @@ void Tally::add_in_turns(const Bag& bag, FeatureId id, NodeId node) {
   }
 }
 
+// Several cells are read before any place is stored, as in Bag::visit_column().
 Span<const uint32_t> Tally::find_places(size_t bins) {
-  constexpr size_t kTogether = 8;
   size_t count = 0;
   uint32_t* const places = places_.data();
   const PackedSums* const cells = cells_.data();

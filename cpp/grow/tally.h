@@ -22,6 +22,7 @@ class Tally {
  private:
   static constexpr size_t kFewBins = 32;
   static constexpr size_t kCopies = 4;
+  static constexpr uint32_t kTogether = 8;
 
   void add_in_turns(const Bag& bag, FeatureId id, NodeId node);
   Span<const uint32_t> find_places(size_t bins);

@@ -11,8 +11,11 @@ double gain_of_two_rows(const Bag& bag, const Site& site, const Regulariser& reg
   const Sums a = bag.draws(site.node)[0].sums.unpacked(bag.shift());
   const Sums b = site.sums - a;
   if (has_classes) {
-    const bool allowed = regulariser.allows_leaf(std::min(a.hess, b.hess), std::min(a.rows, b.rows));
-    return allowed ? static_cast<double>(a.hess) * static_cast<double>(b.hess) / static_cast<double>(site.sums.hess) : 0;
+    const bool allowed =
+        regulariser.allows_leaf(std::min(a.hess, b.hess), std::min(a.rows, b.rows));
+    return allowed ? static_cast<double>(a.hess) * static_cast<double>(b.hess) /
+                         static_cast<double>(site.sums.hess)
+                   : 0;
   }
   const CutSearch search(regulariser, site);
   const double gain = search.gain_of(a, 0);
@@ -25,7 +28,8 @@ bool cut_two_rows(const Bag& bag, NodeId node, FeatureId id, PlaceCut& cut,
   const uint32_t absent = bag.place_of(id, bag.layout_of(id).absent_bin);
   uint32_t first = absent;
   uint32_t second = absent;
-  bag.visit(id, node, [&](const Draw& draw, uint32_t place) { (&draw == draws ? first : second) = place; });
+  bag.visit(id, node,
+            [&](const Draw& draw, uint32_t place) { (&draw == draws ? first : second) = place; });
   if (first == second) return false;
   const size_t lower = second < first ? 1 : 0;
   const bool has_gap = std::max(first, second) == bag.gap_place(id);

@@ -99,7 +99,8 @@ void validate(const Model& model, const Workers& workers) {
   workers.for_each(forest.trees.size(), 10 * forest.nodes(), [&](size_t index, size_t worker) {
     const Tree& tree = forest.trees[index];
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
-    require(index == 0 || tree.round >= forest.trees[index - 1].round, "its trees are out of order");
+    require(index == 0 || tree.round >= forest.trees[index - 1].round,
+            "its trees are out of order");
     require(!tree.is_wide() || tree.all_values.size() == tree.nodes.size() * forest.outputs(),
             "a tree's values do not match its nodes");
     require(all_finite(tree.all_values), "a leaf value is not finite");

@@ -90,8 +90,9 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   const Span<const double> labels(targets_.labels_of(column), rows);
   if (std::exchange(grower.column, column) != column) {
     if (tree_params_.has_fixed_bins()) {
-      grower.learner = std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes, params_.scores_left_out,
-                                                    tree_params_, grower.alone);
+      grower.learner =
+          std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes,
+                                       params_.scores_left_out, tree_params_, grower.alone);
     } else {
       grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);
     }
@@ -169,25 +170,27 @@ void RandomForest::add_rounds(size_t count) {
 
 void RandomForest::add_left_out(Span<const Grown> batch) {
   constexpr size_t kBlockRows = 8192;
-  steady_workers_.for_blocks(targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
-    for (const auto& [tree, left_out] : batch) {
-      const Range outputs = sums_.outputs_of(tree);
-      const std::pair<RowId, NodeId> first(static_cast<RowId>(rows.begin), 0);
-      auto next = std::lower_bound(left_out.begin(), left_out.end(), first);
-      for (; next != left_out.end() && next->first < rows.end; ++next) {
-        const auto [row, leaf] = *next;
-        left_out_counts_[row] += tree.output == 0 ? 1 : 0;
-        for (size_t output = outputs.begin; output < outputs.end; ++output)
-          left_out_sums_[output][row] += sums_.value(tree, leaf, output);
-      }
-    }
-  });
+  steady_workers_.for_blocks(
+      targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
+        for (const auto& [tree, left_out] : batch) {
+          const Range outputs = sums_.outputs_of(tree);
+          const std::pair<RowId, NodeId> first(static_cast<RowId>(rows.begin), 0);
+          auto next = std::lower_bound(left_out.begin(), left_out.end(), first);
+          for (; next != left_out.end() && next->first < rows.end; ++next) {
+            const auto [row, leaf] = *next;
+            left_out_counts_[row] += tree.output == 0 ? 1 : 0;
+            for (size_t output = outputs.begin; output < outputs.end; ++output)
+              left_out_sums_[output][row] += sums_.value(tree, leaf, output);
+          }
+        }
+      });
 }
 
 Forest RandomForest::mean(size_t count, bool is_last) {
   Forest forest{sums_.base, is_last ? std::move(sums_.trees) : sums_.trees};
   forest.trees.resize(forest.trees_in(count));
-  forest.scale(std::vector<double>(forest.outputs(), 1 / static_cast<double>(count)), steady_workers_);
+  forest.scale(std::vector<double>(forest.outputs(), 1 / static_cast<double>(count)),
+               steady_workers_);
   return forest;
 }
 

@@ -17,7 +17,7 @@ namespace gradwood {
 struct ForestParams {
   size_t classes = 0;  // with two, each column of the labels is 0 or 1
   bool bootstraps = true;
-  bool votes = false;  // whether a leaf gives all to its likeliest class
+  bool votes = false;           // whether a leaf gives all to its likeliest class
   bool scores_left_out = true;  // whether out_of_bag() is wanted
   uint64_t seed = 0;
 };
