@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,17 +16,20 @@ def main() -> None:
     options = parser.parse_args()
     quick = ["--quick"] * options.quick
     failed = []
-    for script, *arguments in [
-        ["speed.py", "--chart", options.chart, *quick],
-        ["scaling.py", "--workloads", "tall", "--threads", "1", "2", *quick],
-        ["growth.py", *quick],
-        ["floor.py"],
-        ["serving.py", *quick],
-        ["linear.py", "speed", *quick],
-        ["optimizers.py"],
+    portable = {"GRADWOOD_ISA": "portable"}
+    for variables, (script, *arguments) in [
+        ({}, ["speed.py", "--chart", options.chart, *quick]),
+        ({}, ["scaling.py", "--workloads", "tall", "--threads", "1", "2", *quick]),
+        ({}, ["growth.py", *quick]),
+        ({}, ["floor.py"]),
+        ({}, ["serving.py", *quick]),
+        (portable, ["serving.py", "--workloads", "tall", "deep", "--no-one-row", *quick]),
+        ({}, ["linear.py", "speed", *quick]),
+        ({}, ["optimizers.py"]),
     ]:
         print(f"\n== {script}", flush=True)
-        if subprocess.call([sys.executable, Path(__file__).with_name(script), *arguments]) != 0:
+        command = [sys.executable, str(Path(__file__).with_name(script)), *arguments]
+        if subprocess.call(command, env=os.environ | variables) != 0:
             failed.append(script)
     if failed:
         raise SystemExit(f"these failed: {', '.join(failed)}")
