@@ -75,7 +75,7 @@ def with_classes(make):
 
 
 CASES = {
-    "shallow": lambda: on_thresholds(n_estimators=19),
+    "shallow": lambda: on_thresholds(n_estimators=29),
     "many thresholds": lambda: on_thresholds(tree_method="exact", n_estimators=40),
     "best first": lambda: on_thresholds(max_depth=None, max_leaves=256, grow_policy="lossguide"),
     "deep": lambda: on_thresholds(max_depth=None, n_estimators=2, reg_lambda=0),
@@ -99,6 +99,9 @@ def test_every_way_gives_the_bits_of_the_plain_traversal(case):
             )
         assert_array_equal(model.predict(X[:rows], "margin").reshape(rows, -1), margins[:rows])
         assert_array_equal(model.predict(X[:rows], "leaf"), leaves[:rows])
+    for start in (*range(1, 20), len(margins) - 2, len(margins) - 1):
+        alone = model.predict(X[start : start + 1], "margin")
+        assert_array_equal(alone.reshape(-1), margins[start])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -112,9 +115,9 @@ def test_a_walk_reads_a_matrix_by_rows_as_it_does_by_columns(dtype):
 
 def test_fewer_rounds_are_the_shorter_model():
     X, y = numbers(1200)
-    assert_array_equal(
-        fit(X, y, n_estimators=20).predict(X, rounds=11), fit(X, y, n_estimators=11).predict(X)
-    )
+    longer, shorter = fit(X, y, n_estimators=20), fit(X, y, n_estimators=11)
+    for rows in (X, X[:1]):
+        assert_array_equal(longer.predict(rows, rounds=11), shorter.predict(rows))
 
 
 @pytest.mark.parametrize("table", [shops, mixed])

@@ -1,7 +1,6 @@
 // A decision tree as plain data. The root is node 0, and children come after their parent.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -29,6 +28,18 @@ struct Node {
   NodeId right() const { return left + 1; }
 };
 
+// A binary search of one or more ascending codes, with no branch on what it finds.
+inline bool is_among(Span<const uint32_t> codes, double value) {
+  if (!(value >= 0 && value <= UINT32_MAX)) return false;
+  const auto code = static_cast<uint32_t>(value);
+  const uint32_t* found = codes.data();
+  for (size_t left = codes.size(); left > 1; left -= left / 2) {
+    const size_t half = left / 2;
+    found += static_cast<size_t>(found[half] <= code) * half;
+  }
+  return *found == value;
+}
+
 struct Tree {
   std::vector<Node> nodes{Node()};
   uint32_t output = 0;  // the margin that this tree adds to
@@ -52,8 +63,7 @@ struct Tree {
   bool goes_left(const Node& node, double value) const {
     if (std::isnan(value)) return node.missing_left;
     if (node.category_count == 0) return value < node.threshold;
-    const Span<const uint32_t> codes = left_categories(node);
-    return std::binary_search(codes.begin(), codes.end(), value);
+    return is_among(left_categories(node), value);
   }
 };
 

@@ -1,7 +1,6 @@
 #include "predict/walker.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/error.h"
@@ -11,15 +10,6 @@ namespace {
 
 constexpr size_t kWalksAtOnce = 512;
 constexpr uint32_t kLow28Bits = (1U << 28U) - 1;
-
-bool is_among(Span<const uint32_t> codes, double value) {
-  const uint32_t* found = codes.data();
-  for (size_t left = codes.size(); left > 1; left -= left / 2) {
-    const size_t half = left / 2;
-    found += static_cast<size_t>(found[half] <= value) * half;
-  }
-  return *found == value;
-}
 
 uint32_t depth_of(const Tree& tree) {
   std::vector<uint32_t> depths(tree.nodes.size());
@@ -33,9 +23,7 @@ uint32_t depth_of(const Tree& tree) {
 }  // namespace
 
 Walker::Scratch::Scratch(const Walker& walker, const Table& table, size_t height)
-    : tile(table, walker.used_, height),
-      walks(std::max(height, kWalksAtOnce)),
-      ends(walks.size()) {}
+    : tile(table, walker.used_, height) {}
 
 Walker::Walker(const Forest& forest, const UsedFeatures& used) : forest_(forest), used_(used) {
   size_t nodes = 0;
@@ -59,7 +47,9 @@ Walker::Walker(const Forest& forest, const UsedFeatures& used) : forest_(forest)
                         first + node.left, by_category ? ~slot : slot});
       if (by_category) sets_.push_back(tree.left_categories(node));
     }
+    has_wide_trees_ |= tree.is_wide();
   }
+  if (!roots_.empty()) roots_.insert(roots_.end(), kTreesAtOnce - 1, roots_.back());
 }
 
 bool Walker::leaves_set(const Step& step, double value) const {
@@ -100,6 +90,8 @@ template <class Visit>
 void Walker::walk(Range rows, size_t trees, Scratch& scratch, const Visit& visit) const {
   const double* values = scratch.tile.load(rows);
   const size_t count = rows.size();
+  scratch.walks.resize(std::max(count, kWalksAtOnce));
+  scratch.ends.resize(scratch.walks.size());
   const size_t at_once = scratch.walks.size() / count;
   Walk* const walks = scratch.walks.data();
   uint32_t* const ends = scratch.ends.data();
@@ -129,38 +121,50 @@ inline void Walker::add_leaf(size_t tree, uint32_t end, size_t row, Planes<doubl
     margins[output][row] += forest_.value(forest_.trees[tree], end - root.step, output);
 }
 
+// Takes one row through some trees at once, and returns the steps at which it ends.
+template <bool kHasSets>
+Walker::Ends Walker::ends_of(const double* slots, const Root* roots) const {
+  const Step* const steps = steps_.data();
+  const auto is_leaf = [steps](uint32_t place) { return steps[place].left == place; };
+  Ends places;
+  uint32_t depth = 0;
+  for (size_t i = 0; i < kTreesAtOnce; ++i) {
+    places[i] = roots[i].step;
+    depth = std::max(depth, roots[i].depth);
+  }
+  for (; depth > 0; --depth) {
+#pragma GCC unroll 24
+    for (uint32_t& place : places) {
+      const Step& step = steps[place];
+      place =
+          step.left + uint32_t{kHasSets && step.slot < 0 ? leaves_set(step, slots[~step.slot & ~1])
+                                                         : slots[step.slot] >= step.number};
+    }
+    if (depth % 8 == 0 && std::all_of(places.begin(), places.end(), is_leaf)) break;
+  }
+  return places;
+}
+
 // Each slot gets its own copy of the value, in which a gap that goes right is infinite. A step is
 // then one comparison.
 void Walker::walk_one_row(const double* values, size_t height, size_t trees,
                           Planes<double>& margins) const {
-  constexpr size_t kTreesAtOnce = 16;
   std::vector<double> slots(2 * used_.ids.size() + 2);
   for (size_t slot = 0; slot < slots.size(); slot += 2) {
     slots[slot] = values[slot / 2 * height];
     slots[slot + 1] = std::isnan(slots[slot]) ? HUGE_VAL : slots[slot];
   }
-  const Step* const steps = steps_.data();
-  const auto is_leaf = [steps](uint32_t place) { return steps[place].left == place; };
   for (size_t first = 0; first < trees; first += kTreesAtOnce) {
-    std::array<uint32_t, kTreesAtOnce> places{};
-    uint32_t depth = 0;
-    for (size_t i = 0; i < kTreesAtOnce; ++i) {
-      const Root root = roots_[std::min(first + i, trees - 1)];
-      places[i] = root.step;
-      depth = std::max(depth, root.depth);
+    const Ends ends = sets_.empty() ? ends_of<false>(slots.data(), &roots_[first])
+                                    : ends_of<true>(slots.data(), &roots_[first]);
+    const size_t count = std::min(kTreesAtOnce, trees - first);
+    if (margins.outputs() == 1 && !has_wide_trees_) {
+      double margin = margins[0][0];
+      for (size_t i = 0; i < count; ++i) margin += steps_[ends[i]].number;
+      margins[0][0] = margin;
+    } else {
+      for (size_t i = 0; i < count; ++i) add_leaf(first + i, ends[i], 0, margins);
     }
-    for (; depth > 0; --depth) {
-      for (uint32_t& place : places) {
-        const Step& step = steps[place];
-        place = step.left +
-                uint32_t{step.slot >= 0
-                             ? slots[static_cast<size_t>(step.slot)] >= step.number
-                             : leaves_set(step, slots[static_cast<size_t>(~step.slot & ~1)])};
-      }
-      if (depth % 8 == 0 && std::all_of(places.begin(), places.end(), is_leaf)) break;
-    }
-    for (size_t i = 0; i < std::min(kTreesAtOnce, trees - first); ++i)
-      add_leaf(first + i, places[i], 0, margins);
   }
 }
 

@@ -3,6 +3,7 @@
 // overlap.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -24,8 +25,8 @@ class Walker {
     Scratch(const Walker& walker, const Table& table, size_t height);
 
     Tile tile;
-    Buffer<Walk> walks;
-    Buffer<uint32_t> ends;
+    std::vector<Walk> walks;
+    std::vector<uint32_t> ends;
   };
 
   // The forest and `used` must outlive this.
@@ -46,8 +47,21 @@ class Walker {
     int32_t slot;  // twice the feature's position, plus 1 if gaps go right; inverted for a set
   };
 
+  // All that a short walk needs of a tree, so that it need not fetch the tree itself.
+  struct Root {
+    uint32_t step;
+    uint32_t depth;
+    uint32_t output : 31;
+    uint32_t is_wide : 1;
+  };
+
+  static constexpr size_t kTreesAtOnce = 24;  // for a single row
+  using Ends = std::array<uint32_t, kTreesAtOnce>;
+
   bool leaves_set(const Step& step, double value) const;
   void add_leaf(size_t tree, uint32_t end, size_t row, Planes<double>& margins) const;
+  template <bool kHasSets>
+  Ends ends_of(const double* slots, const Root* roots) const;
   void walk_one_row(const double* values, size_t height, size_t trees,
                     Planes<double>& margins) const;
   template <class Visit>
@@ -59,15 +73,8 @@ class Walker {
   const UsedFeatures& used_;
   std::vector<Step> steps_;
   std::vector<Span<const uint32_t>> sets_;
-
-  // All that a short walk needs of a tree, so that it need not fetch the tree itself.
-  struct Root {
-    uint32_t step;
-    uint32_t depth;
-    uint32_t output : 31;
-    uint32_t is_wide : 1;
-  };
-  std::vector<Root> roots_;
+  std::vector<Root> roots_;  // with the last repeated, to fill a row's last group of trees
+  bool has_wide_trees_ = false;
 };
 
 }  // namespace gradwood
