@@ -24,10 +24,11 @@ std::vector<uint32_t> in_order(size_t count) {
 
 }  // namespace
 
-Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes,
-         bool follows_left_out)
+Bag::Bag(const BinnedTable& table, const Twins& twins, const Flags& flags,
+         Span<const double> labels, bool has_classes, bool follows_left_out)
     : table_(table),
       twins_(twins),
+      flags_(flags),
       has_classes_(has_classes),
       follows_left_out_(follows_left_out),
       shift_(bit_width(table.rows())),
@@ -40,12 +41,38 @@ Bag::Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels
   if (table.rows() > kMostRows)
     fail("a forest takes at most ", kMostRows, " rows, but got ", table.rows());
   for (FeatureId id = 0; id < places_.size(); ++id) {
-    const size_t bins = table.layout().features[id].bins();
-    const bool has_gaps = layout_of(id).has_gaps && !cuts_of(id).is_categorical();
-    gap_places_.push_back(has_gaps ? layout_of(id).value_bins : UINT32_MAX);
-    set_places(id, in_order(bins));
+    set_places(id, in_order(layout_of(id).bins()));
+    columns_.push_back(column_of(id));
   }
   rank_labels(labels);
+}
+
+Bag::Column Bag::column_of(FeatureId id) const {
+  const FeatureLayout& feature = layout_of(id);
+  Column column;
+  column.places = places_[id].data();
+  column.can_split = feature.can_split();
+  if (feature.has_gaps && !cuts_of(id).is_categorical()) column.gap_place = feature.value_bins;
+  if (!feature.can_split() || feature.storage == Storage::kList) return column;
+  if (feature.storage == Storage::kBytes) {
+    column.codes = table_.byte_column(feature.column);
+  } else {
+    column.codes = reinterpret_cast<const uint8_t*>(table_.word_column(feature.column));
+    column.code_bytes = sizeof(uint32_t);
+    column.code_mask = UINT32_MAX;
+  }
+  return column;
+}
+
+uint32_t Bag::listed_place(FeatureId id, RowId row) const {
+  const EntryLists& lists = table_.lists();
+  const FeatureLayout& feature = layout_of(id);
+  const size_t first_bin = feature.first_bin - table_.layout().groups.back().bins.begin;
+  const uint32_t* end = lists.group_bins.data() + lists.row_starts[row + 1];
+  const uint32_t* bin =
+      std::lower_bound(lists.group_bins.data() + lists.row_starts[row], end, first_bin);
+  const bool has_entry = bin != end && *bin - first_bin < feature.bins();
+  return places_[id][has_entry ? *bin - first_bin : feature.absent_bin];
 }
 
 void Bag::rank_labels(Span<const double> labels) {
@@ -75,7 +102,7 @@ void Bag::choose_units(const GradientColumn& gradients) {
   });
   const double heaviest = gradients.summary.hess.largest();
   units_ = {unit_for(2 * bit_cast<double>(largest_residual) * heaviest, std::min(50, 62 - shift_)),
-            unit_for(heaviest, std::min(50, 62 - 2 * shift_)), true};
+            unit_for(heaviest, std::min(51 - shift_, 62 - 2 * shift_)), true};
   if (has_classes_) units_.grad = units_.hess;  // in which Gini's gains come
 }
 
@@ -196,10 +223,14 @@ void Bag::divide(const Tree& tree, NodeId parent) {
     nodes_[node.left] = {{drawn.begin, middle}, {left_out.begin, other}, {}, 1 - copy};
     nodes_[node.right()] = {{middle, drawn.end}, {other, left_out.end}, {}, 1 - copy};
   };
-  if (const LeftPlaces left = nodes_[parent].left; left.count != LeftPlaces::kListed) {
-    return divide_by([left](uint32_t place) {
-      return static_cast<uint8_t>(static_cast<int>(place - left.first < left.count) |
-                                  static_cast<int>(place == left.also));
+  const LeftPlaces left = nodes_[parent].left;
+  const auto is_in_range = [left](uint32_t place) {
+    return static_cast<uint8_t>(place - left.first < left.count);
+  };
+  if (left.count != LeftPlaces::kListed) {
+    if (left.also == UINT32_MAX) return divide_by(is_in_range);
+    return divide_by([=](uint32_t place) {
+      return static_cast<uint8_t>(is_in_range(place) | static_cast<uint8_t>(place == left.also));
     });
   }
   const auto mark = [&](uint8_t value) {
@@ -211,14 +242,22 @@ void Bag::divide(const Tree& tree, NodeId parent) {
   mark(0);
 }
 
-void Bag::label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const {
+void Bag::label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) {
   if (!follows_left_out_) std::fill_n(labels, table_.rows(), 0);
+  // Children come after their parents, so a leaf is the last to claim where its rows begin.
+  const size_t end = nodes_[0].left_out.end;
+  owners_.assign(end + 1, 0);
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
-    if (!tree.nodes[id].is_leaf()) continue;
-    for (const Range range : {nodes_[id].drawn, nodes_[id].left_out}) {
-      for (const Draw& draw : at(nodes_[id].copy, range))
-        labels[draw.row] = leaf_labels.empty() ? id : leaf_labels[id];
-    }
+    const Ranges& node = nodes_[id];
+    const size_t is_empty = node.left_out.size() == 0 ? 1 : 0;
+    owners_[node.drawn.begin] = owners_[std::max(node.left_out.begin, end * is_empty)] =
+        2 * id + node.copy;
+  }
+  uint32_t owner = 0;
+  for (size_t position = 0; position < end; ++position) {
+    owner = owners_[position] | (owner & (0U - static_cast<uint32_t>(owners_[position] == 0)));
+    labels[copies_[owner % 2][position].row] =
+        leaf_labels.empty() ? owner / 2 : leaf_labels[owner / 2];
   }
   for (size_t row = 0; row < table_.rows(); ++row)
     labels[row] = labels[twins_.firsts[twins_.set_of[row]]];

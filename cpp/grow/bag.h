@@ -9,10 +9,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "core/random.h"
 #include "data/binned_table.h"
+#include "data/flags.h"
 #include "data/twins.h"
 #include "grow/fixed_gradients.h"
 #include "model/tree.h"
@@ -62,12 +64,13 @@ class Bag {
   // `has_classes` means more than two. The twins must then be in the order of their classes, and in
   // every node a class's draws stay together. Without `follows_left_out`, rows that were left out
   // get the root's label.
-  Bag(const BinnedTable& table, const Twins& twins, Span<const double> labels, bool has_classes,
-      bool follows_left_out);
+  Bag(const BinnedTable& table, const Twins& twins, const Flags& flags, Span<const double> labels,
+      bool has_classes, bool follows_left_out);
 
   // Begins a tree, and returns the sums of the sampled rows. The others' hessians must be 0.
   Sums fill(const GradientColumn& gradients, RandomKey key);
 
+  const Flags& flags() const { return flags_; }
   const Units& units() const { return units_; }
   int shift() const { return shift_; }
   double weight_of(const Draw& draw) const {
@@ -77,7 +80,8 @@ class Bag {
   Span<const Draw> draws(NodeId node) const { return at(nodes_[node].copy, nodes_[node].drawn); }
   bool is_pure(NodeId node) const {
     const Span<const Draw> own = draws(node);
-    return std::all_of(own.begin() + 1, own.end(),
+    return own[0].label == own[own.size() - 1].label &&
+           std::all_of(own.begin() + 1, own.end(),
                        [&](const Draw& draw) { return draw.label == own[0].label; });
   }
 
@@ -85,7 +89,8 @@ class Bag {
   const FeatureCuts& cuts_of(FeatureId id) const { return table_.cuts()[id]; }
 
   // Where an ordered feature's gaps are, or else a place that no row has.
-  uint32_t gap_place(FeatureId id) const { return gap_places_[id]; }
+  uint32_t gap_place(FeatureId id) const { return columns_[id].gap_place; }
+  bool can_split(FeatureId id) const { return columns_[id].can_split; }
   uint32_t place_of(FeatureId id, size_t bin) const {
     return places_[id][bin * table_.layout().features[id].place_value];
   }
@@ -94,20 +99,44 @@ class Bag {
     return is_ranked(id) ? levels_[id][place] : place;
   }
 
-  // Calls visit(draw, place) for a node's rows; for a listed feature, those with an entry.
+  // Calls visit(draw, place) for a node's rows; for a listed feature, maybe only those with an
+  // entry.
   template <class Visit>
   void visit(FeatureId id, NodeId node, const Visit& visit) const {
     if (layout_of(id).storage != Storage::kList) return visit_column(id, draws(node), visit);
     visit_listed(id, nodes_[node].copy, nodes_[node].drawn, visit);
   }
 
+  // Calls use(place_of), where place_of(row) suits the few rows of a small node.
+  template <class Use>
+  void with_places(FeatureId id, const Use& use) const {
+    const Column& column = columns_[id];
+    if (column.codes == nullptr) return use([&](RowId row) { return listed_place(id, row); });
+    use([codes = column.codes, places = column.places, size = size_t{column.code_bytes},
+         mask = column.code_mask](RowId row) {
+      uint32_t word = 0;
+      std::memcpy(&word, codes + row * size, sizeof word);
+      return places[word & mask];
+    });
+  }
+
   void plan(NodeId node, const LeftPlaces& left) { nodes_[node].left = left; }
   void divide(const Tree& tree, NodeId parent);
 
   // Sets each row's entry to its leaf's label, or without labels to the leaf itself.
-  void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) const;
+  void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels);
 
  private:
+  // What the smallest nodes need of a feature. Bytes and words are read alike, without a branch.
+  struct Column {
+    const uint8_t* codes = nullptr;  // none for a listed feature
+    const uint32_t* places = nullptr;
+    uint32_t code_bytes = 1;
+    uint32_t code_mask = UINT8_MAX;
+    uint32_t gap_place = UINT32_MAX;
+    bool can_split = false;
+  };
+
   struct Ranges {
     Range drawn;
     Range left_out;
@@ -127,6 +156,8 @@ class Bag {
   size_t deal(size_t copy, Range range, const ForDraws& for_draws);
   template <class GoesLeft>
   size_t separate(FeatureId id, size_t copy, Range range, const GoesLeft& goes_left);
+  uint32_t listed_place(FeatureId id, RowId row) const;
+  Column column_of(FeatureId id) const;
   void rank_labels(Span<const double> labels);
   void choose_units(const GradientColumn& gradients);
   void set_places(FeatureId id, Span<const uint32_t> of_bins);
@@ -134,6 +165,7 @@ class Bag {
 
   const BinnedTable& table_;
   const Twins& twins_;
+  const Flags& flags_;
   const bool has_classes_;
   const bool follows_left_out_;
   std::vector<uint32_t> labels_;  // of each set of twins
@@ -143,7 +175,9 @@ class Bag {
   Buffer<uint8_t> sides_;
   std::vector<RowId> positions_;  // of each row in the sample, if any feature is listed
   std::vector<Ranges> nodes_;
-  std::vector<uint32_t> gap_places_;
+  std::vector<uint32_t>
+      owners_;  // at each position, twice the leaf that begins there plus its copy
+  std::vector<Column> columns_;
   std::vector<std::vector<uint32_t>> places_;  // for each feature and stored code
   std::vector<std::vector<uint32_t>> levels_;  // for each ranked feature and place
   std::vector<uint8_t> is_listed_;             // for each place, and all zero between uses
@@ -182,14 +216,7 @@ void Bag::visit_listed(FeatureId id, size_t copy, Range range, const Visit& visi
     }
     return;
   }
-  const FeatureLayout& feature = table_.layout().features[id];
-  const size_t first_bin = feature.first_bin - table_.layout().groups.back().bins.begin;
-  for (const Draw& draw : at(copy, range)) {
-    const uint32_t* end = lists.group_bins.data() + lists.row_starts[draw.row + 1];
-    const uint32_t* bin =
-        std::lower_bound(lists.group_bins.data() + lists.row_starts[draw.row], end, first_bin);
-    if (bin != end && *bin - first_bin < feature.bins()) visit(draw, places_[id][*bin - first_bin]);
-  }
+  for (const Draw& draw : at(copy, range)) visit(draw, listed_place(id, draw.row));
 }
 
 }  // namespace gradwood

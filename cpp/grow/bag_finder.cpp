@@ -1,6 +1,7 @@
 #include "grow/bag_finder.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "grow/two_rows.h"
@@ -57,7 +58,7 @@ PlaceCut BagFinder::search_two_rows(const Site& site) {
   for (size_t i = 0; i < features_.size() && cut.gain > 0; ++i) {
     draw_feature(key, i);
     const FeatureId id = features_[i];
-    if (site.may_test(id) && bag_.layout_of(id).can_split() &&
+    if (site.may_test(id) && bag_.can_split(id) &&
         cut_two_rows(bag_, site.node, id, cut, occupied_))
       return cut;
   }
@@ -69,24 +70,23 @@ PlaceCut BagFinder::search(const Site& site) {
   const bool has_few = few_.start(site, *regulariser_);
   if (!has_few) many_.start(site, *regulariser_);
 
-  // Those that are surely wanted are drawn together, so that none waits for its lot.
   const RandomKey key = site.path.with(Purpose::kNodeColumns);
-  const size_t drawn = std::min(wanted_, features_.size());
-  for (size_t i = 0; i < drawn; ++i) draw_feature(key, i);
   PlaceCut best;
   size_t tried = 0;
-  for (size_t i = 0; i < features_.size() && (tried < wanted_ || best.gain == 0); ++i) {
-    if (i >= drawn) draw_feature(key, i);
-    const FeatureId id = features_[i];
-    if (!site.may_test(id)) continue;
-    if (bag_.layout_of(id).can_split()) {
-      if (!few_.has_room(id)) few_.search(best, occupied_);
-      const size_t to_come = wanted_ - std::min(wanted_, tried + 1);
-      has_few ? few_.add(id, to_come) : many_.search(id, best, occupied_);
+  for (size_t next = 0; next < features_.size() && (tried < wanted_ || best.gain == 0);) {
+    std::array<FeatureId, FewRows::kMostFeatures> batch;
+    size_t count = 0;
+    const size_t goal = std::min(std::max(wanted_, tried + 1), tried + batch.size());
+    for (; next < features_.size() && tried < goal; ++next) {
+      draw_feature(key, next);
+      const FeatureId id = batch[count] = features_[next];
+      if (!site.may_test(id)) continue;
+      ++tried;
+      count += bag_.can_split(id) ? 1U : 0U;
     }
-    if (++tried >= wanted_) few_.search(best, occupied_);
+    const Span<const FeatureId> ids(batch.data(), count);
+    has_few ? few_.search(ids, best, occupied_) : many_.search(ids, best, occupied_);
   }
-  few_.search(best, occupied_);
   return best;
 }
 

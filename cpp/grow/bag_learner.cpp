@@ -8,14 +8,14 @@
 
 namespace gradwood {
 
-BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, Span<const double> labels,
-                       size_t classes, bool follows_left_out, const TreeParams& params,
-                       const Workers& workers)
+BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, const Flags& flags,
+                       Span<const double> labels, size_t classes, bool follows_left_out,
+                       const TreeParams& params, const Workers& workers)
     : workers_(workers),
       features_(table.cuts().size()),
       node_share_(params.colsample_bynode),
       params_(params),
-      bag_(table, twins, labels, classes > 2, follows_left_out),
+      bag_(table, twins, flags, labels, classes > 2, follows_left_out),
       finder_(table, bag_, classes, workers),
       leaves_(table.rows()) {
   params_.colsample_bynode = 1;  // the finder draws those itself

@@ -10,9 +10,9 @@ class BagLearner final : public Learner {
  public:
   // The gradients must be those of the labels' squared error. `workers` must be one. Without
   // `follows_left_out`, leaves() holds only for the sampled rows.
-  BagLearner(const BinnedTable& table, const Twins& twins, Span<const double> labels,
-             size_t classes, bool follows_left_out, const TreeParams& params,
-             const Workers& workers);
+  BagLearner(const BinnedTable& table, const Twins& twins, const Flags& flags,
+             Span<const double> labels, size_t classes, bool follows_left_out,
+             const TreeParams& params, const Workers& workers);
 
   Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) override;
   const NodeId* leaves() const override { return leaves_.data(); }

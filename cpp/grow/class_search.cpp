@@ -1,80 +1,100 @@
 #include "grow/class_search.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
-#include "simd/portable.h"
+#include "simd/dispatch.h"
 
 namespace gradwood {
+namespace {
+
+// AVX2 can shift only unsigned words.
+int64_t weight_in(int64_t hess_and_rows, int shift) {
+  return static_cast<int64_t>(static_cast<uint64_t>(hess_and_rows) >> shift);
+}
+
+}  // namespace
 
 ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
-    : layout_(table.layout()), ranks_(classes) {
-  indices_.resize(layout_.most_bins());
-  squares_.resize(round_up(indices_.size(), kBinAlignment));
-}
+    : bins_(table.layout().most_bins()),
+      labels_(classes + 1),
+      totals_(ceil_div(classes, kBlock)),
+      ranks_(classes),
+      so_far_(classes),
+      cells_(totals_.size() * bins_, {}),
+      squares_(round_up(bins_, kBinAlignment)) {}
 
 void ClassSearch::start(const Bag& bag, NodeId node) {
-  shift_ = bag.shift();
+  const int shift = shift_ = bag.shift();
   const Span<const Draw> draws = bag.draws(node);
-  ends_.clear();
-  totals_.clear();
-  for (size_t end = 0; end < draws.size();) {
-    const uint32_t label = draws[end].label;
-    int64_t total = 0;
-    for (; end < draws.size() && draws[end].label == label; ++end)
-      total += draws[end].sums.hess_and_rows;
-    ranks_[label] = static_cast<uint32_t>(totals_.size());
-    ends_.push_back(end);
-    totals_.push_back(total >> shift_);
-  }
-  running_.resize(std::max(running_.size(), draws.size()));
-}
-
-void ClassSearch::add_up(const Bag& bag, FeatureId id, NodeId node, Span<const uint32_t> places) {
-  const size_t padded = round_up(places.size(), kBinAlignment);
-  for (uint32_t index = 0; index < places.size(); ++index) indices_[places[index]] = index;
-  lefts_.assign(padded * totals_.size(), 0);
-  bag.visit(id, node,
-            [=, cells = lefts_.data(), ranks = ranks_.data(), indices = indices_.data(),
-             shift = shift_](const Draw& draw, uint32_t place) {
-              cells[ranks[draw.label] * padded + indices[place]] +=
-                  draw.sums.hess_and_rows >> shift;
-            });
-  const FeatureLayout& feature = layout_.features[id];
-  const uint32_t absent = bag.place_of(id, feature.absent_bin);
-  const bool has_absent =
-      feature.storage == Storage::kList && std::binary_search(places.begin(), places.end(), absent);
-  for (size_t rank = 0; rank < totals_.size(); ++rank) {
-    int64_t* const own = &lefts_[rank * padded];
-    if (has_absent)
-      own[indices_[absent]] += totals_[rank] - std::accumulate(own, own + padded, int64_t{0});
-    std::partial_sum(own, own + padded, own);
-  }
-}
-
-// A running sum is stored and never read back, so no row waits for the one before it.
-PackedSums ClassSearch::add_up_two_places(const Bag& bag, FeatureId id, NodeId node) {
+  std::fill_n(totals_.begin(), blocks(), Block{});
+  size_t count = 0;
+  uint32_t label = UINT32_MAX;
   int64_t sum = 0;
-  int64_t* running = running_.data();
-  bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
-    *running++ = sum += draw.sums.hess_and_rows & -int64_t{place};
-  });
-  return {0, sum};
+  for (const Draw& draw : draws) {  // with no branch where a class ends
+    labels_[count] = draw.label;
+    count += std::exchange(label, draw.label) != draw.label ? 1U : 0U;
+    so_far_[label][0] = sum += draw.sums.hess_and_rows >> shift;
+  }
+  count_ = count;
+  sum = 0;
+  for (uint32_t rank = 0; rank < count; ++rank) {
+    ranks_[labels_[rank]] = rank;
+    const int64_t after = so_far_[labels_[rank]][0];
+    totals_[rank / kBlock][rank % kBlock] = static_cast<double>(after - std::exchange(sum, after));
+  }
 }
 
-double ClassSearch::gain_of_two_places(const Sums& left, const Sums& total,
-                                       const Regulariser& regulariser) const {
-  double squares = 0;
-  int64_t before = 0;
-  for (size_t rank = 0; rank < totals_.size(); ++rank) {
-    const int64_t running = running_[ends_[rank] - 1] >> shift_;
-    const int64_t own = totals_[rank] - (running - std::exchange(before, running));
-    const double excess = static_cast<double>(own) * static_cast<double>(total.hess) -
-                          static_cast<double>(totals_[rank]) * static_cast<double>(left.hess);
-    squares += excess * excess;
+void ClassSearch::put_rest_at(uint32_t place, Span<const uint32_t> places) {
+  for (size_t block = 0; block < blocks(); ++block) {
+    Block* const cells = &cells_[block * bins_];
+    for (size_t lane = 0; lane < kBlock; ++lane) {
+      double rest = totals_[block][lane];
+      for (const uint32_t other : places) rest -= cells[other][lane];
+      cells[place][lane] += rest;
+    }
   }
-  return gain_of(Portable{}, squares, left, total, regulariser);
+}
+
+void ClassSearch::clear(Span<const uint32_t> places) {
+  for (size_t block = 0; block < blocks(); ++block) {
+    Block* const cells = &cells_[block * bins_];
+    for (const uint32_t place : places) cells[place] = {};
+  }
+}
+
+FlagSums ClassSearch::add_up(const Flags& flags, const OfFlags<FeatureId>& ids,
+                             Span<const Draw> draws) {
+  return add_up_flags<false>(
+      flags, ids, draws,
+      [so_far = so_far_.data(), shift = shift_](const Draw& draw, const OfFlags<int64_t>& sums) {
+        for_lanes<kFlagsTogether>([&, weights = so_far[draw.label].data()](size_t lane) {
+          weights[lane] = weight_in(sums[lane], shift);
+        });
+      });
+}
+
+OfFlags<double> ClassSearch::gains_of_flags(const FlagSums& sums, const Sums& total,
+                                            const Regulariser& regulariser) const {
+  return dispatch([&, shift = shift_, whole = static_cast<double>(total.hess)](auto lanes) {
+    OfFlags<double> squares{};
+    OfFlags<int64_t> before{};
+    for (size_t rank = 0; rank < count_; ++rank) {
+      for_lanes<kFlagsTogether>([&, after = so_far_[labels_[rank]].data(),
+                                 in_all = totals_[rank / kBlock][rank % kBlock]](size_t lane) {
+        const double own = small_to_double(after[lane] - std::exchange(before[lane], after[lane]));
+        const double excess =
+            own * whole - in_all * small_to_double(weight_in(sums.hess_and_rows[lane], shift));
+        squares[lane] += excess * excess;
+      });
+    }
+    OfFlags<double> gains;
+    for_lanes<kFlagsTogether>([&](size_t lane) {
+      const Sums set = PackedSums{0, sums.hess_and_rows[lane]}.unpacked(shift);
+      gains[lane] = gain_of(lanes, squares[lane], set, total, regulariser);
+    });
+    return gains;
+  });
 }
 
 }  // namespace gradwood

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "grow/bag.h"
 #include "grow/best_cut.h"
+#include "grow/flag_sums.h"
+#include "simd/lanes.h"
 
 namespace gradwood {
 
@@ -17,21 +20,32 @@ class ClassSearch {
   // Numbers the classes that the node has, so that small nodes pay for no others.
   void start(const Bag& bag, NodeId node);
 
-  // Adds up the classes at each of a feature's occupied places.
-  void add_up(const Bag& bag, FeatureId id, NodeId node, Span<const uint32_t> places);
-
-  // `lefts` has the padded running sums of those places. `gaps` are the last one's, if they go
-  // left.
+  // A feature takes these steps in turn. The first is a visitor that adds a row at its place.
+  auto adder() {
+    return [cells = cells_.data(), ranks = ranks_.data(), bins = bins_, shift = shift_](
+               const Draw& draw, uint32_t place) {
+      const uint32_t rank = ranks[draw.label];
+      cells[rank / kBlock * bins + place][rank % kBlock] +=
+          static_cast<double>(draw.sums.hess_and_rows >> shift);
+    };
+  }
+  void put_rest_at(uint32_t place, Span<const uint32_t> places);
+  // `lefts` has the padded running sums of the places. `gaps` are the last one's, if they go left.
   template <class Lanes>
-  Cut best(Lanes lanes, RunningSums lefts, size_t count, const Sums& gaps, const Sums& total,
-           const Regulariser& regulariser);
+  Cut best(Lanes lanes, Span<const uint32_t> places, RunningSums lefts, const Sums& gaps,
+           const Sums& total, const Regulariser& regulariser);
+  void clear(Span<const uint32_t> places);
 
-  // The same two steps for a feature of two places. The first returns the sums of place 1.
-  PackedSums add_up_two_places(const Bag& bag, FeatureId id, NodeId node);
-  double gain_of_two_places(const Sums& left, const Sums& total,
-                            const Regulariser& regulariser) const;
+  // The sums where each flag is set, and the gain of parting those rows from the others.
+  FlagSums add_up(const Flags& flags, const OfFlags<FeatureId>& ids, Span<const Draw> draws);
+  OfFlags<double> gains_of_flags(const FlagSums& sums, const Sums& total,
+                                 const Regulariser& regulariser) const;
 
  private:
+  // The weights of as many classes as fill a vector. They are whole numbers, and so exact.
+  static constexpr uint32_t kBlock = 4;
+  using Block = std::array<double, kBlock>;
+
   // `squares` adds up, over the classes, the square of the class's weight on the left times the
   // node's, less the class's in the node times the left's. A cut that is not allowed gains 0.
   template <class Lanes>
@@ -45,37 +59,47 @@ class ClassSearch {
     return bit_cast<double>(bit_cast<int64_t>(gain) & -static_cast<int64_t>(allowed));
   }
 
-  const Layout& layout_;
+  size_t blocks() const { return ceil_div(count_, kBlock); }
+
+  const size_t bins_;
   int shift_ = 0;
-  std::vector<size_t> ends_;       // of the node's classes, among its rows
-  std::vector<int64_t> totals_;    // their weights
-  std::vector<uint32_t> ranks_;    // of each class among those
-  std::vector<int64_t> running_;   // a running sum at each row
-  std::vector<uint32_t> indices_;  // of each place among the occupied ones
-  std::vector<int64_t> lefts_;     // for each rank, the running weight over the occupied places
-  std::vector<double> squares_;    // for each cut
+  size_t count_ = 0;                      // of the node's classes
+  std::vector<uint32_t> labels_;          // of those, in the order of their rows
+  std::vector<Block> totals_;             // their weights
+  std::vector<uint32_t> ranks_;           // of each class among those
+  std::vector<OfFlags<int64_t>> so_far_;  // running weights, after each class
+  Buffer<Block> cells_;                   // for each block and place, and all zero between features
+  Buffer<Block> squares_;                 // for each cut
 };
 
 template <class Lanes>
-Cut ClassSearch::best(Lanes lanes, RunningSums lefts, size_t count, const Sums& gaps,
+Cut ClassSearch::best(Lanes lanes, Span<const uint32_t> places, RunningSums lefts, const Sums& gaps,
                       const Sums& total, const Regulariser& regulariser) {
+  const size_t count = places.size();
   const size_t padded = round_up(count, kBinAlignment);
-  const double whole = lanes.to_double(total.hess);
-  double* const squares = squares_.data();
-  std::fill_n(squares, padded, 0);
-  for (size_t rank = 0; rank < totals_.size(); ++rank) {
-    const int64_t* const own = &lefts_[rank * padded];
-    const int64_t own_gaps = gaps.empty() ? 0 : own[count - 1] - own[count - 2];
-    const double in_all = lanes.to_double(totals_[rank]);
-    for (size_t i = 0; i < padded / kBinAlignment * kBinAlignment; ++i) {
-      const double excess = lanes.to_double(own[i] + own_gaps) * whole -
-                            in_all * lanes.to_double(lefts.hess[i] + gaps.hess);
-      squares[i] += excess * excess;
+  const auto whole = static_cast<double>(total.hess);
+  Block* __restrict const squares = squares_.data();
+  std::fill_n(squares, padded, Block{});
+  for (size_t block = 0; block < blocks(); ++block) {
+    const Block* __restrict const cells = &cells_[block * bins_];
+    const Block in_all = totals_[block];
+    Block own;
+    for_lanes<kBlock>([&, share = gaps.empty() ? 0.0 : 1.0, last = cells[places[count - 1]].data()](
+                          size_t lane) { own[lane] = share * last[lane]; });
+    for (size_t i = 0; i < count; ++i) {
+      const auto left = static_cast<double>(lefts.hess[i] + gaps.hess);
+      for_lanes<kBlock>(
+          [&, cell = cells[places[i]].data()](size_t lane) { own[lane] += cell[lane]; });
+      for_lanes<kBlock>([&](size_t lane) {
+        const double excess = own[lane] * whole - in_all[lane] * left;
+        squares[i][lane] += excess * excess;
+      });
     }
   }
   int64_t best = 0;
   for (size_t i = 0; i < padded / kBinAlignment * kBinAlignment; ++i) {
-    const double gain = gain_of(lanes, squares[i], lefts[i] + gaps, total, regulariser);
+    const double sum = (squares[i][0] + squares[i][1]) + (squares[i][2] + squares[i][3]);
+    const double gain = gain_of(lanes, sum, lefts[i] + gaps, total, regulariser);
     best = std::max(best, Cut::key(gain, static_cast<int64_t>(i)));
   }
   return Cut(best);

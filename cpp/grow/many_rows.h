@@ -6,6 +6,7 @@
 
 #include "grow/best_cut.h"
 #include "grow/class_search.h"
+#include "grow/flag_sums.h"
 #include "grow/place_cut.h"
 #include "grow/tally.h"
 
@@ -19,10 +20,11 @@ class ManyRows {
   void start(const Site& site, const Regulariser& regulariser);
 
   // A cut that beats `best` replaces it, and its places `occupied`.
-  void search(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied);
+  void search(Span<const FeatureId> features, PlaceCut& best, std::vector<uint32_t>& occupied);
 
  private:
-  void search_two_places(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied);
+  void search_flags(const OfFlags<FeatureId>& ids, PlaceCut& best);
+  void search_places(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied);
   bool beats(double gain, const PlaceCut& best) const {
     return gain > best.gain && search_->is_real(gain);
   }
@@ -34,6 +36,7 @@ class ManyRows {
   Tally tally_;
   std::optional<ClassSearch> classes_;
   Histogram lefts_;
+  std::vector<FeatureId> flagged_;
 };
 
 }  // namespace gradwood

@@ -19,21 +19,35 @@ uint32_t place_after(uint32_t last, Span<const uint32_t> occupied) {
   return last + 1 + least;
 }
 
-// Each of a few distinct levels goes after as many as are lower, which takes no branches.
-void sort_levels(std::vector<uint32_t>& levels) {
-  if (levels.size() > kMostByRank) return std::sort(levels.begin(), levels.end());
-  dispatch([sorted = levels.data(), count = levels.size()](auto) {
-    std::array<int32_t, kMostByRank> given{};
-    for (size_t i = 0; i < count; ++i) given[i] = static_cast<int32_t>(sorted[i]);
+// Returns the new end. Each of a few values goes after as many as are lower, which takes no
+// branches.
+uint32_t* sort_distinct(uint32_t* begin, uint32_t* end) {
+  const auto count = static_cast<size_t>(end - begin);
+  if (count < 2) return end;
+  if (count > kMostByRank) {
+    if (!std::is_sorted(begin, end)) std::sort(begin, end);
+    return std::unique(begin, end);
+  }
+  return dispatch([=](auto) {
+    std::array<uint32_t, kMostByRank> by_rank;
+    uint64_t ranks = 0;
     for (size_t first = 0; first < count; first += kLanes) {
+      std::array<uint32_t, kLanes> values;
+      for (size_t lane = 0; lane < kLanes; ++lane)
+        values[lane] = begin[std::min(first + lane, count - 1)];
       std::array<uint32_t, kLanes> lower{};
-      for (size_t other = 0; other < count; ++other) {
-        for_lanes(
-            [&](size_t lane) { lower[lane] += given[other] < given[first + lane] ? 1U : 0U; });
+      for (size_t other = 0; other < count; ++other)
+        for_lanes([&, value = begin[other]](size_t lane) {
+          lower[lane] += value < values[lane] ? 1U : 0U;
+        });
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        by_rank[lower[lane]] = values[lane];
+        ranks |= uint64_t{1} << lower[lane];
       }
-      for (size_t lane = 0; lane < std::min(kLanes, count - first); ++lane)
-        sorted[lower[lane]] = static_cast<uint32_t>(given[first + lane]);
     }
+    uint32_t* next = begin;
+    for (; ranks != 0; ranks &= ranks - 1) *next++ = by_rank[lowest_bit(ranks)];
+    return next;
   });
 }
 
@@ -71,16 +85,20 @@ void split_levels(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site
     for (size_t place = side.begin; place < side.end; ++place) list(static_cast<uint32_t>(place));
     bag.plan(site.node, {static_cast<uint32_t>(side.begin), static_cast<uint32_t>(side.size())});
   } else {
-    uint32_t* last = std::remove_if(occupied.begin(), occupied.end(), [=](uint32_t place) {
-      return (place < middle) != lists_front;
-    });
-    if (!std::is_sorted(occupied.begin(), last)) std::sort(occupied.begin(), last);
-    last = std::unique(occupied.begin(), last);
-    split.categories.reserve(static_cast<size_t>(last - occupied.begin()));
-    std::for_each(occupied.begin(), last, list);
-    bag.plan(site.node, {0, LeftPlaces::kListed});
+    uint32_t* const first = occupied.begin();
+    uint32_t* last = first;
+    for (const uint32_t place : occupied) {
+      *last = place;
+      last += (place < middle) == lists_front ? 1 : 0;
+    }
+    last = sort_distinct(first, last);
+    split.categories.reserve(static_cast<size_t>(last - first));
+    std::for_each(first, last, list);
+    bag.plan(site.node,
+             last - first == 1 ? LeftPlaces{*first, 1} : LeftPlaces{0, LeftPlaces::kListed});
   }
-  if (bag.is_ranked(cut.feature) && split.categories.size() > 1) sort_levels(split.categories);
+  uint32_t* const levels = split.categories.data();
+  if (bag.is_ranked(cut.feature)) sort_distinct(levels, levels + split.categories.size());
 }
 
 }  // namespace
@@ -100,7 +118,7 @@ void split_at(const PlaceCut& cut, Span<uint32_t> occupied, const Site& site, Ba
     split.threshold = made.threshold;
     split.missing_left = made.missing_left;
     split.left = made.left;
-    left.also = split.missing_left ? bag.layout_of(cut.feature).value_bins : UINT32_MAX;
+    left.also = split.missing_left ? bag.gap_place(cut.feature) : UINT32_MAX;
     bag.plan(site.node, left);
   }
   split.gain = cut.gain;

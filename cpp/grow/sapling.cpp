@@ -41,7 +41,8 @@ void Sapling::make(const Site& site, const Split& split) {
   node.first_category = static_cast<uint32_t>(tree_.categories->size());
   node.category_count = static_cast<uint32_t>(split.categories.size());
   node.left = left;
-  for (const uint32_t level : split.categories) tree_.categories->push_back(level);
+  tree_.categories->insert(tree_.categories->end(), split.categories.begin(),
+                           split.categories.end());
 
   const int direction = params_.directions.empty() ? 0 : direction_of(node, params_.directions);
   const auto [of_left, of_right] = bounds_of_children(site, split.left, direction, regulariser_);
@@ -54,15 +55,10 @@ void Sapling::add_leaf(NodeId parent, size_t depth, const Sums& sums, RandomKey 
   const auto id = static_cast<NodeId>(parents_.size());
   parents_.push_back(parent);
   if (depth >= params_.max_depth || !regulariser_.allows_split(sums)) return;
-  Site& site = sites_.emplace_back();
-  site.node = id;
-  site.parent = parent;
-  site.depth = depth;
-  site.sums = sums;
+  Site& site = sites_.emplace_back(id, parent, depth, sums, path);
   site.is_last = depth + 1 == params_.max_depth;
   if (!features_.takes_all() || !params_.interactions.empty())
     site.features = features_.of_node(depth, path, allowed_at(id));
-  site.path = path;
   site.bounds = bounds;
   site.directions = params_.directions;
   site.root_hess = root_hess_;

@@ -49,6 +49,10 @@ Split split_values(const Sums& below, const Sums& gaps, bool gaps_left, const Su
 
 // A leaf that may be split.
 struct Site {
+  Site() = default;
+  Site(NodeId own, NodeId above, size_t level, const Sums& total, RandomKey key)
+      : node(own), parent(above), depth(level), sums(total), path(key) {}
+
   NodeId node = 0;
   NodeId parent = 0;  // 0 for the root too
   size_t depth = 0;

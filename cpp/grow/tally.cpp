@@ -14,54 +14,20 @@ Tally::Tally(const BinnedTable& table) : layout_(table.layout()) {
   bits_.resize(ceil_div(most, 64));
 }
 
-Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total) {
-  const FeatureLayout& feature = layout_.features[id];
-  PackedSums* const cells = cells_.data();
-  const auto add = [cells](const Draw& draw, uint32_t place) {
-    cells[place] = cells[place] + draw.sums;
-  };
-  if (feature.storage != Storage::kList && 4 * bag.draws(node).size() >= feature.bins()) {
-    if (feature.bins() <= kFewBins) {
-      add_in_turns(bag, id, node);
-    } else {
-      bag.visit(id, node, add);
-    }
-    return find_places(feature.bins());
-  }
-
-  uint32_t* const places = places_.data();
-  size_t count = 0;
-  const auto note = [&](uint32_t place, bool is_new) {
-    places[count] = place;
-    count += is_new ? 1 : 0;
-  };
-  bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
-    note(place, cells[place].empty());
-    add(draw, place);
-  });
-  if (feature.storage == Storage::kList) {
-    PackedSums absent{total.grad, (total.hess << bag.shift()) + total.rows};
-    for (size_t i = 0; i < count; ++i) absent = absent - cells[places[i]];
-    const uint32_t place = bag.place_of(id, feature.absent_bin);
-    note(place, cells[place].empty() && !absent.empty());
-    cells[place] = cells[place] + absent;
-  }
-  sort_places(count, feature.bins());
-  return {places, count};
-}
-
-// Among few bins, neighbouring rows often share one. With a sum each, neither waits for the other.
-void Tally::add_in_turns(const Bag& bag, FeatureId id, NodeId node) {
-  size_t turn = 0;
-  bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
-    PackedSums& sums = copies_[place][turn++ % kCopies];
-    sums = sums + draw.sums;
-  });
-  for (uint32_t place = 0, end = layout_.features[id].bins(); place < end; ++place) {
+void Tally::gather_copies(size_t bins) {
+  for (size_t place = 0; place < bins; ++place) {
     PackedSums all;
     for (PackedSums& sums : copies_[place]) all = all + std::exchange(sums, {});
     cells_[place] = all;
   }
+}
+
+// Returns the new count of places.
+size_t Tally::put_rest_at(uint32_t place, size_t count, PackedSums total) {
+  for (size_t i = 0; i < count; ++i) total = total - cells_[places_[i]];
+  if (cells_[place].empty() && !total.empty()) places_[count++] = place;
+  cells_[place] = cells_[place] + total;
+  return count;
 }
 
 // Several cells are read before any place is stored, as in Bag::visit_column().

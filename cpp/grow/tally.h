@@ -15,7 +15,10 @@ class Tally {
   explicit Tally(const BinnedTable& table);
 
   // Returns the places that have rows, ascending. Each must be taken before the next call.
-  Span<const uint32_t> add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total);
+  // `also` sees the rows as in Bag::visit().
+  template <class Visit>
+  Span<const uint32_t> add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total,
+                              const Visit& also);
 
   PackedSums take(uint32_t place) { return std::exchange(cells_[place], {}); }
 
@@ -24,15 +27,56 @@ class Tally {
   static constexpr size_t kCopies = 4;
   static constexpr uint32_t kTogether = 8;
 
-  void add_in_turns(const Bag& bag, FeatureId id, NodeId node);
+  void gather_copies(size_t bins);
+  size_t put_rest_at(uint32_t place, size_t count, PackedSums total);
   Span<const uint32_t> find_places(size_t bins);
   void sort_places(size_t count, size_t bins);
 
   const Layout& layout_;
   std::vector<PackedSums> cells_;
+  // Among few bins, neighbouring rows often share one. With a sum each, neither waits for the
+  // other.
   std::array<std::array<PackedSums, kCopies>, kFewBins> copies_{};
   std::vector<uint32_t> places_;
   std::vector<uint64_t> bits_;
 };
+
+template <class Visit>
+Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total,
+                                   const Visit& also) {
+  const FeatureLayout& feature = layout_.features[id];
+  PackedSums* const cells = cells_.data();
+  const auto add = [also](PackedSums& sums, const Draw& draw, uint32_t place) {
+    sums = sums + draw.sums;
+    also(draw, place);
+  };
+  if (feature.storage != Storage::kList && 4 * bag.draws(node).size() >= feature.bins()) {
+    if (feature.bins() > kFewBins) {
+      bag.visit(id, node,
+                [=](const Draw& draw, uint32_t place) { add(cells[place], draw, place); });
+    } else {
+      size_t turn = 0;
+      bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
+        add(copies_[place][turn++ % kCopies], draw, place);
+      });
+      gather_copies(feature.bins());
+    }
+    return find_places(feature.bins());
+  }
+
+  uint32_t* const places = places_.data();
+  size_t count = 0;
+  bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
+    places[count] = place;
+    count += cells[place].empty() ? 1U : 0U;
+    add(cells[place], draw, place);
+  });
+  if (feature.storage == Storage::kList) {
+    count = put_rest_at(bag.place_of(id, feature.absent_bin), count,
+                        {total.grad, (total.hess << bag.shift()) + total.rows});
+  }
+  sort_places(count, feature.bins());
+  return {places, count};
+}
 
 }  // namespace gradwood

@@ -25,11 +25,12 @@ double gain_of_two_rows(const Bag& bag, const Site& site, const Regulariser& reg
 bool cut_two_rows(const Bag& bag, NodeId node, FeatureId id, PlaceCut& cut,
                   std::vector<uint32_t>& occupied) {
   const Draw* const draws = bag.draws(node).data();
-  const uint32_t absent = bag.place_of(id, bag.layout_of(id).absent_bin);
-  uint32_t first = absent;
-  uint32_t second = absent;
-  bag.visit(id, node,
-            [&](const Draw& draw, uint32_t place) { (&draw == draws ? first : second) = place; });
+  uint32_t first = 0;
+  uint32_t second = 0;
+  bag.with_places(id, [&](const auto& place_of) {
+    first = place_of(draws[0].row);
+    second = place_of(draws[1].row);
+  });
   if (first == second) return false;
   const size_t lower = second < first ? 1 : 0;
   const bool has_gap = std::max(first, second) == bag.gap_place(id);

@@ -59,17 +59,17 @@ void validate_split(const Tree& tree, const Node& node, const Schema& schema,
 
 void validate_tree(const Tree& tree, const Schema& schema, CheckedSets& checked) {
   require(!tree.nodes.empty(), "a tree has no nodes");
-  std::vector<bool> has_parent(tree.nodes.size());
+  std::vector<uint8_t> has_parent(tree.nodes.size());
   for (size_t id = 0; id < tree.nodes.size(); ++id) {
     const Node& node = tree.nodes[id];
-    require(id == 0 || has_parent[id], "a node has no parent");
+    require(id == 0 || has_parent[id] != 0, "a node has no parent");
     require(std::isfinite(node.value), "a leaf value is not finite");
     require(std::isfinite(node.cover) && node.cover >= 0, "a node's cover is out of range");
     require(!std::isnan(node.gain), "a gain is not a number");
     if (node.is_leaf()) continue;
     require(node.left > id && node.left < tree.nodes.size() - 1, "a child lies outside its tree");
-    require(!has_parent[node.left] && !has_parent[node.right()], "a node has two parents");
-    has_parent[node.left] = has_parent[node.right()] = true;
+    require(has_parent[node.left] + has_parent[node.right()] == 0, "a node has two parents");
+    has_parent[node.left] = has_parent[node.right()] = 1;
     validate_split(tree, node, schema, checked);
   }
 }

@@ -47,7 +47,10 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
   if (params.classes > 2 && !tree_params_.has_fixed_bins())
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
-  if (tree_params_.has_fixed_bins()) twins_.emplace(table.bins(), targets);
+  if (tree_params_.has_fixed_bins()) {
+    twins_.emplace(table.bins(), targets);
+    flags_.emplace(table.bins());
+  }
   if (params.classes > 2) twins_->sort_by(targets.labels);
   // Residuals are taken from the median, which no outlier can move away from the ordinary rows.
   sums_.base = params.classes == 0
@@ -91,7 +94,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   if (std::exchange(grower.column, column) != column) {
     if (tree_params_.has_fixed_bins()) {
       grower.learner =
-          std::make_unique<BagLearner>(table_.bins(), *twins_, labels, params_.classes,
+          std::make_unique<BagLearner>(table_.bins(), *twins_, *flags_, labels, params_.classes,
                                        params_.scores_left_out, tree_params_, grower.alone);
     } else {
       grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "data/flags.h"
 #include "data/targets.h"
 #include "data/twins.h"
 #include "grow/tree_learner.h"
@@ -58,6 +59,7 @@ class RandomForest {
   const TreeParams tree_params_;
   const ForestParams params_;
   std::optional<Twins> twins_;
+  std::optional<Flags> flags_;
   std::vector<std::unique_ptr<Grower>> growers_;
   std::atomic<bool> is_cancelled_{false};
   Forest sums_;
