@@ -1,4 +1,4 @@
-"""Random forests beside scikit-learn's: held-out error, and training time."""
+"""Random forests beside scikit-learn's: held-out error, and the median training time."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.base import clone
 
 import gradwood as gw
 import synthetic
@@ -51,6 +52,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     shared = {"n_estimators": options.trees, "n_jobs": options.threads, "random_state": 0}
     print(
@@ -65,11 +67,15 @@ def main() -> None:
         else:
             ours, theirs = gw.ForestClassifier, ensemble.RandomForestClassifier(**shared)
             as_theirs = {"oob_score": False}
-        forests = {name: ours(**shared), "  at their settings": ours(**shared, **as_theirs)}
-        their_seconds, their_loss, their_error = measure(theirs, as_codes(data))
-        del theirs
-        for title in list(forests):
-            seconds, loss, error = measure(forests.pop(title), data)
+        forests = [
+            (theirs, as_codes(data)),
+            (ours(**shared), data),
+            (ours(**shared, **as_theirs), data),
+        ]
+        # They take turns, so that a slow spell of the machine falls on all.
+        turns = [[measure(clone(f), given) for f, given in forests] for _ in range(options.repeats)]
+        (their_seconds, their_loss, their_error), *own = np.median(turns, axis=0)
+        for title, (seconds, loss, error) in zip((name, "  at their settings"), own, strict=True):
             print(
                 f"{title:30}{len(data.y):8}{seconds:9.2f}{their_seconds:8.2f}"
                 f"{their_seconds / seconds:7.1f}×"

@@ -19,7 +19,8 @@ class Flags {
 
   bool has(FeatureId id) const { return positions_[id] != kNone; }
   size_t word_of(FeatureId id) const { return positions_[id] / kWordBits; }
-  uint64_t mask_of(FeatureId id) const { return uint64_t{1} << positions_[id] % kWordBits; }
+  uint32_t bit_of(FeatureId id) const { return positions_[id] % kWordBits; }
+  uint64_t mask_of(FeatureId id) const { return uint64_t{1} << bit_of(id); }
 
   size_t words_per_row() const { return words_per_row_; }
   const uint64_t* words() const { return words_.data(); }

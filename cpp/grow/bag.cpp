@@ -233,9 +233,10 @@ void Bag::divide(const Tree& tree, NodeId parent) {
       return static_cast<uint8_t>(is_in_range(place) | static_cast<uint8_t>(place == left.also));
     });
   }
-  const auto mark = [&](uint8_t value) {
-    for (const uint32_t level : tree.left_categories(node)) is_listed_[place_of(id, level)] = value;
-    if (node.missing_left && feature.has_gaps) is_listed_[place_of(id, feature.value_bins)] = value;
+  const auto mark = [&, is_listed = is_listed_.data(), places = places_[id].data(),
+                     step = feature.place_value](uint8_t value) {
+    for (const size_t level : tree.left_categories(node)) is_listed[places[level * step]] = value;
+    if (node.missing_left && feature.has_gaps) is_listed[place_of(id, feature.value_bins)] = value;
   };
   mark(1);
   divide_by([is_listed = is_listed_.data()](uint32_t place) { return is_listed[place]; });

@@ -19,9 +19,9 @@ ClassSearch::ClassSearch(const BinnedTable& table, size_t classes)
     : bins_(table.layout().most_bins()),
       labels_(classes + 1),
       totals_(ceil_div(classes, kBlock)),
-      ranks_(classes),
+      homes_(classes),
       so_far_(classes),
-      cells_(totals_.size() * bins_, {}),
+      cells_(totals_.size() * bins_ * kBlock, 0),
       squares_(round_up(bins_, kBinAlignment)) {}
 
 void ClassSearch::start(const Bag& bag, NodeId node) {
@@ -39,27 +39,25 @@ void ClassSearch::start(const Bag& bag, NodeId node) {
   count_ = count;
   sum = 0;
   for (uint32_t rank = 0; rank < count; ++rank) {
-    ranks_[labels_[rank]] = rank;
+    homes_[labels_[rank]] = &cells_[rank / kBlock * bins_ * kBlock + rank % kBlock];
     const int64_t after = so_far_[labels_[rank]][0];
     totals_[rank / kBlock][rank % kBlock] = static_cast<double>(after - std::exchange(sum, after));
   }
 }
 
 void ClassSearch::put_rest_at(uint32_t place, Span<const uint32_t> places) {
-  for (size_t block = 0; block < blocks(); ++block) {
-    Block* const cells = &cells_[block * bins_];
-    for (size_t lane = 0; lane < kBlock; ++lane) {
-      double rest = totals_[block][lane];
-      for (const uint32_t other : places) rest -= cells[other][lane];
-      cells[place][lane] += rest;
-    }
+  for (size_t rank = 0; rank < count_; ++rank) {
+    double* const home = homes_[labels_[rank]];
+    double rest = totals_[rank / kBlock][rank % kBlock];
+    for (const size_t other : places) rest -= home[other * kBlock];
+    home[size_t{place} * kBlock] += rest;
   }
 }
 
 void ClassSearch::clear(Span<const uint32_t> places) {
   for (size_t block = 0; block < blocks(); ++block) {
-    Block* const cells = &cells_[block * bins_];
-    for (const uint32_t place : places) cells[place] = {};
+    double* const cells = &cells_[block * bins_ * kBlock];
+    for (const size_t place : places) std::fill_n(cells + place * kBlock, kBlock, 0);
   }
 }
 

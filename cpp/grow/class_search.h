@@ -22,10 +22,8 @@ class ClassSearch {
 
   // A feature takes these steps in turn. The first is a visitor that adds a row at its place.
   auto adder() {
-    return [cells = cells_.data(), ranks = ranks_.data(), bins = bins_, shift = shift_](
-               const Draw& draw, uint32_t place) {
-      const uint32_t rank = ranks[draw.label];
-      cells[rank / kBlock * bins + place][rank % kBlock] +=
+    return [homes = homes_.data(), shift = shift_](const Draw& draw, uint32_t place) {
+      homes[draw.label][size_t{place} * kBlock] +=
           static_cast<double>(draw.sums.hess_and_rows >> shift);
     };
   }
@@ -66,9 +64,9 @@ class ClassSearch {
   size_t count_ = 0;                      // of the node's classes
   std::vector<uint32_t> labels_;          // of those, in the order of their rows
   std::vector<Block> totals_;             // their weights
-  std::vector<uint32_t> ranks_;           // of each class among those
+  std::vector<double*> homes_;            // each class's cell at place 0
   std::vector<OfFlags<int64_t>> so_far_;  // running weights, after each class
-  Buffer<Block> cells_;                   // for each block and place, and all zero between features
+  Buffer<double> cells_;                  // for each block and place, and all zero between features
   Buffer<Block> squares_;                 // for each cut
 };
 
@@ -81,15 +79,17 @@ Cut ClassSearch::best(Lanes lanes, Span<const uint32_t> places, RunningSums left
   Block* __restrict const squares = squares_.data();
   std::fill_n(squares, padded, Block{});
   for (size_t block = 0; block < blocks(); ++block) {
-    const Block* __restrict const cells = &cells_[block * bins_];
+    const double* const cells = &cells_[block * bins_ * kBlock];
     const Block in_all = totals_[block];
     Block own;
-    for_lanes<kBlock>([&, share = gaps.empty() ? 0.0 : 1.0, last = cells[places[count - 1]].data()](
-                          size_t lane) { own[lane] = share * last[lane]; });
+    for_lanes<kBlock>([&, share = gaps.empty() ? 0.0 : 1.0,
+                       last = cells + size_t{places[count - 1]} * kBlock](size_t lane) {
+      own[lane] = share * last[lane];
+    });
     for (size_t i = 0; i < count; ++i) {
       const auto left = static_cast<double>(lefts.hess[i] + gaps.hess);
       for_lanes<kBlock>(
-          [&, cell = cells[places[i]].data()](size_t lane) { own[lane] += cell[lane]; });
+          [&, cell = cells + size_t{places[i]} * kBlock](size_t lane) { own[lane] += cell[lane]; });
       for_lanes<kBlock>([&](size_t lane) {
         const double excess = own[lane] * whole - in_all[lane] * left;
         squares[i][lane] += excess * excess;

@@ -24,6 +24,7 @@ FewRows::FewRows(const Bag& bag, bool has_classes) : bag_(bag), has_classes_(has
 
 bool FewRows::start(const Site& site, const Regulariser& regulariser) {
   draws_ = bag_.draws(site.node);
+  word_ = SIZE_MAX;
   if (draws_.size() > kMost || regulariser.min_rows() > kMostLeastRows || !site.directions.empty())
     return false;
   return has_classes_ ? restate<true>(site, regulariser) : restate<false>(site, regulariser);
@@ -87,6 +88,31 @@ bool FewRows::restate(const Site& site, const Regulariser& regulariser) {
   return true;
 }
 
+void FewRows::read_flag(FeatureId id, Order& order) {
+  const Flags& flags = bag_.flags();
+  const size_t count = draws_.size();
+  if (std::exchange(word_, flags.word_of(id)) != word_) {
+    const uint64_t* const words = flags.words() + word_;
+    const size_t width = flags.words_per_row();
+    uint64_t varying = 0;
+    for (size_t first = 0; first < count; first += kLanes) {
+      for (size_t row = first; row < first + kLanes; ++row) {
+        words_[row] = words[rows_[row] * width];
+        varying |= words_[row] ^ words_[0];
+      }
+    }
+    varying_ = varying;
+  }
+  const uint32_t bit = flags.bit_of(id);
+  for (size_t first = 0; first < count; first += kLanes)
+    for_lanes([&](size_t lane) {
+      order.places[first + lane] = static_cast<int32_t>(words_[first + lane] >> bit & 1U);
+    });
+  order.feature = id;
+  order.varies = (varying_ >> bit & 1U) != 0;
+  order.is_short = true;
+}
+
 void FewRows::read(FeatureId id, Order& order) const {
   uint32_t in_any = 0;
   uint32_t in_all = UINT32_MAX;
@@ -108,7 +134,10 @@ void FewRows::read(FeatureId id, Order& order) const {
 // Cuts are tried after the rows' own places, or after all of a feature's if one trial holds them.
 // All the trials that an order may need are written, so that their number takes no branch.
 size_t FewRows::list_trials(Span<const FeatureId> features) {
-  for (size_t i = 0; i < features.size(); ++i) read(features[i], orders_[2 * i]);
+  for (size_t i = 0; i < features.size(); ++i) {
+    const FeatureId id = features[i];
+    bag_.flags().has(id) ? read_flag(id, orders_[2 * i]) : read(id, orders_[2 * i]);
+  }
   const size_t vectors = ceil_div(draws_.size(), kLanes);
   size_t count = 0;
   const auto list = [&](const Order& order) {

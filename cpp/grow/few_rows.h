@@ -58,6 +58,7 @@ class FewRows {
 
   template <bool kHasClasses>
   bool restate(const Site& site, const Regulariser& regulariser);
+  void read_flag(FeatureId id, Order& order);
   void read(FeatureId id, Order& order) const;
   size_t list_trials(Span<const FeatureId> features);
   template <bool kHasClasses>
@@ -79,6 +80,10 @@ class FewRows {
   int32_t size_ = 0;      // of all the rows
   float unsplit_ = 0;     // the node's own score
   double per_score_ = 0;  // the gain that a score of 1 stands for
+
+  size_t word_ = SIZE_MAX;  // of flags, which was last read
+  std::array<uint64_t, kMost> words_{};
+  uint64_t varying_ = 0;  // the bits in which those differ
 
   std::array<Order, 2 * kMostFeatures> orders_{};
   std::array<Trial, 2 * kMostFeatures * kMost / kLanes + kMostTogether> trials_{};

@@ -29,18 +29,19 @@ void sample_rows(size_t rows, double share, RandomKey round, const Workers& work
 }
 
 void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {
-  std::array<double, 12> at_most{};  // the chance of each count or a lower one
+  std::array<int32_t, 12> at_most{};  // the last of 2^31 lots that gives each count or a lower one
   double chance = exponential(-mean);
+  double so_far = 0;
   for (size_t count = 0; count < at_most.size(); ++count) {
-    at_most[count] = chance + (count > 0 ? at_most[count - 1] : 0);
+    at_most[count] = static_cast<int32_t>(std::min(so_far += chance, 1.0) * INT32_MAX);
     chance *= mean / static_cast<double>(count + 1);
   }
   counts.resize(rows);
   dispatch([at_most, rows, key = round.with(Purpose::kRows), out = counts.data()](auto) {
     for (size_t row = 0; row < rows; ++row) {
-      const double lot = key.with(row).uniform();
+      const auto lot = static_cast<int32_t>(key.with(row).bits() >> 33U);
       int count = 0;
-      for (const double limit : at_most) count += lot >= limit ? 1 : 0;
+      for (const int32_t limit : at_most) count += lot > limit ? 1 : 0;
       out[row] = static_cast<uint8_t>(count);
     }
   });

@@ -26,7 +26,7 @@ struct Forest {
   Range outputs_of(const Tree& tree) const {
     return tree.is_wide() ? Range{0, outputs()} : Range{tree.output, size_t{tree.output} + 1};
   }
-  double value(const Tree& tree, NodeId node, size_t output) const {
+  const double& value(const Tree& tree, NodeId node, size_t output) const {
     return tree.is_wide() ? tree.all_values[node * outputs() + output] : tree.nodes[node].value;
   }
 

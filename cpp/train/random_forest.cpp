@@ -173,6 +173,7 @@ void RandomForest::add_rounds(size_t count) {
 
 void RandomForest::add_left_out(Span<const Grown> batch) {
   constexpr size_t kBlockRows = 8192;
+  constexpr ptrdiff_t kAhead = 16;
   steady_workers_.for_blocks(
       targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
         for (const auto& [tree, left_out] : batch) {
@@ -181,6 +182,9 @@ void RandomForest::add_left_out(Span<const Grown> batch) {
           auto next = std::lower_bound(left_out.begin(), left_out.end(), first);
           for (; next != left_out.end() && next->first < rows.end; ++next) {
             const auto [row, leaf] = *next;
+            const NodeId later = next[std::min(kAhead, left_out.end() - next - 1)].second;
+            prefetch(&sums_.value(tree, later, outputs.begin));
+            prefetch(&sums_.value(tree, later, outputs.end - 1));
             left_out_counts_[row] += tree.output == 0 ? 1 : 0;
             for (size_t output = outputs.begin; output < outputs.end; ++output)
               left_out_sums_[output][row] += sums_.value(tree, leaf, output);

@@ -23,7 +23,7 @@ from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
 from gradwood._training.validation import weigh_classes
 
-_CELLS_A_BATCH = 20_000_000  # for each thread, between two chances to call back
+_CELLS_A_BATCH = 100_000_000  # for each thread, between two chances to call back
 
 
 @dataclass(frozen=True)
