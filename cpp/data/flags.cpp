@@ -1,5 +1,6 @@
 #include "data/flags.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -12,6 +13,10 @@ Flags::Flags(const BinnedTable& table) {
     const bool is_flag =
         feature.storage == Storage::kBytes && feature.value_bins == 2 && !feature.has_gaps;
     positions_.push_back(is_flag ? count++ : kNone);
+  }
+  if (count < kFewest) {
+    std::fill(positions_.begin(), positions_.end(), kNone);
+    return;
   }
   words_per_row_ = ceil_div(count, kWordBits);
   words_ = Buffer<uint64_t>(table.rows() * words_per_row_, 0);

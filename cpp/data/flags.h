@@ -14,7 +14,7 @@ class Flags {
  public:
   static constexpr uint32_t kWordBits = 64;
 
-  // Listed features are left out.
+  // Listed features are left out, and all are if too few remain to gain by it.
   explicit Flags(const BinnedTable& table);
 
   bool has(FeatureId id) const { return positions_[id] != kNone; }
@@ -26,6 +26,7 @@ class Flags {
   const uint64_t* words() const { return words_.data(); }
 
  private:
+  static constexpr uint32_t kFewest = 3;
   static constexpr uint32_t kNone = UINT32_MAX;
 
   std::vector<uint32_t> positions_;  // of each feature among a row's bits

@@ -8,13 +8,16 @@
 
 namespace gradwood {
 
-BagFinder::BagFinder(const BinnedTable& table, Bag& bag, size_t classes, const Workers& workers)
+BagFinder::BagFinder(const BinnedTable& table, Bag& bag, size_t classes, bool hands_down,
+                     const Workers& workers)
     : table_(table),
       bag_(bag),
       workers_(workers),
       has_classes_(classes > 2),
       few_(bag, has_classes_),
-      many_(table, bag, classes) {}
+      many_(table, bag, classes) {
+  if (hands_down) tallies_.emplace(table, bag, FewRows::kMost);
+}
 
 void BagFinder::start(const Regulariser& regulariser, Span<const uint8_t> features, double share) {
   regulariser_ = regulariser;
@@ -24,17 +27,25 @@ void BagFinder::start(const Regulariser& regulariser, Span<const uint8_t> featur
   }
   wanted_ =
       static_cast<size_t>(std::max(1L, std::lround(share * static_cast<double>(features_.size()))));
+  if (tallies_) tallies_->start(features_);
 }
 
 void BagFinder::divide(const Tree& tree, Span<const NodeId> parents) {
   constexpr size_t kRowsBetweenPolls = 4096;
   for (const NodeId parent : parents) {
-    unpolled_rows_ += bag_.draws(parent).size();
+    const size_t rows = bag_.draws(parent).size();
+    unpolled_rows_ += rows;
     bag_.divide(tree, parent);
+    if (tallies_ && rows > FewRows::kMost) tallies_->divide(parent, tree.nodes[parent].left);
   }
   if (unpolled_rows_ < kRowsBetweenPolls) return;
   unpolled_rows_ = 0;
   workers_.poll();
+}
+
+bool BagFinder::wants_left_first(NodeId left) const {
+  return tallies_ && bag_.draws(left + 1).size() > FewRows::kMost &&
+         tallies_->is_left_smaller(left);
 }
 
 void BagFinder::find_one(const Site& site, Split& split) {
@@ -68,7 +79,8 @@ PlaceCut BagFinder::search_two_rows(const Site& site) {
 // Ties go to the feature that was drawn first.
 PlaceCut BagFinder::search(const Site& site) {
   const bool has_few = few_.start(site, *regulariser_);
-  if (!has_few) many_.start(site, *regulariser_);
+  if (!has_few)
+    many_.start(site, *regulariser_, tallies_ ? tallies_->sheet_of(site.node) : nullptr);
 
   const RandomKey key = site.path.with(Purpose::kNodeColumns);
   PlaceCut best;

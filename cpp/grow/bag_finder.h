@@ -17,13 +17,16 @@ namespace gradwood {
 class BagFinder final : public NodeFinder {
  public:
   // With more than two `classes`, the bag's labels are split on, and not its gradients.
-  BagFinder(const BinnedTable& table, Bag& bag, size_t classes, const Workers& workers);
+  // Otherwise it may hand down tallies, if it is asked for splits depth first.
+  BagFinder(const BinnedTable& table, Bag& bag, size_t classes, bool hands_down,
+            const Workers& workers);
 
   // Begins a tree. `features` is 1 for each that it may test.
   void start(const Regulariser& regulariser, Span<const uint8_t> features, double share);
 
   size_t expected_nodes() const override { return 2 * bag_.draws(0).size(); }
   void divide(const Tree& tree, Span<const NodeId> parents) override;
+  bool wants_left_first(NodeId left) const override;
   void find_one(const Site& site, Split& split) override;
 
  private:
@@ -37,6 +40,7 @@ class BagFinder final : public NodeFinder {
   const bool has_classes_;
   FewRows few_;
   ManyRows many_;
+  std::optional<TallyStack> tallies_;
   std::optional<Regulariser> regulariser_;
   std::vector<FeatureId> features_;  // in the order of the last node's draws
   size_t wanted_ = 0;

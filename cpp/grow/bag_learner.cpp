@@ -7,6 +7,15 @@
 #include "grow/prune.h"
 
 namespace gradwood {
+namespace {
+
+// All features' tallies of the smaller child must cost less than some features' of both.
+bool pays_to_hand_down(const TreeParams& params) {
+  return params.colsample_bynode * params.colsample_bylevel >= 0.45 &&
+         params.max_leaves == kUnlimited;
+}
+
+}  // namespace
 
 BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, const Flags& flags,
                        Span<const double> labels, size_t classes, bool follows_left_out,
@@ -16,7 +25,7 @@ BagLearner::BagLearner(const BinnedTable& table, const Twins& twins, const Flags
       node_share_(params.colsample_bynode),
       params_(params),
       bag_(table, twins, flags, labels, classes > 2, follows_left_out),
-      finder_(table, bag_, classes, workers),
+      finder_(table, bag_, classes, classes <= 2 && pays_to_hand_down(params), workers),
       leaves_(table.rows()) {
   params_.colsample_bynode = 1;  // the finder draws those itself
 }

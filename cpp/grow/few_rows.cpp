@@ -47,7 +47,7 @@ bool FewRows::restate(const Site& site, const Regulariser& regulariser) {
   int32_t size = 0;
   int32_t total = 0;  // of the class in hand
   int64_t squares = 0;
-  uint32_t ends = 1U << last;
+  uint64_t ends = uint64_t{1} << last;
   rows_.fill(draws[0].row);
   for (size_t row = 0; row <= last; ++row) {
     const Sums sums = draws[row].sums.unpacked(shift);
@@ -59,7 +59,7 @@ bool FewRows::restate(const Site& site, const Regulariser& regulariser) {
     if constexpr (kHasClasses) {
       const auto is_end =
           static_cast<int32_t>(draws[std::min(row + 1, last)].label != draws[row].label);
-      ends |= static_cast<uint32_t>(is_end) << row;
+      ends |= static_cast<uint64_t>(is_end) << row;
       totals_[row] = total += weight;
       squares += int64_t{total} * (total & -is_end);
       total &= is_end - 1;
@@ -187,7 +187,7 @@ FewRows::Winner FewRows::find_winner(size_t trials) const {
       side.squares = side.others_squares = {};
     }
     size_t row = 0;
-    for (uint32_t ends = class_ends_; ends != 0; ends &= ends - 1) {
+    for (uint64_t ends = class_ends_; ends != 0; ends &= ends - 1) {
       for (const size_t end = lowest_bit(ends); row <= end; ++row) {
         for_cuts(
             [&, amount = amounts_[row], size = sizes_[row]](size_t trial, Side& side, size_t lane) {

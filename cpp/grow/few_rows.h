@@ -74,7 +74,7 @@ class FewRows {
   std::array<int32_t, kMost> sizes_{};    // the weight, above some bits of row count
   std::array<int32_t, kMost> amounts_{};  // the gradient; for classes the weight stands in for it
   std::array<int32_t, kMost> totals_{};   // at a class's last row, its amount
-  uint32_t class_ends_ = 0;               // a bit for each such row
+  uint64_t class_ends_ = 0;               // a bit for each such row
   int count_bits_ = 0;
   int32_t least_rows_ = 1;
   int32_t size_ = 0;      // of all the rows

@@ -101,8 +101,11 @@ GrownTree grow_depth_first(NodeFinder& finder, const Sums& total, const TreePara
     sites.pop_back();
     finder.find_one(site, split);
     if (!sapling.accepts(split)) continue;
+    const size_t waiting = sites.size();
     sapling.make(site, split);
     finder.divide(tree, {&site.node, 1});
+    if (finder.wants_left_first(tree.nodes[site.node].left) && sites.size() == waiting + 2)
+      std::swap(sites[waiting], sites[waiting + 1]);
   }
   grown.confirmed.assign(tree.nodes.size(), 1);
   return grown;

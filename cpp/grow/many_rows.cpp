@@ -10,8 +10,10 @@ ManyRows::ManyRows(const BinnedTable& table, const Bag& bag, size_t classes)
   lefts_ = Histogram(table.layout().most_bins() + kBinAlignment, {true, false});
 }
 
-void ManyRows::start(const Site& site, const Regulariser& regulariser) {
+void ManyRows::start(const Site& site, const Regulariser& regulariser,
+                     const TallyStack::Sheet* sheet) {
   site_ = &site;
+  sheet_ = sheet;
   regulariser_ = &regulariser;
   search_.emplace(regulariser, site);
   if (classes_) classes_->start(bag_, site.node);
@@ -64,7 +66,21 @@ void ManyRows::search_flags(const OfFlags<FeatureId>& ids, PlaceCut& best) {
     best = {cut.gain(), ids[cut.position()], 0, false, below(cut.position()), {}};
 }
 
-void ManyRows::search_places(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied) {
+// Returns the places that have rows, and leaves their running sums in lefts_.
+Span<const uint32_t> ManyRows::add_up(FeatureId id) {
+  const auto run_over = [lefts = lefts_.from(0), shift = bag_.shift()](Span<const uint32_t> places,
+                                                                       const auto& sums_of) {
+    PackedSums running;
+    for (size_t i = 0; i < places.size(); ++i) {
+      running = running + sums_of(i);
+      lefts.set(i, running.unpacked(shift));
+    }
+    return places;
+  };
+  if (sheet_ != nullptr)
+    return run_over(sheet_->places_of(id), [sums = sheet_->sums.data() + sheet_->starts[id]](
+                                               size_t i) { return sums[i]; });
+
   const Site& site = *site_;
   const FeatureLayout& feature = bag_.layout_of(id);
   const Span<const uint32_t> places =
@@ -72,15 +88,15 @@ void ManyRows::search_places(FeatureId id, PlaceCut& best, std::vector<uint32_t>
                : tally_.add_up(bag_, id, site.node, site.sums, [](const Draw&, uint32_t) {});
   if (classes_ && feature.storage == Storage::kList)
     classes_->put_rest_at(bag_.place_of(id, feature.absent_bin), places);
+  return run_over(places, [&](size_t i) { return tally_.take(places[i]); });
+}
+
+void ManyRows::search_places(FeatureId id, PlaceCut& best, std::vector<uint32_t>& occupied) {
+  const Site& site = *site_;
+  const Span<const uint32_t> places = add_up(id);
   const size_t count = places.size();
   const RunningSums lefts = lefts_.from(0);
-  const int shift = bag_.shift();
-  PackedSums running;
-  for (size_t i = 0; i < count; ++i) {
-    running = running + tally_.take(places[i]);
-    lefts.set(i, running.unpacked(shift));
-  }
-
+  if (count == 0) return;
   const Sums gaps = places[count - 1] == bag_.gap_place(id) ? lefts.only(count - 1) : Sums{};
   for (const bool gaps_left : {false, true}) {
     if (count == 1 || (gaps_left && gaps.empty())) break;

@@ -92,6 +92,9 @@ class NodeFinder : public SplitFinder {
   // Overwrites `split`, and so reuses its memory.
   virtual void find_one(const Site& site, Split& split) = 0;
 
+  // Which of two siblings to grow first, where the order is free.
+  virtual bool wants_left_first(NodeId left) const = 0;
+
   size_t batch_size() const final { return 32; }
   std::vector<Split> find(const Tree& /*tree*/, Span<const Site> sites) final {
     std::vector<Split> splits(sites.size());

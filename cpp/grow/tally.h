@@ -20,6 +20,10 @@ class Tally {
   Span<const uint32_t> add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total,
                               const Visit& also);
 
+  // The same for a caller that knows the places. The feature must not be listed.
+  template <class Visit>
+  void add_unnoted(const Bag& bag, FeatureId id, NodeId node, const Visit& also);
+
   PackedSums take(uint32_t place) { return std::exchange(cells_[place], {}); }
 
  private:
@@ -42,25 +46,30 @@ class Tally {
 };
 
 template <class Visit>
+void Tally::add_unnoted(const Bag& bag, FeatureId id, NodeId node, const Visit& also) {
+  const size_t bins = layout_.features[id].bins();
+  if (bins > kFewBins || bag.draws(node).size() < 2 * kCopies * bins) {
+    return bag.visit(id, node, [also, cells = cells_.data()](const Draw& draw, uint32_t place) {
+      cells[place] = cells[place] + draw.sums;
+      also(draw, place);
+    });
+  }
+  size_t turn = 0;
+  bag.visit(id, node, [&, also](const Draw& draw, uint32_t place) {
+    PackedSums& sums = copies_[place][turn++ % kCopies];
+    sums = sums + draw.sums;
+    also(draw, place);
+  });
+  gather_copies(bins);
+}
+
+template <class Visit>
 Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, const Sums& total,
                                    const Visit& also) {
   const FeatureLayout& feature = layout_.features[id];
   PackedSums* const cells = cells_.data();
-  const auto add = [also](PackedSums& sums, const Draw& draw, uint32_t place) {
-    sums = sums + draw.sums;
-    also(draw, place);
-  };
   if (feature.storage != Storage::kList && 4 * bag.draws(node).size() >= feature.bins()) {
-    if (feature.bins() > kFewBins) {
-      bag.visit(id, node,
-                [=](const Draw& draw, uint32_t place) { add(cells[place], draw, place); });
-    } else {
-      size_t turn = 0;
-      bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
-        add(copies_[place][turn++ % kCopies], draw, place);
-      });
-      gather_copies(feature.bins());
-    }
+    add_unnoted(bag, id, node, also);
     return find_places(feature.bins());
   }
 
@@ -69,7 +78,8 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
   bag.visit(id, node, [&](const Draw& draw, uint32_t place) {
     places[count] = place;
     count += cells[place].empty() ? 1U : 0U;
-    add(cells[place], draw, place);
+    cells[place] = cells[place] + draw.sums;
+    also(draw, place);
   });
   if (feature.storage == Storage::kList) {
     count = put_rest_at(bag.place_of(id, feature.absent_bin), count,

@@ -34,7 +34,9 @@ struct Forest {
   void scale(Span<const double> factors, const Workers& workers = Workers(1)) {
     workers.for_each(trees.size(), 2 * nodes(), [&](size_t index, size_t) {
       Tree& tree = trees[index];
-      for (Node& node : tree.nodes) node.value *= factors[tree.output];
+      if (!tree.is_wide()) {
+        for (Node& node : tree.nodes) node.value *= factors[tree.output];
+      }
       for (size_t first = 0; first < tree.all_values.size(); first += outputs()) {
         for (size_t output = 0; output < outputs(); ++output)
           tree.all_values[first + output] *= factors[output];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "grow/bag_learner.h"
@@ -144,10 +145,11 @@ void RandomForest::set_class_values(Tree& tree, const Grower& grower) const {
   for (size_t id = 0; id < tree.nodes.size(); ++id) {
     if (!tree.nodes[id].is_leaf()) continue;
     const Span<double> values(&tree.all_values[id * classes], classes);
-    const double most = *std::max_element(values.begin(), values.end());
-    double total = 0;
-    for (double& value : values)
-      total += value = params_.votes ? static_cast<double>(value == most) : value;
+    if (params_.votes) {
+      const double most = *std::max_element(values.begin(), values.end());
+      for (double& value : values) value = value == most ? 1 : 0;
+    }
+    const double total = std::accumulate(values.begin(), values.end(), 0.0);
     for (double& value : values) value /= total;
   }
 }
