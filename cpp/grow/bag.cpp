@@ -64,17 +64,6 @@ Bag::Column Bag::column_of(FeatureId id) const {
   return column;
 }
 
-uint32_t Bag::listed_place(FeatureId id, RowId row) const {
-  const EntryLists& lists = table_.lists();
-  const FeatureLayout& feature = layout_of(id);
-  const size_t first_bin = feature.first_bin - table_.layout().groups.back().bins.begin;
-  const uint32_t* end = lists.group_bins.data() + lists.row_starts[row + 1];
-  const uint32_t* bin =
-      std::lower_bound(lists.group_bins.data() + lists.row_starts[row], end, first_bin);
-  const bool has_entry = bin != end && *bin - first_bin < feature.bins();
-  return places_[id][has_entry ? *bin - first_bin : feature.absent_bin];
-}
-
 void Bag::rank_labels(Span<const double> labels) {
   const auto key_of = [&](uint32_t set) { return ordered_key(labels[twins_.firsts[set]]); };
   std::vector<uint32_t> sets = in_order(twins_.firsts.size());
@@ -201,7 +190,7 @@ size_t Bag::separate(FeatureId id, size_t copy, Range range, const GoesLeft& goe
     }
     const Draw* const draws = copies_[copy].data();
     uint8_t* const sides = sides_.data();
-    std::fill(sides + range.begin, sides + range.end, goes_left(place_of(id, feature.absent_bin)));
+    std::fill(sides + range.begin, sides + range.end, goes_left(absent_place(id)));
     visit_listed(id, copy, range, [=](const Draw& draw, uint32_t place) {
       sides[&draw - draws] = goes_left(place);
     });

@@ -61,6 +61,25 @@ struct LeftPlaces {
 
 class Bag {
  public:
+  // What the smallest nodes need of a feature.
+  struct Column {
+    const uint8_t* codes = nullptr;
+    const uint32_t* places = nullptr;
+    uint32_t code_bytes = 1;
+    uint32_t code_mask = UINT8_MAX;
+    uint32_t gap_place = UINT32_MAX;
+    bool can_split = false;
+
+    bool is_listed() const { return codes == nullptr; }
+
+    // Not for a listed feature. Bytes and words are read alike, which saves a branch.
+    uint32_t place(RowId row) const {
+      uint32_t word = 0;
+      std::memcpy(&word, codes + size_t{row} * code_bytes, sizeof word);
+      return places[word & code_mask];
+    }
+  };
+
   // `has_classes` means more than two. The twins must then be in the order of their classes, and in
   // every node a class's draws stay together. Without `follows_left_out`, rows that were left out
   // get the root's label.
@@ -86,6 +105,7 @@ class Bag {
   }
 
   const FeatureLayout& layout_of(FeatureId id) const { return table_.layout().features[id]; }
+  const Column& column(FeatureId id) const { return columns_[id]; }
   const FeatureCuts& cuts_of(FeatureId id) const { return table_.cuts()[id]; }
 
   // Where an ordered feature's gaps are, or else a place that no row has.
@@ -94,30 +114,17 @@ class Bag {
   uint32_t place_of(FeatureId id, size_t bin) const {
     return places_[id][bin * table_.layout().features[id].place_value];
   }
+  uint32_t absent_place(FeatureId id) const { return place_of(id, layout_of(id).absent_bin); }
   bool is_ranked(FeatureId id) const { return !levels_[id].empty(); }
   uint32_t level_at(FeatureId id, uint32_t place) const {
     return is_ranked(id) ? levels_[id][place] : place;
   }
 
-  // Calls visit(draw, place) for a node's rows; for a listed feature, maybe only those with an
-  // entry.
+  // Calls visit(draw, place) for a node's rows; for a listed feature, those with an entry.
   template <class Visit>
   void visit(FeatureId id, NodeId node, const Visit& visit) const {
     if (layout_of(id).storage != Storage::kList) return visit_column(id, draws(node), visit);
     visit_listed(id, nodes_[node].copy, nodes_[node].drawn, visit);
-  }
-
-  // Calls use(place_of), where place_of(row) suits the few rows of a small node.
-  template <class Use>
-  void with_places(FeatureId id, const Use& use) const {
-    const Column& column = columns_[id];
-    if (column.codes == nullptr) return use([&](RowId row) { return listed_place(id, row); });
-    use([codes = column.codes, places = column.places, size = size_t{column.code_bytes},
-         mask = column.code_mask](RowId row) {
-      uint32_t word = 0;
-      std::memcpy(&word, codes + row * size, sizeof word);
-      return places[word & mask];
-    });
   }
 
   void plan(NodeId node, const LeftPlaces& left) { nodes_[node].left = left; }
@@ -127,16 +134,6 @@ class Bag {
   void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels);
 
  private:
-  // What the smallest nodes need of a feature. Bytes and words are read alike, without a branch.
-  struct Column {
-    const uint8_t* codes = nullptr;  // none for a listed feature
-    const uint32_t* places = nullptr;
-    uint32_t code_bytes = 1;
-    uint32_t code_mask = UINT8_MAX;
-    uint32_t gap_place = UINT32_MAX;
-    bool can_split = false;
-  };
-
   struct Ranges {
     Range drawn;
     Range left_out;
@@ -156,7 +153,6 @@ class Bag {
   size_t deal(size_t copy, Range range, const ForDraws& for_draws);
   template <class GoesLeft>
   size_t separate(FeatureId id, size_t copy, Range range, const GoesLeft& goes_left);
-  uint32_t listed_place(FeatureId id, RowId row) const;
   Column column_of(FeatureId id) const;
   void rank_labels(Span<const double> labels);
   void choose_units(const GradientColumn& gradients);
@@ -216,7 +212,14 @@ void Bag::visit_listed(FeatureId id, size_t copy, Range range, const Visit& visi
     }
     return;
   }
-  for (const Draw& draw : at(copy, range)) visit(draw, listed_place(id, draw.row));
+  const FeatureLayout& feature = table_.layout().features[id];
+  const size_t first_bin = feature.first_bin - table_.layout().groups.back().bins.begin;
+  for (const Draw& draw : at(copy, range)) {
+    const uint32_t* end = lists.group_bins.data() + lists.row_starts[draw.row + 1];
+    const uint32_t* bin =
+        std::lower_bound(lists.group_bins.data() + lists.row_starts[draw.row], end, first_bin);
+    if (bin != end && *bin - first_bin < feature.bins()) visit(draw, places_[id][*bin - first_bin]);
+  }
 }
 
 }  // namespace gradwood

@@ -23,7 +23,7 @@ FewRows::FewRows(const Bag& bag, bool has_classes) : bag_(bag), has_classes_(has
 }
 
 bool FewRows::start(const Site& site, const Regulariser& regulariser) {
-  draws_ = bag_.draws(site.node);
+  draws_ = bag_.draws(node_ = site.node);
   word_ = SIZE_MAX;
   if (draws_.size() > kMost || regulariser.min_rows() > kMostLeastRows || !site.directions.empty())
     return false;
@@ -116,16 +116,27 @@ void FewRows::read_flag(FeatureId id, Order& order) {
 void FewRows::read(FeatureId id, Order& order) const {
   uint32_t in_any = 0;
   uint32_t in_all = UINT32_MAX;
-  bag_.with_places(id, [&, count = draws_.size()](const auto& place_of) {
+  const auto copy = [&, count = draws_.size()](const auto& place_at) {
     for (size_t first = 0; first < count; first += kLanes) {
       for (size_t lane = 0; lane < kLanes; ++lane) {
-        const uint32_t place = place_of(rows_[first + lane]);
+        const uint32_t place = place_at(first + lane);
         order.places[first + lane] = static_cast<int32_t>(place);
         in_any |= place;
         in_all &= place;
       }
     }
-  });
+  };
+  if (const Bag::Column column = bag_.column(id); !column.is_listed()) {
+    copy([&](size_t row) { return column.place(rows_[row]); });
+  } else {
+    const size_t count = draws_.size();
+    std::array<uint32_t, kMost> listed;
+    std::fill_n(listed.begin(), count, bag_.absent_place(id));
+    bag_.visit(id, node_, [&](const Draw& draw, uint32_t place) {
+      listed[static_cast<size_t>(&draw - draws_.data())] = place;
+    });
+    copy([&](size_t row) { return listed[std::min(row, count - 1)]; });
+  }
   order.feature = id;
   order.varies = in_any != in_all;
   order.is_short = in_any <= kLanes;

@@ -18,7 +18,7 @@ namespace gradwood {
 
 class FewRows {
  public:
-  static constexpr size_t kMost = 32;
+  static constexpr size_t kMost = 48;
   static constexpr size_t kMostFeatures = 16;
 
   FewRows(const Bag& bag, bool has_classes);
@@ -67,6 +67,7 @@ class FewRows {
 
   const Bag& bag_;
   const bool has_classes_;
+  NodeId node_ = 0;
   Span<const Draw> draws_;
 
   // For each row. The rows of a class lie together, and without classes all are of one.

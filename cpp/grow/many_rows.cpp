@@ -87,7 +87,7 @@ Span<const uint32_t> ManyRows::add_up(FeatureId id) {
       classes_ ? tally_.add_up(bag_, id, site.node, site.sums, classes_->adder())
                : tally_.add_up(bag_, id, site.node, site.sums, [](const Draw&, uint32_t) {});
   if (classes_ && feature.storage == Storage::kList)
-    classes_->put_rest_at(bag_.place_of(id, feature.absent_bin), places);
+    classes_->put_rest_at(bag_.absent_place(id), places);
   return run_over(places, [&](size_t i) { return tally_.take(places[i]); });
 }
 

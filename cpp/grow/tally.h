@@ -82,7 +82,7 @@ Span<const uint32_t> Tally::add_up(const Bag& bag, FeatureId id, NodeId node, co
     also(draw, place);
   });
   if (feature.storage == Storage::kList) {
-    count = put_rest_at(bag.place_of(id, feature.absent_bin), count,
+    count = put_rest_at(bag.absent_place(id), count,
                         {total.grad, (total.hess << bag.shift()) + total.rows});
   }
   sort_places(count, feature.bins());

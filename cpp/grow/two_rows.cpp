@@ -27,10 +27,14 @@ bool cut_two_rows(const Bag& bag, NodeId node, FeatureId id, PlaceCut& cut,
   const Draw* const draws = bag.draws(node).data();
   uint32_t first = 0;
   uint32_t second = 0;
-  bag.with_places(id, [&](const auto& place_of) {
-    first = place_of(draws[0].row);
-    second = place_of(draws[1].row);
-  });
+  if (const Bag::Column& column = bag.column(id); !column.is_listed()) {
+    first = column.place(draws[0].row);
+    second = column.place(draws[1].row);
+  } else {
+    first = second = bag.absent_place(id);
+    bag.visit(id, node,
+              [&](const Draw& draw, uint32_t place) { (&draw == draws ? first : second) = place; });
+  }
   if (first == second) return false;
   const size_t lower = second < first ? 1 : 0;
   const bool has_gap = std::max(first, second) == bag.gap_place(id);
