@@ -129,9 +129,7 @@ class _Bagging:
         scored = responses if data._rows is None else responses[data._rows]
         weights = ~np.isnan(scored[:, 0]) * (1.0 if data._weights is None else data._weights)
         labels = self._task.encode(data).reshape(len(data), -1)
-        return OutOfBag(
-            responses, _score(labels, np.nan_to_num(scored), weights, is_classes=is_classes)
-        )
+        return OutOfBag(responses, _score(labels, scored, weights, is_classes=is_classes))
 
 
 def _score(labels: Array, responses: Array, weights: Array, *, is_classes: bool) -> float:
@@ -140,7 +138,7 @@ def _score(labels: Array, responses: Array, weights: Array, *, is_classes: bool)
     if np.count_nonzero(weights) < 2:
         return math.nan
     if not is_classes:
-        return float(r2_score(labels, responses, sample_weight=weights))
+        return float(r2_score(labels, np.nan_to_num(responses), sample_weight=weights))
     guesses = (
         responses > 0.5 if responses.shape == labels.shape else responses.argmax(axis=1)[:, None]
     )
