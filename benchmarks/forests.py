@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     shared = {"n_estimators": options.trees, "n_jobs": options.threads, "random_state": 0}
     print(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
 import gradwood as gw
@@ -17,16 +19,18 @@ def main() -> None:
             continue
         data = split(*task.load())
         parts = split(data.X, data.y, seed=1)
-        for objective, settings in LOSSES.items():
+        for preset, (objective, settings) in product(("auto", "plain"), LOSSES.items()):
             model = gw.train(
-                gw.Dataset(parts.X, parts.y), preset="plain", objective=objective, **settings
+                gw.Dataset(parts.X, parts.y), preset=preset, objective=objective, **settings
             )
             model = model.calibrate(gw.Dataset(parts.X_test, parts.y_test))
             low, high = model.predict_interval(data.X_test).T
             covered = np.mean((low <= data.y_test) & (data.y_test <= high))
+            at_ends = np.mean((low == data.y_test) | (data.y_test == high))
             print(
-                f"{name:18}{objective:15}{covered:7.1%} of {len(low):6,} rows, "
-                f"mean width {np.mean(high - low):.4g}"
+                f"{name:18}{preset:7}{objective:15}{covered:7.1%} of {len(low):6,} rows, "
+                f"{at_ends:5.1%} at an end, mean width {np.mean(high - low):.4g}",
+                flush=True,
             )
 
 

@@ -1,4 +1,4 @@
-"""Every benchmark of training and serving speed on one machine, one after another."""
+"""The benchmarks of speed on one machine, and those of losses and intervals, one after another."""
 
 from __future__ import annotations
 
@@ -26,6 +26,9 @@ def main() -> None:
         (portable, ["serving.py", "--workloads", "tall", "deep", "--no-one-row", *quick]),
         ({}, ["linear.py", "speed", *quick]),
         ({}, ["optimizers.py"]),
+        ({}, ["forests.py", *["--trees", "10", "--repeats", "1"] * options.quick]),
+        ({}, ["losses.py"]),
+        ({}, ["intervals.py"]),
     ]:
         print(f"\n== {script}", flush=True)
         command = [sys.executable, str(Path(__file__).with_name(script)), *arguments]

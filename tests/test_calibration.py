@@ -23,6 +23,13 @@ def test_intervals_cover_what_they_promise(name, coverage):
     assert_array_equal(calibrated.predict(X), model.predict(X))
 
 
+def test_labels_that_tie_at_an_end_all_stay_inside():
+    X, y = np.zeros((500, 1)), np.arange(500) % 5 + 1.0
+    model = fit(X, y, objective="quantile", quantiles=[0.05, 0.95]).calibrate(gw.Dataset(X, y))
+    assert_array_equal(model.predict_interval([[0]], 0.7), [[1, 5]])
+    assert_array_equal(model.predict_interval([[0]], 0.5), [[2, 4]])
+
+
 def test_the_width_is_the_conformal_rank_by_weight():
     model = fit([[0], [0]], [[0, 0], [0, 0]])
     misses = np.arange(1, 20)[:, None] * [1, -10]

@@ -67,6 +67,41 @@ def test_nodes_of_every_size_and_width_split_as_scikit_learn_s(classes, least):
     assert_allclose(ours, theirs, atol=1e-9)
 
 
+@pytest.mark.parametrize("indicators", [2, 9, 150])
+@pytest.mark.parametrize("classes", [0, 2, 11])
+def test_indicators_split_as_scikit_learn_s(classes, indicators):
+    rng = np.random.default_rng(classes)
+    levels = rng.permutation([2] * indicators + [3, 5, 9, 10, 200])  # some share a byte
+    X = np.float32(rng.integers(0, levels, (900, len(levels))))
+    y = rng.integers(0, classes, 900) if classes else rng.normal(size=900)
+    weight, params = rng.uniform(0.5, 2, 900), {"min_samples_leaf": 9}
+    if classes:
+        ours = gw.ForestClassifier(**ONE_TREE, **params).fit(X, y, weight).predict_proba(X)
+        theirs = DecisionTreeClassifier(**params).fit(X, y, weight).predict_proba(X)
+    else:
+        ours = gw.ForestRegressor(**ONE_TREE, **params).fit(X, y, weight).predict(X)
+        theirs = DecisionTreeRegressor(**params).fit(X, y, weight).predict(X)
+    assert_allclose(ours, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    "params", [{}, {"colsample_bytree": 0.6}, {"monotone_constraints": {0: 1}}]
+)
+def test_tallies_that_are_handed_down_are_those_of_the_rows(form, params):
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, [900, 400, 3, 5, 12, 30, 30], (6000, 7)).astype(float)
+    X[:, 5:] *= rng.random((6000, 2)) < 0.03
+    X[rng.random(X.shape) < 0.01] = np.nan
+    y = np.nansum(X / np.nanstd(X, axis=0), axis=1) + rng.normal(size=6000)
+    params |= {"colsample_bynode": 1.0, "min_samples_leaf": 20, "categorical": [1, 4]}
+    handed, added = (  # with a limit on the leaves, each node adds up its own rows
+        gw.ForestRegressor(n_estimators=3, max_bin=1000, max_leaves=leaves, **params)
+        for leaves in (None, 10**6)
+    )
+    assert_allclose(handed.fit(form(X), y).predict(X), added.fit(form(X), y).predict(X))
+
+
 @pytest.mark.parametrize("classes", [0, 2, 5])
 @pytest.mark.parametrize("missing", [np.nan, 0])
 def test_sparse_and_dense_copies_give_the_same_forest(classes, missing):
