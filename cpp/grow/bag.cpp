@@ -89,6 +89,7 @@ void Bag::choose_units(const GradientColumn& gradients) {
           std::max(largest, bit_cast<int64_t>(pair.grad / std::max(pair.hess, 1e-300)) & INT64_MAX);
     return largest;
   });
+  // A sum of weights must fit above a count in one word, and suit small_to_double().
   const double heaviest = gradients.summary.hess.largest();
   units_ = {unit_for(2 * bit_cast<double>(largest_residual) * heaviest, std::min(50, 62 - shift_)),
             unit_for(heaviest, std::min(51 - shift_, 62 - 2 * shift_)), true};
@@ -234,7 +235,8 @@ void Bag::divide(const Tree& tree, NodeId parent) {
 
 void Bag::label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels) {
   if (!follows_left_out_) std::fill_n(labels, table_.rows(), 0);
-  // Children come after their parents, so a leaf is the last to claim where its rows begin.
+  // Children come after their parents, so a leaf is the last to claim where its rows begin. An
+  // empty range claims a spare entry. Neither loop has a branch, as most leaves have one row.
   const size_t end = nodes_[0].left_out.end;
   owners_.assign(end + 1, 0);
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {

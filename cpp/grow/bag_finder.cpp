@@ -86,7 +86,7 @@ PlaceCut BagFinder::search(const Site& site) {
   PlaceCut best;
   size_t tried = 0;
   for (size_t next = 0; next < features_.size() && (tried < wanted_ || best.gain == 0);) {
-    std::array<FeatureId, FewRows::kMostFeatures> batch;
+    std::array<FeatureId, FewCuts::kMostFeatures> batch;
     size_t count = 0;
     const size_t goal = std::min(std::max(wanted_, tried + 1), tried + batch.size());
     for (; next < features_.size() && tried < goal; ++next) {

@@ -20,7 +20,8 @@ class ClassSearch {
   // Numbers the classes that the node has, so that small nodes pay for no others.
   void start(const Bag& bag, NodeId node);
 
-  // A feature takes these steps in turn. The first is a visitor that adds a row at its place.
+  // A feature takes these steps in turn: its rows are visited with adder(); if it is listed, those
+  // with no entry are put at their place; best() is asked; and the places are cleared.
   auto adder() {
     return [homes = homes_.data(), shift = shift_](const Draw& draw, uint32_t place) {
       homes[draw.label][size_t{place} * kBlock] +=
@@ -28,7 +29,6 @@ class ClassSearch {
     };
   }
   void put_rest_at(uint32_t place, Span<const uint32_t> places);
-  // `lefts` has the padded running sums of the places. `gaps` are the last one's, if they go left.
   template <class Lanes>
   Cut best(Lanes lanes, Span<const uint32_t> places, RunningSums lefts, const Sums& gaps,
            const Sums& total, const Regulariser& regulariser);
@@ -70,6 +70,8 @@ class ClassSearch {
   Buffer<Block> squares_;                 // for each cut
 };
 
+// `lefts` has the padded running sums of the places. `gaps` are the last one's, if they go left.
+// The loops over lanes are kept apart, since only then does `own` stay in a register.
 template <class Lanes>
 Cut ClassSearch::best(Lanes lanes, Span<const uint32_t> places, RunningSums lefts, const Sums& gaps,
                       const Sums& total, const Regulariser& regulariser) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "simd/dispatch.h"
@@ -15,18 +14,15 @@ constexpr int kWeightSpread = 12;  // the lightest row must keep some bits
 constexpr int64_t kMostLeastRows = 15;
 
 float squared(int32_t value) { return static_cast<float>(value) * static_cast<float>(value); }
+int32_t mask_if(bool holds) { return -static_cast<int32_t>(holds); }
 
 }  // namespace
 
-FewRows::FewRows(const Bag& bag, bool has_classes) : bag_(bag), has_classes_(has_classes) {
-  for (Order& order : orders_) std::iota(order.places.begin() + kMost, order.places.end(), 0);
-}
-
 bool FewRows::start(const Site& site, const Regulariser& regulariser) {
-  draws_ = bag_.draws(node_ = site.node);
-  word_ = SIZE_MAX;
+  draws_ = bag_.draws(site.node);
   if (draws_.size() > kMost || regulariser.min_rows() > kMostLeastRows || !site.directions.empty())
     return false;
+  cuts_.start(site.node);
   return has_classes_ ? restate<true>(site, regulariser) : restate<false>(site, regulariser);
 }
 
@@ -48,11 +44,9 @@ bool FewRows::restate(const Site& site, const Regulariser& regulariser) {
   int32_t total = 0;  // of the class in hand
   int64_t squares = 0;
   uint64_t ends = uint64_t{1} << last;
-  rows_.fill(draws[0].row);
   for (size_t row = 0; row <= last; ++row) {
     const Sums sums = draws[row].sums.unpacked(shift);
     const auto weight = static_cast<int32_t>(sums.hess >> dropped);
-    rows_[row] = draws[row].row;
     size += sizes_[row] =
         (weight << count_bits) + static_cast<int32_t>(std::min(sums.rows, least_rows));
     lightest = std::min(lightest, sums.hess);
@@ -88,169 +82,89 @@ bool FewRows::restate(const Site& site, const Regulariser& regulariser) {
   return true;
 }
 
-void FewRows::read_flag(FeatureId id, Order& order) {
-  const Flags& flags = bag_.flags();
-  const size_t count = draws_.size();
-  if (std::exchange(word_, flags.word_of(id)) != word_) {
-    const uint64_t* const words = flags.words() + word_;
-    const size_t width = flags.words_per_row();
-    uint64_t varying = 0;
-    for (size_t first = 0; first < count; first += kLanes) {
-      for (size_t row = first; row < first + kLanes; ++row) {
-        words_[row] = words[rows_[row] * width];
-        varying |= words_[row] ^ words_[0];
-      }
-    }
-    varying_ = varying;
-  }
-  const uint32_t bit = flags.bit_of(id);
-  for (size_t first = 0; first < count; first += kLanes)
-    for_lanes([&](size_t lane) {
-      order.places[first + lane] = static_cast<int32_t>(words_[first + lane] >> bit & 1U);
-    });
-  order.feature = id;
-  order.varies = (varying_ >> bit & 1U) != 0;
-  order.is_short = true;
-}
-
-void FewRows::read(FeatureId id, Order& order) const {
-  uint32_t in_any = 0;
-  uint32_t in_all = UINT32_MAX;
-  const auto copy = [&, count = draws_.size()](const auto& place_at) {
-    for (size_t first = 0; first < count; first += kLanes) {
-      for (size_t lane = 0; lane < kLanes; ++lane) {
-        const uint32_t place = place_at(first + lane);
-        order.places[first + lane] = static_cast<int32_t>(place);
-        in_any |= place;
-        in_all &= place;
-      }
-    }
-  };
-  if (const Bag::Column column = bag_.column(id); !column.is_listed()) {
-    copy([&](size_t row) { return column.place(rows_[row]); });
-  } else {
-    const size_t count = draws_.size();
-    std::array<uint32_t, kMost> listed;
-    std::fill_n(listed.begin(), count, bag_.absent_place(id));
-    bag_.visit(id, node_, [&](const Draw& draw, uint32_t place) {
-      listed[static_cast<size_t>(&draw - draws_.data())] = place;
-    });
-    copy([&](size_t row) { return listed[std::min(row, count - 1)]; });
-  }
-  order.feature = id;
-  order.varies = in_any != in_all;
-  order.is_short = in_any <= kLanes;
-}
-
-// Cuts are tried after the rows' own places, or after all of a feature's if one trial holds them.
-// All the trials that an order may need are written, so that their number takes no branch.
-size_t FewRows::list_trials(Span<const FeatureId> features) {
-  for (size_t i = 0; i < features.size(); ++i) {
-    const FeatureId id = features[i];
-    bag_.flags().has(id) ? read_flag(id, orders_[2 * i]) : read(id, orders_[2 * i]);
-  }
-  const size_t vectors = ceil_div(draws_.size(), kLanes);
-  size_t count = 0;
-  const auto list = [&](const Order& order) {
-    const size_t is_short = order.is_short ? 1 : 0;
-    for (size_t i = 0; i < kMost / kLanes; ++i)
-      trials_[count + i] = {&order, kMost * is_short + i * kLanes};
-    count += (order.varies ? 1 : 0) * (vectors - is_short * (vectors - 1));
-  };
-  for (size_t i = 0; i < features.size(); ++i) {
-    const Order& order = orders_[2 * i];
-    list(order);
-    const auto gap = static_cast<int32_t>(bag_.gap_place(order.feature));
-    const int32_t* const places = order.places.data();
-    if (gap < 0 || std::count(places, places + vectors * kLanes, gap) == 0) continue;
-    Order& gaps_first = orders_[2 * i + 1] = order;
-    std::replace(gaps_first.places.begin(), gaps_first.places.begin() + kMost, gap, -1);
-    list(gaps_first);
-  }
-  std::fill_n(&trials_[count], kMostTogether - 1, Trial{orders_.data(), 0});
-  return count;
-}
-
-// A side's score is the sum of the squares of its classes' amounts, over its weight. Ties go to the
-// cut that was listed first.
-template <bool kHasClasses>
-FewRows::Winner FewRows::find_winner(size_t trials) const {
-  constexpr size_t kTogether = kHasClasses ? kMostTogether : 2;  // as the registers allow
-  struct Side {                                                  // the right one
+// Calls use(trial, lane, score) for each cut of several trials. A side's score is the sum of the
+// squares of its classes' amounts, over its weight. It comes as the bits of a float, or as 0 for a
+// cut that is not allowed.
+template <bool kHasClasses, size_t kTrials, class Use>
+void FewRows::score_cuts(const Trial* trials, const Use& use) const {
+  struct Side {  // the right one
     Lanes<int32_t> size;
     Lanes<int32_t> amount;  // of the class in hand
     Lanes<float> squares;
     Lanes<float> others_squares;
   };
+  std::array<Side, kTrials> sides;
+  const auto for_cuts = [&](const auto& step) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kTrials; ++i) for_lanes([&](size_t lane) { step(i, sides[i], lane); });
+  };
+#pragma GCC unroll 4
+  for (Side& side : sides) {  // all at once would take a slow string instruction
+    side.size = side.amount = {};
+    side.squares = side.others_squares = {};
+  }
   const int bits = count_bits_;
-  Lanes<int32_t> scores{};  // the bits of floats
-  Lanes<int32_t> winners{};
-  for (size_t first = 0; first < trials; first += kTogether) {
-    std::array<Side, kTogether> sides;
-    const auto for_cuts = [&](const auto& step) {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < kTogether; ++i)
-        for_lanes([&](size_t lane) { step(first + i, sides[i], lane); });
-    };
-#pragma GCC unroll 4
-    for (Side& side : sides) {
-      side.size = side.amount = {};
-      side.squares = side.others_squares = {};
-    }
-    size_t row = 0;
-    for (uint64_t ends = class_ends_; ends != 0; ends &= ends - 1) {
-      for (const size_t end = lowest_bit(ends); row <= end; ++row) {
-        for_cuts(
-            [&, amount = amounts_[row], size = sizes_[row]](size_t trial, Side& side, size_t lane) {
-              const auto& places = trials_[trial].order->places;
-              const int32_t is_right =
-                  -static_cast<int32_t>(places[row] > places[trials_[trial].first + lane]);
-              side.amount[lane] += (kHasClasses ? size : amount) & is_right;
-              if constexpr (!kHasClasses) side.size[lane] += size & is_right;
-            });
-      }
-      for_cuts([&, total = totals_[row - 1]](size_t, Side& side, size_t lane) {
-        int32_t amount = std::exchange(side.amount[lane], 0);
-        if constexpr (kHasClasses) {
-          side.size[lane] += amount;
-          amount >>= bits;
-        }
-        side.squares[lane] += squared(amount);
-        side.others_squares[lane] += squared(total - amount);
+  size_t row = 0;
+  for (uint64_t ends = class_ends_; ends != 0; ends = kHasClasses ? ends & (ends - 1) : 0) {
+    for (const size_t end = lowest_bit(ends); row <= end; ++row) {
+      for_cuts([&, amount = amounts_[row], size = sizes_[row]](size_t i, Side& side, size_t lane) {
+        const auto& places = trials[i].order->places;
+        const int32_t is_right = mask_if(places[row] > places[trials[i].first + lane]);
+        side.amount[lane] += (kHasClasses ? size : amount) & is_right;
+        if constexpr (!kHasClasses) side.size[lane] += size & is_right;
       });
-      if constexpr (!kHasClasses) break;
     }
-    for_cuts([&, all = size_, least = least_rows_](size_t trial, Side& side, size_t lane) {
-      const int32_t size = side.size[lane];
-      const int32_t mask = (1 << bits) - 1;
-      const auto weight = static_cast<float>(size >> bits);
-      const auto other = static_cast<float>((all - size) >> bits);
-      const float score =
-          (side.squares[lane] * other + side.others_squares[lane] * weight) / (weight * other);
-      const int32_t key =
-          bit_cast<int32_t>(score) &
-          -static_cast<int32_t>(std::min(size & mask, (all - size) & mask) >= least);
-      const int32_t wins = -static_cast<int32_t>(key > scores[lane]);
-      winners[lane] =
-          (winners[lane] & ~wins) | (static_cast<int32_t>(trial * kLanes + lane) & wins);
-      scores[lane] = std::max(scores[lane], key);
+    for_cuts([&, total = totals_[row - 1]](size_t, Side& side, size_t lane) {
+      int32_t amount = std::exchange(side.amount[lane], 0);
+      if constexpr (kHasClasses) {
+        side.size[lane] += amount;
+        amount >>= bits;
+      }
+      side.squares[lane] += squared(amount);
+      side.others_squares[lane] += squared(total - amount);
+    });
+  }
+  for_cuts([&, all = size_, least = least_rows_](size_t i, Side& side, size_t lane) {
+    const int32_t size = side.size[lane];
+    const int32_t mask = (1 << bits) - 1;
+    const auto weight = static_cast<float>(size >> bits);
+    const auto other = static_cast<float>((all - size) >> bits);
+    const float score =
+        (side.squares[lane] * other + side.others_squares[lane] * weight) / (weight * other);
+    const int32_t rows = std::min(size & mask, (all - size) & mask);
+    use(i, lane, bit_cast<int32_t>(score) & mask_if(rows >= least));
+  });
+}
+
+// Ties go to the cut that was listed first.
+template <bool kHasClasses>
+FewRows::Winner FewRows::find_winner(Span<const Trial> trials) const {
+  constexpr size_t kTogether = kHasClasses ? 4 : 2;  // as the registers allow
+  static_assert(kTogether <= 1 + FewCuts::kSpareTrials);
+  Lanes<int32_t> scores{};
+  Lanes<int32_t> cuts{};
+  for (size_t first = 0; first < trials.size(); first += kTogether) {
+    score_cuts<kHasClasses, kTogether>(&trials[first], [&](size_t i, size_t lane, int32_t score) {
+      const int32_t wins = mask_if(score > scores[lane]);
+      cuts[lane] =
+          (cuts[lane] & ~wins) | (static_cast<int32_t>((first + i) * kLanes + lane) & wins);
+      scores[lane] = std::max(scores[lane], score);
     });
   }
   int32_t score = 0;
   for_lanes([&](size_t lane) { score = std::max(score, scores[lane]); });
   uint32_t cut = UINT32_MAX;
   for_lanes([&](size_t lane) {
-    cut = std::min(
-        cut, static_cast<uint32_t>(winners[lane] | -static_cast<int32_t>(scores[lane] < score)));
+    cut = std::min(cut, static_cast<uint32_t>(cuts[lane] | mask_if(scores[lane] < score)));
   });
-  const auto [order, first] = trials_[cut / kLanes];
+  const auto [order, first] = trials[cut / kLanes];
   return {bit_cast<float>(score), order, order->places[first + cut % kLanes]};
 }
 
 void FewRows::search(Span<const FeatureId> features, PlaceCut& best,
                      std::vector<uint32_t>& occupied) {
-  const size_t trials = list_trials(features);
-  if (trials == 0) return;
+  const Span<const Trial> trials = cuts_.list(features);
+  if (trials.empty()) return;
   const Winner winner = dispatch(
       [&](auto) { return has_classes_ ? find_winner<true>(trials) : find_winner<false>(trials); });
   const float rise = winner.score - unsplit_;

@@ -1,7 +1,6 @@
 // The best cut of a node with few rows, without sorting them: one side of the cut after a place is
 // the sum of the rows above that place. That is quadratic, but tries eight cuts at once in the
-// lanes of a vector. Such a node's time goes on loops whose length is hard to guess, so most run
-// over whole vectors of rows.
+// lanes of a vector.
 //
 // The node's sums are first restated in 32 bits, about its own mean. So cuts whose gains agree to
 // six digits may tie.
@@ -11,6 +10,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "grow/few_cuts.h"
 #include "grow/place_cut.h"
 #include "simd/lanes.h"
 
@@ -18,10 +18,9 @@ namespace gradwood {
 
 class FewRows {
  public:
-  static constexpr size_t kMost = 48;
-  static constexpr size_t kMostFeatures = 16;
+  static constexpr size_t kMost = FewCuts::kMostRows;
 
-  FewRows(const Bag& bag, bool has_classes);
+  FewRows(const Bag& bag, bool has_classes) : bag_(bag), has_classes_(has_classes), cuts_(bag) {}
 
   // Returns false for a node that cannot be searched this way.
   bool start(const Site& site, const Regulariser& regulariser);
@@ -30,25 +29,10 @@ class FewRows {
   void search(Span<const FeatureId> features, PlaceCut& best, std::vector<uint32_t>& occupied);
 
  private:
-  static constexpr size_t kMostTogether = 4;  // trials, which share the loop over the rows
-
+  using Order = FewCuts::Order;
+  using Trial = FewCuts::Trial;
   template <class Value>
   using Lanes = std::array<Value, kLanes>;
-
-  // A feature's place in each row, and then the places 0 to 7. A feature with gaps has a second
-  // order, in which they are at −1.
-  struct Order {
-    std::array<int32_t, kMost + kLanes> places;
-    FeatureId feature;
-    bool varies;
-    bool is_short;  // whether no place is above 8
-  };
-
-  // The cuts after eight of an order's places.
-  struct Trial {
-    const Order* order;
-    size_t first;
-  };
 
   struct Winner {
     float score;
@@ -58,20 +42,18 @@ class FewRows {
 
   template <bool kHasClasses>
   bool restate(const Site& site, const Regulariser& regulariser);
-  void read_flag(FeatureId id, Order& order);
-  void read(FeatureId id, Order& order) const;
-  size_t list_trials(Span<const FeatureId> features);
+  template <bool kHasClasses, size_t kTrials, class Use>
+  void score_cuts(const Trial* trials, const Use& use) const;
   template <bool kHasClasses>
-  Winner find_winner(size_t trials) const;
+  Winner find_winner(Span<const Trial> trials) const;
   PlaceCut cut_after(int32_t last, const Order& order, std::vector<uint32_t>& occupied) const;
 
   const Bag& bag_;
   const bool has_classes_;
-  NodeId node_ = 0;
+  FewCuts cuts_;
   Span<const Draw> draws_;
 
   // For each row. The rows of a class lie together, and without classes all are of one.
-  std::array<RowId, kMost> rows_{};       // the first is repeated after the last
   std::array<int32_t, kMost> sizes_{};    // the weight, above some bits of row count
   std::array<int32_t, kMost> amounts_{};  // the gradient; for classes the weight stands in for it
   std::array<int32_t, kMost> totals_{};   // at a class's last row, its amount
@@ -81,13 +63,6 @@ class FewRows {
   int32_t size_ = 0;      // of all the rows
   float unsplit_ = 0;     // the node's own score
   double per_score_ = 0;  // the gain that a score of 1 stands for
-
-  size_t word_ = SIZE_MAX;  // of flags, which was last read
-  std::array<uint64_t, kMost> words_{};
-  uint64_t varying_ = 0;  // the bits in which those differ
-
-  std::array<Order, 2 * kMostFeatures> orders_{};
-  std::array<Trial, 2 * kMostFeatures * kMost / kLanes + kMostTogether> trials_{};
 };
 
 }  // namespace gradwood

@@ -21,8 +21,7 @@ struct FlagSums {
   OfFlags<int64_t> hess_and_rows;
 };
 
-// Gradients are added up only `kWithGradients`. after_row(draw, hess_and_rows) sees the running
-// sums.
+// after_row(draw, hess_and_rows) sees the running sums.
 template <bool kWithGradients, class AfterRow>
 FlagSums add_up_flags(const Flags& flags, const OfFlags<FeatureId>& ids, Span<const Draw> draws,
                       const AfterRow& after_row) {

@@ -38,8 +38,7 @@ class Tally {
 
   const Layout& layout_;
   std::vector<PackedSums> cells_;
-  // Among few bins, neighbouring rows often share one. With a sum each, neither waits for the
-  // other.
+  // Among few bins, neighbouring rows often share one. With a sum each, neither has to wait.
   std::array<std::array<PackedSums, kCopies>, kFewBins> copies_{};
   std::vector<uint32_t> places_;
   std::vector<uint64_t> bits_;
