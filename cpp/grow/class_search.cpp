@@ -47,8 +47,8 @@ void ClassSearch::start(const Bag& bag, NodeId node) {
 
 void ClassSearch::put_rest_at(uint32_t place, Span<const uint32_t> places) {
   for (size_t rank = 0; rank < count_; ++rank) {
-    double* const home = homes_[labels_[rank]];
-    double rest = totals_[rank / kBlock][rank % kBlock];
+    int64_t* const home = homes_[labels_[rank]];
+    auto rest = static_cast<int64_t>(totals_[rank / kBlock][rank % kBlock]);
     for (const size_t other : places) rest -= home[other * kBlock];
     home[size_t{place} * kBlock] += rest;
   }
@@ -56,7 +56,7 @@ void ClassSearch::put_rest_at(uint32_t place, Span<const uint32_t> places) {
 
 void ClassSearch::clear(Span<const uint32_t> places) {
   for (size_t block = 0; block < blocks(); ++block) {
-    double* const cells = &cells_[block * bins_ * kBlock];
+    int64_t* const cells = &cells_[block * bins_ * kBlock];
     for (const size_t place : places) std::fill_n(cells + place * kBlock, kBlock, 0);
   }
 }

@@ -24,8 +24,7 @@ class ClassSearch {
   // with no entry are put at their place; best() is asked; and the places are cleared.
   auto adder() {
     return [homes = homes_.data(), shift = shift_](const Draw& draw, uint32_t place) {
-      homes[draw.label][size_t{place} * kBlock] +=
-          static_cast<double>(draw.sums.hess_and_rows >> shift);
+      homes[draw.label][size_t{place} * kBlock] += draw.sums.hess_and_rows >> shift;
     };
   }
   void put_rest_at(uint32_t place, Span<const uint32_t> places);
@@ -40,7 +39,7 @@ class ClassSearch {
                                  const Regulariser& regulariser) const;
 
  private:
-  // The weights of as many classes as fill a vector. They are whole numbers, and so exact.
+  // A number for each of as many classes as fill a vector.
   static constexpr uint32_t kBlock = 4;
   using Block = std::array<double, kBlock>;
 
@@ -64,9 +63,9 @@ class ClassSearch {
   size_t count_ = 0;                      // of the node's classes
   std::vector<uint32_t> labels_;          // of those, in the order of their rows
   std::vector<Block> totals_;             // their weights
-  std::vector<double*> homes_;            // each class's cell at place 0
+  std::vector<int64_t*> homes_;           // each class's cell at place 0
   std::vector<OfFlags<int64_t>> so_far_;  // running weights, after each class
-  Buffer<double> cells_;                  // for each block and place, and all zero between features
+  Buffer<int64_t> cells_;                 // for each block and place, and all zero between features
   Buffer<Block> squares_;                 // for each cut
 };
 
@@ -81,19 +80,19 @@ Cut ClassSearch::best(Lanes lanes, Span<const uint32_t> places, RunningSums left
   Block* __restrict const squares = squares_.data();
   std::fill_n(squares, padded, Block{});
   for (size_t block = 0; block < blocks(); ++block) {
-    const double* const cells = &cells_[block * bins_ * kBlock];
+    const int64_t* const cells = &cells_[block * bins_ * kBlock];
     const Block in_all = totals_[block];
-    Block own;
-    for_lanes<kBlock>([&, share = gaps.empty() ? 0.0 : 1.0,
+    std::array<int64_t, kBlock> own;
+    for_lanes<kBlock>([&, mask = gaps.empty() ? 0 : int64_t{-1},
                        last = cells + size_t{places[count - 1]} * kBlock](size_t lane) {
-      own[lane] = share * last[lane];
+      own[lane] = last[lane] & mask;
     });
     for (size_t i = 0; i < count; ++i) {
       const auto left = static_cast<double>(lefts.hess[i] + gaps.hess);
       for_lanes<kBlock>(
           [&, cell = cells + size_t{places[i]} * kBlock](size_t lane) { own[lane] += cell[lane]; });
       for_lanes<kBlock>([&](size_t lane) {
-        const double excess = own[lane] * whole - in_all[lane] * left;
+        const double excess = small_to_double(own[lane]) * whole - in_all[lane] * left;
         squares[i][lane] += excess * excess;
       });
     }
