@@ -19,6 +19,9 @@ TABLES = TASKS | {
     "made_numbers": Task("regression", "synthetic", lambda: synthetic.regression(60_000, 28)),
     "made_classes": Task("binary", "synthetic", lambda: synthetic.binary(60_000, 28)),
     "made_7_classes": Task("multiclass", "synthetic", lambda: synthetic.multiclass(60_000, 54, 7)),
+    "made_26_classes": Task(
+        "multiclass", "synthetic", lambda: synthetic.multiclass(60_000, 54, 26)
+    ),
 }
 
 
