@@ -194,6 +194,27 @@ def test_hard_voting_counts_whole_votes(cuts):
     assert abs(soft - soft.round()).max() > 0.1
 
 
+@pytest.mark.parametrize("voting", ["soft", "hard"])
+def test_pure_and_mixed_leaves_hold_the_shares_of_their_rows(voting):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 20, (600, 2)), rng.integers(0, 7, 600)  # equal rows make mixed leaves
+    weight = rng.choice([0.5, 1.5], 600)
+    forest = gw.ForestClassifier(**ONE_TREE, voting=voting).fit(X, y, weight)
+    leaves = forest.model_.predict(X, "leaf")[:, 0]
+    sums = (leaves[:, None] == leaves) @ (np.eye(7)[y] * weight[:, None])
+    assert 0.1 < np.mean((sums > 0).sum(axis=1) == 1) < 0.9
+    if voting == "hard":
+        sums = sums == sums.max(axis=1, keepdims=True)
+    assert_allclose(forest.predict_proba(X), sums / sums.sum(axis=1, keepdims=True))
+
+
+def test_a_node_takes_no_more_room_for_many_classes():
+    X, _ = numbers(3000)
+    forest = gw.ForestClassifier(**ONE_TREE).fit(X, np.arange(3000) % 40)
+    engine = forest.model_._engine
+    assert len(engine.to_bytes()) < 60 * len(engine.forest.tree(0)["left"])
+
+
 def test_a_column_of_unique_ids_does_little_harm():
     X, y = numbers(4000)
     frame = pd.DataFrame(X).assign(id=np.arange(4000).astype(str))

@@ -43,9 +43,13 @@ def test_a_model_comes_back_whole(model, tmp_path):
         assert_array_equal(copy.predict(frame, "label"), model.predict(frame, "label"))
 
 
-@pytest.mark.parametrize("name", ["1-trees", "1-linear", "1-forest", "1-intervals"])
-def test_format_1_opens(name):
+@pytest.mark.parametrize("name", ["1-trees", "1-linear", "1-forest", "1-intervals", "2-forest"])
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_every_format_opens(name, saved_again, tmp_path):
     model = gw.load(FORMATS / f"{name}.gw")
+    if saved_again:
+        model.save(tmp_path / "m.gw")
+        model = gw.load(tmp_path / "m.gw")
     expected = pd.read_csv(FORMATS / f"{name}.csv", parse_dates=["day"], dtype=str)
     frame = expected.assign(size=expected["size"].astype(float), open=expected["open"] == "True")
     predict = model.predict_interval if model.classes is None else model.predict
@@ -82,6 +86,20 @@ def test_damage_behind_a_right_checksum_gives_an_error_or_a_usable_model(saved):
         else:
             assert engine.predict(table, None, 3, True, 1).shape == (3, 1)
     assert refused > 100
+
+
+def test_a_node_s_values_must_lie_in_its_tree():
+    data = bytearray(
+        gw.ForestClassifier(n_estimators=1, bootstrap=False)
+        .fit([[0], [1], [2]], [0, 1, 2])
+        .model_._engine.to_bytes()
+    )
+    root = data.index(b"node.value_row") + len("node.value_row") + 9  # past the type and count
+    data[root] = 3  # the last of a row of zeros and one for each class
+    gw._core.Model.from_bytes(resealed(data))
+    data[root] = 4
+    with pytest.raises(ValueError, match="values do not match its nodes"):
+        gw._core.Model.from_bytes(resealed(data))
 
 
 def test_a_newer_or_foreign_file_says_so(saved, tmp_path):

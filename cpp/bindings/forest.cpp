@@ -24,11 +24,23 @@ void for_fields(const Visit& visit) {
   visit("missing_left", &Node::missing_left);
 }
 
+// A wide tree's values, with a row for each node.
+std::vector<double> values_by_node(const Forest& forest, const Tree& tree) {
+  std::vector<double> values;
+  if (!tree.is_wide()) return values;
+  values.reserve(tree.nodes.size() * forest.outputs());
+  for (const Node& node : tree.nodes) {
+    const double* row = forest.value_row(tree, node.value_row);
+    values.insert(values.end(), row, row + forest.outputs());
+  }
+  return values;
+}
+
 // A tree as an array for each field. Its categories are a view, since they may be shared and many.
 py::dict tree_fields(const Forest& forest, size_t index) {
   const Tree& tree = forest.trees.at(index);
   py::dict fields(py::arg("output") = tree.output, py::arg("round") = tree.round,
-                  py::arg("all_values") = to_array(tree.all_values));
+                  py::arg("all_values") = to_array(values_by_node(forest, tree)));
   for_fields([&](const char* name, auto member) {
     Array<std::decay_t<decltype(Node().*member)>> array(
         static_cast<py::ssize_t>(tree.nodes.size()));
@@ -61,6 +73,9 @@ void add_tree(Forest& forest, const py::dict& fields) {
   const Array<double> values(fields["all_values"]);
   tree.categories->assign(view(codes).begin(), view(codes).end());
   tree.all_values.assign(view(values).begin(), view(values).end());
+  if (tree.is_wide() && tree.all_values.size() != tree.nodes.size() * forest.outputs())
+    fail("a tree needs one value for each node and output");
+  tree.give_each_node_a_value_row();
   forest.trees.push_back(std::move(tree));
 }
 

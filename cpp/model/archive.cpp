@@ -125,6 +125,8 @@ ArchiveReader::ArchiveReader(std::string_view bytes) {
     const auto type = take_number<uint8_t>(body);
     arrays_[name] = {type, take(body, take_number<uint64_t>(body), value_size(type))};
   }
+  bytes.remove_prefix(kMagic.size());
+  version_ = take_number<uint32_t>(bytes);
 }
 
 std::string_view ArchiveReader::find(const std::string& name, uint8_t type) const {

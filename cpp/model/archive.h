@@ -19,7 +19,7 @@
 
 namespace gradwood {
 
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 constexpr size_t kEnvelopeSize = 24;  // the header and the checksum
 
@@ -54,6 +54,8 @@ class ArchiveReader {
   // Checks the envelope. `bytes` must outlive the reader.
   explicit ArchiveReader(std::string_view bytes);
 
+  uint32_t version() const { return version_; }
+
   template <class T>
   std::vector<T> get(const std::string& name) const {
     if constexpr (std::is_same_v<T, std::string>) {
@@ -76,6 +78,7 @@ class ArchiveReader {
   std::vector<std::string> get_texts(const std::string& name) const;
 
   std::map<std::string_view, Array> arrays_;
+  uint32_t version_ = 0;
 };
 
 }  // namespace gradwood

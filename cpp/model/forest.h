@@ -26,8 +26,12 @@ struct Forest {
   Range outputs_of(const Tree& tree) const {
     return tree.is_wide() ? Range{0, outputs()} : Range{tree.output, size_t{tree.output} + 1};
   }
-  const double& value(const Tree& tree, NodeId node, size_t output) const {
-    return tree.is_wide() ? tree.all_values[node * outputs() + output] : tree.nodes[node].value;
+  double value(const Tree& tree, NodeId node, size_t output) const {
+    return tree.is_wide() ? value_row(tree, tree.nodes[node].value_row)[output]
+                          : tree.nodes[node].value;
+  }
+  const double* value_row(const Tree& tree, size_t row) const {
+    return &tree.all_values[row * outputs()];
   }
 
   // Multiplies what the trees add to each margin.

@@ -74,6 +74,14 @@ void validate_tree(const Tree& tree, const Schema& schema, CheckedSets& checked)
   }
 }
 
+void validate_value_rows(const Tree& tree, size_t outputs) {
+  const size_t rows = tree.all_values.size() / outputs;
+  require(tree.all_values.size() % outputs == 0, "a tree's values do not match its outputs");
+  require(all_finite(tree.all_values), "a leaf value is not finite");
+  for (const Node& node : tree.nodes)
+    require(node.value_row < rows, "a tree's values do not match its nodes");
+}
+
 void validate_linear(const Model& model) {
   require(model.forest.trees.empty(), "it has both trees and coefficients");
   require(model.coefficients.size() == Terms(model.schema).count * model.forest.outputs(),
@@ -101,9 +109,7 @@ void validate(const Model& model, const Workers& workers) {
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
     require(index == 0 || tree.round >= forest.trees[index - 1].round,
             "its trees are out of order");
-    require(!tree.is_wide() || tree.all_values.size() == tree.nodes.size() * forest.outputs(),
-            "a tree's values do not match its nodes");
-    require(all_finite(tree.all_values), "a leaf value is not finite");
+    if (tree.is_wide()) validate_value_rows(tree, forest.outputs());
     validate_tree(tree, model.schema, checked[worker]);
   });
 }

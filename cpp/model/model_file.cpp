@@ -24,6 +24,8 @@ using Codes = decltype(Tree::categories);
 
 class Saver {
  public:
+  static bool has_value_rows() { return true; }
+
   template <class T>
   void field(Name name, const T& value) {
     const auto [place, is_new] = places_.try_emplace(name, arrays_.size());
@@ -67,6 +69,9 @@ class Saver {
 class Loader {
  public:
   explicit Loader(std::string_view bytes) : archive_(bytes) {}
+
+  // In version 1, a wide tree has a row of values for each node in turn.
+  bool has_value_rows() const { return archive_.version() >= 2; }
 
   template <class T>
   void field(Name name, T& value) {
@@ -128,6 +133,7 @@ void transfer_tree(File& file, TreeRef& tree) {
   file.list("tree.all_values", tree.all_values, [&](auto& value) { file.field("value", value); });
   file.list("tree.nodes", tree.nodes, [&](auto& node) {
     file.field("node.value", node.value);
+    if (tree.is_wide() && file.has_value_rows()) file.field("node.value_row", node.value_row);
     file.field("node.cover", node.cover);
     file.field("node.left", node.left);
     if (node.is_leaf()) return;
@@ -172,6 +178,9 @@ Model deserialise(std::string_view bytes) {
   Loader file(bytes);
   Model model;
   transfer(file, model);
+  if (!file.has_value_rows()) {
+    for (Tree& tree : model.forest.trees) tree.give_each_node_a_value_row();
+  }
   validate(model);
   return model;
 }

@@ -22,6 +22,7 @@ struct Node {
   NodeId left = 0;  // 0 in a leaf
   uint32_t first_category = 0;
   uint32_t category_count = 0;  // 0 in a split by threshold
+  uint32_t value_row = 0;       // in a wide tree, its row of all_values
   bool missing_left = false;
 
   bool is_leaf() const { return left == 0; }
@@ -50,10 +51,15 @@ struct Tree {
   // themselves.
   std::shared_ptr<std::vector<uint32_t>> categories = std::make_shared<std::vector<uint32_t>>();
 
-  // Empty, unless the tree adds to every margin at once: then these, node by node, are its values.
+  // Empty, unless the tree is wide and adds to every margin at once. Then these are its values, in
+  // rows of one for each margin. Nodes may share a row.
   std::vector<double> all_values;
 
   bool is_wide() const { return !all_values.empty(); }
+
+  void give_each_node_a_value_row() {
+    for (NodeId id = 0; id < nodes.size(); ++id) nodes[id].value_row = id;
+  }
 
   Span<const uint32_t> left_categories(const Node& node) const {
     return {categories->data() + node.first_category, node.category_count};

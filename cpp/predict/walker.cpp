@@ -36,7 +36,8 @@ Walker::Walker(const Forest& forest, const UsedFeatures& used) : forest_(forest)
     roots_.push_back({first, depth_of(tree), tree.output & kLow28Bits, tree.is_wide()});
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) {
-        steps_.push_back({node.value, static_cast<uint32_t>(steps_.size()),
+        steps_.push_back({tree.is_wide() ? node.value_row : node.value,
+                          static_cast<uint32_t>(steps_.size()),
                           static_cast<int32_t>(2 * used.ids.size())});
         continue;
       }
@@ -116,9 +117,14 @@ void Walker::walk(Range rows, size_t trees, Scratch& scratch, const Visit& visit
 
 inline void Walker::add_leaf(size_t tree, uint32_t end, size_t row, Planes<double>& margins) const {
   const Root root = roots_[tree];
-  if (!root.is_wide) margins[root.output][row] += steps_[end].number;
-  for (size_t output = 0; root.is_wide && output < margins.outputs(); ++output)
-    margins[output][row] += forest_.value(forest_.trees[tree], end - root.step, output);
+  const double number = steps_[end].number;
+  if (root.is_wide) {
+    const double* values = forest_.value_row(forest_.trees[tree], static_cast<uint32_t>(number));
+    for (size_t output = 0; output < margins.outputs(); ++output)
+      margins[output][row] += values[output];
+  } else {
+    margins[root.output][row] += number;
+  }
 }
 
 // Takes one row through some trees at once, and returns the steps at which it ends.

@@ -42,7 +42,7 @@ class Walker {
   // A node, in a quarter of a cache line. A leaf tests the tile's column of gaps and leads to
   // itself.
   struct Step {
-    double number;  // a threshold, a place in sets_, or a leaf's value
+    double number;  // a threshold, a place in sets_, or a leaf's value or value_row
     uint32_t left;
     int32_t slot;  // twice the feature's position, plus 1 if gaps go right; inverted for a set
   };

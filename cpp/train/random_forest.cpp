@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "grow/bag_learner.h"
@@ -10,11 +9,17 @@
 #include "objective/intercept.h"
 #include "objective/pointwise.h"
 #include "objective/robust.h"
+#include "train/class_shares.h"
 
 namespace gradwood {
 namespace {
 
 struct Cancelled {};
+
+// For two classes. If they tie, they share the vote.
+void round_to_votes(Tree& tree) {
+  for (Node& node : tree.nodes) node.value = node.value == 0.5 ? 0.5 : std::round(node.value);
+}
 
 }  // namespace
 
@@ -116,7 +121,11 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   tree.round = static_cast<uint32_t>(round);
   tree.output = static_cast<uint32_t>(column);
   hold_monotone(tree, tree_params_.directions);
-  if (params_.classes > 0) set_class_values(tree, grower);
+  if (params_.classes == 2 && params_.votes) round_to_votes(tree);
+  if (params_.classes > 2) {
+    set_class_shares(tree, params_.classes, params_.votes, grower.learner->leaves(), labels,
+                     grower.weights);
+  }
   if (!params_.scores_left_out) return grown;
   const NodeId* leaves = grower.learner->leaves();
   grown.left_out.resize(
@@ -126,32 +135,6 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
     grown.left_out[count] = {row, leaves[row]};
   grown.left_out.pop_back();
   return grown;
-}
-
-// Classes that tie share the vote.
-void RandomForest::set_class_values(Tree& tree, const Grower& grower) const {
-  const size_t classes = params_.classes;
-  if (classes == 2) {
-    for (Node& node : tree.nodes) {
-      if (params_.votes) node.value = node.value == 0.5 ? 0.5 : std::round(node.value);
-    }
-    return;
-  }
-  tree.all_values.resize(tree.nodes.size() * classes);
-  const NodeId* leaves = grower.learner->leaves();
-  for (size_t row = 0; row < targets_.rows(); ++row)
-    tree.all_values[leaves[row] * classes + static_cast<size_t>(targets_.labels[row])] +=
-        grower.weights[row];
-  for (size_t id = 0; id < tree.nodes.size(); ++id) {
-    if (!tree.nodes[id].is_leaf()) continue;
-    const Span<double> values(&tree.all_values[id * classes], classes);
-    if (params_.votes) {
-      const double most = *std::max_element(values.begin(), values.end());
-      for (double& value : values) value = value == most ? 1 : 0;
-    }
-    const double total = std::accumulate(values.begin(), values.end(), 0.0);
-    for (double& value : values) value /= total;
-  }
 }
 
 void RandomForest::add_rounds(size_t count) {
@@ -185,8 +168,8 @@ void RandomForest::add_left_out(Span<const Grown> batch) {
           for (; next != left_out.end() && next->first < rows.end; ++next) {
             const auto [row, leaf] = *next;
             const NodeId later = next[std::min(kAhead, left_out.end() - next - 1)].second;
-            prefetch(&sums_.value(tree, later, outputs.begin));
-            prefetch(&sums_.value(tree, later, outputs.end - 1));
+            prefetch(&tree.nodes[later].value);
+            prefetch(&tree.nodes[later].value_row);
             left_out_counts_[row] += tree.output == 0 ? 1 : 0;
             for (size_t output = outputs.begin; output < outputs.end; ++output)
               left_out_sums_[output][row] += sums_.value(tree, leaf, output);

@@ -50,7 +50,6 @@ class RandomForest {
   Grown grow_tree(size_t round, size_t column, size_t worker);
   void add_left_out(Span<const Grown> batch);
   void sample(RandomKey round, Grower& grower) const;
-  void set_class_values(Tree& tree, const Grower& grower) const;
 
   const Workers workers_;
   const Workers steady_workers_;  // for work that must not be cancelled halfway
