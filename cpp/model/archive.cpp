@@ -53,8 +53,12 @@ T take_number(std::string_view& bytes) {
   return value;
 }
 
-// Returns what lies between the header and the checksum.
-std::string_view open_envelope(std::string_view file) {
+struct Contents {
+  uint32_t version;
+  std::string_view body;  // between the header and the checksum
+};
+
+Contents open_envelope(std::string_view file) {
   if (file.substr(0, kMagic.size()) != kMagic.substr(0, file.size())) {
     fail("this is not a Gradwood model file, or its start is damaged; another library's needs ",
          "from_xgboost or from_lightgbm");
@@ -77,7 +81,7 @@ std::string_view open_envelope(std::string_view file) {
     fail("the model file is cut short: it has ", file.size(), " of its ", length, " bytes");
   }
   if (!intact || length != file.size()) fail("the model file is damaged: its checksum is wrong");
-  return body.substr(0, body.size() - kChecksumSize);
+  return {version, body.substr(0, body.size() - kChecksumSize)};
 }
 
 }  // namespace
@@ -120,13 +124,13 @@ std::string ArchiveWriter::finish() && {
 }
 
 ArchiveReader::ArchiveReader(std::string_view bytes) {
-  for (std::string_view body = open_envelope(bytes); !body.empty();) {
+  auto [version, body] = open_envelope(bytes);
+  version_ = version;
+  while (!body.empty()) {
     const std::string_view name = take(body, take_number<uint8_t>(body));
     const auto type = take_number<uint8_t>(body);
     arrays_[name] = {type, take(body, take_number<uint64_t>(body), value_size(type))};
   }
-  bytes.remove_prefix(kMagic.size());
-  version_ = take_number<uint32_t>(bytes);
 }
 
 std::string_view ArchiveReader::find(const std::string& name, uint8_t type) const {

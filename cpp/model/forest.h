@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/planes.h"
 #include "core/workers.h"
 #include "model/tree.h"
 
@@ -32,6 +33,13 @@ struct Forest {
   }
   const double* value_row(const Tree& tree, size_t row) const {
     return &tree.all_values[row * outputs()];
+  }
+
+  void add_leaf(const Tree& tree, NodeId leaf, size_t row, Planes<double>& margins) const {
+    const Node& node = tree.nodes[leaf];
+    const double* values = tree.is_wide() ? value_row(tree, node.value_row) : &node.value;
+    const auto [first, end] = outputs_of(tree);
+    for (size_t output = first; output < end; ++output) margins[output][row] += *values++;
   }
 
   // Multiplies what the trees add to each margin.

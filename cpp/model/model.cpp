@@ -57,13 +57,18 @@ void validate_split(const Tree& tree, const Node& node, const Schema& schema,
           "a split tests a category that does not exist");
 }
 
-void validate_tree(const Tree& tree, const Schema& schema, CheckedSets& checked) {
+void validate_tree(const Tree& tree, size_t outputs, const Schema& schema, CheckedSets& checked) {
   require(!tree.nodes.empty(), "a tree has no nodes");
+  require(tree.all_values.size() % outputs == 0, "a tree's values do not match its outputs");
+  require(all_finite(tree.all_values), "a leaf value is not finite");
+  const size_t value_rows = tree.all_values.size() / outputs;
   std::vector<uint8_t> has_parent(tree.nodes.size());
   for (size_t id = 0; id < tree.nodes.size(); ++id) {
     const Node& node = tree.nodes[id];
     require(id == 0 || has_parent[id] != 0, "a node has no parent");
     require(std::isfinite(node.value), "a leaf value is not finite");
+    require(!tree.is_wide() || node.value_row < value_rows,
+            "a tree's values do not match its nodes");
     require(std::isfinite(node.cover) && node.cover >= 0, "a node's cover is out of range");
     require(!std::isnan(node.gain), "a gain is not a number");
     if (node.is_leaf()) continue;
@@ -72,14 +77,6 @@ void validate_tree(const Tree& tree, const Schema& schema, CheckedSets& checked)
     has_parent[node.left] = has_parent[node.right()] = 1;
     validate_split(tree, node, schema, checked);
   }
-}
-
-void validate_value_rows(const Tree& tree, size_t outputs) {
-  const size_t rows = tree.all_values.size() / outputs;
-  require(tree.all_values.size() % outputs == 0, "a tree's values do not match its outputs");
-  require(all_finite(tree.all_values), "a leaf value is not finite");
-  for (const Node& node : tree.nodes)
-    require(node.value_row < rows, "a tree's values do not match its nodes");
 }
 
 void validate_linear(const Model& model) {
@@ -109,8 +106,7 @@ void validate(const Model& model, const Workers& workers) {
     require(tree.output < forest.outputs(), "a tree adds to an output that does not exist");
     require(index == 0 || tree.round >= forest.trees[index - 1].round,
             "its trees are out of order");
-    if (tree.is_wide()) validate_value_rows(tree, forest.outputs());
-    validate_tree(tree, model.schema, checked[worker]);
+    validate_tree(tree, forest.outputs(), model.schema, checked[worker]);
   });
 }
 

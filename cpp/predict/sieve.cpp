@@ -107,12 +107,8 @@ void Sieve::add_leaves(const Table& table, Range rows, size_t trees, Scratch& sc
   for (size_t index = 0; index < trees && trees_of_.empty(); ++index) {
     sift(index, scratch, numbers);
     const Tree& tree = forest_.trees[index];
-    const Range outputs = forest_.outputs_of(tree);
-    for (size_t row = 0; row < rows.size(); ++row) {
-      const NodeId leaf = nodes_[first_leaves_[index] + numbers[row]];
-      for (size_t output = outputs.begin; output < outputs.end; ++output)
-        margins[output][row] += forest_.value(tree, leaf, output);
-    }
+    for (size_t row = 0; row < rows.size(); ++row)
+      forest_.add_leaf(tree, nodes_[first_leaves_[index] + numbers[row]], row, margins);
   }
 }
 

@@ -162,7 +162,6 @@ void RandomForest::add_left_out(Span<const Grown> batch) {
   steady_workers_.for_blocks(
       targets_.rows(), kBlockRows, 2 * batch.size(), [&](Range rows, size_t) {
         for (const auto& [tree, left_out] : batch) {
-          const Range outputs = sums_.outputs_of(tree);
           const std::pair<RowId, NodeId> first(static_cast<RowId>(rows.begin), 0);
           auto next = std::lower_bound(left_out.begin(), left_out.end(), first);
           for (; next != left_out.end() && next->first < rows.end; ++next) {
@@ -171,8 +170,7 @@ void RandomForest::add_left_out(Span<const Grown> batch) {
             prefetch(&tree.nodes[later].value);
             prefetch(&tree.nodes[later].value_row);
             left_out_counts_[row] += tree.output == 0 ? 1 : 0;
-            for (size_t output = outputs.begin; output < outputs.end; ++output)
-              left_out_sums_[output][row] += sums_.value(tree, leaf, output);
+            sums_.add_leaf(tree, leaf, row, left_out_sums_);
           }
         }
       });
