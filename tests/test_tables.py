@@ -276,6 +276,14 @@ def test_categories_spelt_another_way_get_a_warning_but_new_ones_do_not():
     assert np.array_equal(respelt, model.predict(pd.DataFrame({"job": ["new", "newer", None]})))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_category_that_no_row_holds_is_not_a_respelling():
+    jobs = pd.DataFrame({"job": pd.Categorical(["fixed", "other"] * 20 + ["new", None])})
+    model = fit(jobs[:40], np.arange(40.0) % 2)
+    as_text = pd.DataFrame({"job": ["new", None]})
+    assert np.array_equal(model.predict(jobs[40:]), model.predict(as_text))
+
+
 def test_a_name_in_place_of_the_labels_is_explained():
     with pytest.raises(ValueError, match="y is the text 'b'; pass the column itself"):
         gw.Dataset(pd.DataFrame({"a": [1, 2], "b": [3, 4]}), "b")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
+
 from gradwood._data.column import Array, Column
 from gradwood._data.levels import Levels
 from gradwood._warn import warn
@@ -34,7 +36,9 @@ def warn_of_unparsed(texts: Array, name: str) -> None:
 def warn_of_respelling(known: Levels, column: Column, name: str) -> None:
     """For a column none of whose values is known. That is usual for ids, so it is not enough."""
     spellings = {text.strip().casefold(): text for text in known.values[:_MOST_COMPARED]}
-    for text in column.as_codes()[1][:_MOST_COMPARED]:
+    codes, levels = column.as_codes()
+    held = levels[np.unique(codes[codes >= 0])]  # a categorical also lists values that no row has
+    for text in held[:_MOST_COMPARED]:
         if (theirs := spellings.get(text.strip().casefold())) is not None:
             warn(
                 f"{name} has none of the model's categories, so it counts as missing; it has "
