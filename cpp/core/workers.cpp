@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/buffer.h"
+#include "core/contention.h"
 #include "core/cpu_quota.h"
 
 #ifdef _OPENMP
@@ -20,6 +21,9 @@ namespace {
 
 // OpenMP keeps the threads of each caller's last team.
 thread_local size_t last_team = 1;
+
+using Clock = Contention::Clock;
+thread_local Contention contention;
 
 #if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
 // After a fork, libgomp waits for threads that the child does not have. Ending them just before
@@ -68,6 +72,7 @@ void prepare_to_throw() { [[maybe_unused]] const volatile int count = std::uncau
 struct alignas(kCacheLine) Stretch {
   std::atomic<size_t> next{0};
   size_t end = 0;
+  Clock::duration busy{};  // of the worker that starts here
 };
 
 }  // namespace
@@ -97,6 +102,7 @@ void Workers::run(size_t tasks, size_t team,
     task(index, worker);
     if (worker == 0) poll();
   };
+  if (team > 1 && tasks > 1) team = contention.team(team, Clock::now());
   if (team == 1 || tasks <= 1 || !can_start(team)) {
     for (size_t index = 0; index < tasks; ++index) run_one(index, 0);
     return;
@@ -110,12 +116,14 @@ void Workers::run(size_t tasks, size_t team,
   std::atomic<bool> failed{false};
   std::exception_ptr error;
   const bool has_new_threads = std::exchange(last_team, team) < team;
+  const Clock::time_point start = Clock::now();
 #ifdef _OPENMP
 #pragma omp parallel num_threads(static_cast<int>(team))
 #endif
   {
     const size_t worker = this_worker();
     if (has_new_threads) prepare_to_throw();
+    const Clock::time_point arrival = Clock::now();
     try {
       for (size_t offset = 0; offset < team; ++offset) {
         Stretch& stretch = stretches[(worker + offset) % team];
@@ -127,7 +135,11 @@ void Workers::run(size_t tasks, size_t team,
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
     }
+    stretches[worker].busy = Clock::now() - arrival;
   }
+  Clock::duration busy{};
+  for (const Stretch& stretch : stretches) busy += stretch.busy;
+  contention.record(team, start, Clock::now(), busy);
   if (error) std::rethrow_exception(error);
 }
 
