@@ -160,6 +160,7 @@ def test_a_group_stays_on_one_side():
     rng = np.random.default_rng(0)
     group = np.arange(600) // 6
     X, y = rng.normal(size=(100, 3))[group], rng.normal(size=100)[group]
+    X += rng.normal(size=X.shape) / 1000
     leaky, fair = (
         gw.train(gw.Dataset(X, y, group=g)).history["holdout"]["rmse"][-1] for g in (None, group)
     )

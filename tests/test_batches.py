@@ -14,7 +14,7 @@ import gradwood as gw
 from gradwood._cli.main import main
 from gradwood._data import batched, census
 from gradwood._files import reading, table_file
-from gradwood._training import auto
+from gradwood._training import auto, encoding, linear_passes
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
 
 X, SIGNAL = mixed_table()
@@ -132,10 +132,24 @@ def test_auto_plans_a_large_table_on_a_sample(has_valid, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("nothing_is_small")
-def test_auto_warns_that_a_large_table_gets_no_stand_ins(cache):
-    with pytest.warns(UserWarning, match="splits its categories as 'plain' does") as caught:
-        gw.train(gw.Dataset.from_batches(pairs(X, SIGNAL), cache), n_estimators=2)
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize("params", [{}, {"min_samples_leaf": 7}, {"n_estimators": "auto"}], ids=str)
+def test_a_large_table_s_categories_are_target_encoded_too(params, cache):
+    params = {"n_estimators": 9} | params
+    y = np.r_[9999, SIGNAL[1:]] if params["n_estimators"] == "auto" else SIGNAL
+    data = gw.Dataset.from_batches(pairs(X, y), cache)
+    assert_same(gw.train(data, **params), gw.train(gw.Dataset(X, y), **params), X)
+
+
+@pytest.mark.usefixtures("nothing_is_small")
+def test_a_larger_table_has_its_encoding_fitted_to_a_sample(cache, monkeypatch):
+    monkeypatch.setattr(encoding, "_FEWEST_SAMPLED", 2000)
+    data, valid = gw.Dataset.from_batches(pairs(X, SIGNAL), cache), mixed_table(seed=1)
+    sampled, whole = (
+        gw.train(x, n_estimators=60, valid=valid).expected_loss["rmse"]
+        for x in (data, gw.Dataset(X, SIGNAL))
+    )
+    assert whole < sampled < 1.15 * whole
+    assert data._gathered is None
 
 
 @pytest.mark.parametrize("kind", [gw.BoostedRegressor, gw.LinearRegressor, gw.ForestRegressor])
@@ -149,7 +163,9 @@ def test_estimators_take_a_dataset(kind, cache):
 
 
 @pytest.mark.usefixtures("nothing_is_small")
-def test_a_linear_model_passes_over_batches_that_are_too_many():
+def test_a_linear_model_passes_over_batches_that_are_too_many(monkeypatch):
+    monkeypatch.setattr(linear_passes, "MOST_CELLS_TO_GATHER", 0)
+    monkeypatch.setattr(linear_passes, "_MOST_SAMPLED", 2000)
     X, signal = mixed_table(20_000)
     y, (X_new, signal_new) = signal > 4, mixed_table(3000, seed=1)
     valid = (X_new, signal_new > 4)
@@ -162,15 +178,13 @@ def test_a_linear_model_passes_over_batches_that_are_too_many():
     assert scores[-1] < 1.02 * whole.history["valid"]["logloss"][-1]
     assert data._gathered is None
 
-    order = np.argsort(y)
-    by_label = gw.Dataset.from_batches(pairs(X.iloc[order], y[order], range(0, 20_001, 2500)))
-    with pytest.warns(UserWarning, match="must be shuffled") as caught:
-        gw.LinearClassifier(epochs=2).fit(by_label)
-    assert caught[0].filename == __file__
+    for order in (np.argsort(y), np.argsort(X["drift"])):
+        ordered = gw.Dataset.from_batches(pairs(X.iloc[order], y[order], range(0, 20_001, 2500)))
+        model = gw.LinearClassifier(epochs=3).fit(ordered, eval_set=valid).model_
+        assert model.expected_loss["logloss"] == pytest.approx(scores[-1], rel=0.01)
 
 
 @pytest.mark.usefixtures("nothing_is_small")
-@pytest.mark.filterwarnings("ignore:the table comes in parts")
 @pytest.mark.parametrize(
     ("use", "name"),
     [

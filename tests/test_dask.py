@@ -18,7 +18,6 @@ from sklearn.base import clone
 
 import gradwood as gw
 import gradwood.dask as gd
-from gradwood._data import batched
 from gradwood._training import auto
 from gradwood.dask import _distributed
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
@@ -214,14 +213,17 @@ def test_auto_plans_a_large_table_on_a_sample(client, has_valid, monkeypatch):
     assert team == [3]
 
 
-def test_auto_gives_the_model_of_batches_for_a_large_table_with_categories(client, monkeypatch):
-    for module in (_distributed, batched):
-        monkeypatch.setattr(module, "MOST_CELLS_TO_GATHER", 0)
-    with pytest.warns(UserWarning, match="too large to gather"):
-        model = gd.train(client, spread(client, X), SIGNAL, n_estimators=5)
-    with pytest.warns(UserWarning, match="too large to gather"):
-        expected = gw.train(gw.Dataset.from_batches(lambda: [(X, SIGNAL)]), n_estimators=5)
-    assert_same(model, expected, X)
+@pytest.mark.parametrize(
+    "params",
+    [{"n_estimators": 5, "min_samples_leaf": 7}, {"n_estimators": 5, "objective": "gamma"}, {}],
+    ids=str,
+)
+def test_auto_encodes_the_categories_of_a_large_table(client, params, monkeypatch):
+    monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
+    monkeypatch.setattr(auto, "_LARGE", 500)
+    y = labels_for(params.get("objective"), SIGNAL) if params else np.r_[9999, SIGNAL[1:]]
+    model = gd.train(client, spread(client, X), y, **params)
+    assert_same(model, gw.train(gw.Dataset(X, y), **params), X)
 
 
 def test_init_model_with_new_categories_and_validation_on_another_worker(client):

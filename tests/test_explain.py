@@ -2,9 +2,11 @@ from itertools import combinations
 from math import factorial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import is_classifier
 
 import gradwood as gw
 from problems import random_problem
@@ -106,3 +108,34 @@ def test_columns_match_by_name_and_an_offset_joins_the_bias():
 def test_a_linear_model_is_refused():
     with pytest.raises(ValueError, match="explain needs a model of trees"):
         gw.LinearRegressor().fit(*numbers()).model_.explain(numbers()[0])
+
+
+@pytest.mark.parametrize("params", [{}, {"preset": "plain"}, {"n_estimators": 50}], ids=str)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_the_bias_is_the_mean_margin_even_for_a_rare_class(params, is_weighted):
+    X, y = numbers(3000)
+    weight = 1 + is_weighted * (X[:, 0] > 0)
+    model = gw.train(gw.Dataset(X, y > 2.5, weight), **params)
+    mean = np.average(model.predict(X, "margin"), weights=weight)
+    assert model.explain(X[:1])[0, -1] == pytest.approx(mean, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        gw.ForestRegressor(),
+        gw.ForestClassifier(),
+        gw.ForestClassifier(oob_score=False),
+        gw.BoostedRegressor(),
+        gw.BoostedClassifier(),
+        gw.BoostedRegressor(n_estimators=100),
+        gw.BoostedClassifier(n_estimators=100),
+    ],
+    ids=repr,
+)
+def test_importance_does_not_favour_columns_with_many_splits(estimator):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"real": rng.integers(2, size=2000), "noise": rng.normal(size=2000)})
+    X = X.assign(number=np.arange(2000), id=pd.Categorical(rng.integers(500, size=2000)))
+    y = 0.6 * X["real"] + rng.normal(size=2000)
+    assert estimator.fit(X, y > 0 if is_classifier(estimator) else y).feature_importances_[0] > 0.6

@@ -293,3 +293,33 @@ def test_different_sparse_rows_are_never_merged():
     X[2:40, 0] = np.arange(2, 40)  # a value that is also the position of the row's one rare entry
     forest, y = gw.ForestClassifier(n_estimators=2), rng.integers(0, 2, 4000)
     assert trees(forest.fit(sparse.csr_array(X), y).model_) == trees(forest.fit(X, y).model_)
+
+
+@pytest.mark.parametrize("is_by_class", [True, False])
+def test_a_heavier_class_is_predicted_more_often(is_by_class):
+    (X, y), new = numbers(1500), numbers(4000, seed=1)[0]
+    y = (y + np.random.default_rng(1).normal(size=1500) > 1.5).astype(int)
+
+    def share(weights):
+        forest = gw.ForestClassifier(class_weight=dict(enumerate(weights)) if is_by_class else None)
+        return forest.fit(X, y, None if is_by_class else np.take(weights, y)).predict(new).mean()
+
+    assert 1.5 * share([50, 1]) < share([1, 1]) < share([1, 3]) < share([1, 50]) / 1.2
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_a_gain_is_measured_on_the_rows_that_the_tree_left_out(classes):
+    X, y = numbers(200)
+    y = np.digitize(y, np.linspace(-1, 1, classes + 1)[1:-1]) if classes else y
+    kind = gw.ForestClassifier if classes else gw.ForestRegressor
+    forest = kind(n_estimators=1, bootstrap=False, subsample=0.6, max_depth=1).fit(X, y)
+    left_out = forest.oob_decision_function_ if classes else forest.oob_prediction_[:, None]
+    is_drawn, is_left = np.isnan(left_out[:, 0]), forest.model_.predict(X, "leaf")[:, 0] == 1
+    values = np.eye(classes)[y] if classes > 2 else y[:, None]
+    drawn, others = (
+        values[x & is_left].mean(axis=0) - values[x & ~is_left].mean(axis=0)
+        for x in (is_drawn, ~is_drawn)
+    )
+    sizes = np.bincount(is_left[is_drawn])
+    expected = drawn @ others / 2 / (1 / sizes).sum()
+    assert sum(forest.model_.importance().values()) == pytest.approx(expected)

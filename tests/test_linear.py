@@ -273,3 +273,15 @@ def test_a_crowded_sparse_batch_takes_the_step_that_its_formula_gives(classes):
     expected = (X.T @ errors).T / 8000 / (1 - share)
     assert_allclose(step.fit(X, y).coef_, expected[classes == 2 :], atol=1e-12)
     assert_array_equal(step.coef_, step.set_params(n_jobs=1).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("objective", ["poisson", "tweedie"])
+@pytest.mark.parametrize("rows", [2000, 20_000])
+def test_a_log_link_converges_on_a_long_tailed_column(objective, rows):
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=(rows, 2))
+    X = np.column_stack([np.exp(6 + 1.8 * x[:, 0]), x[:, 1]])
+    y = rng.poisson(np.exp(1 + x @ [0.5, 0.3])) * (rng.random(rows) < 0.3)
+    predicted = gw.LinearRegressor(objective=objective).fit(X, y).predict(X)
+    assert predicted.sum() == pytest.approx(y.sum(), rel=0.2)
+    assert np.corrcoef(np.log(predicted), x[:, 1])[0, 1] > 0.7

@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
-from samples import fit, mixed, trees
+from gradwood._training import unneeded
+from samples import fit, mixed, shops, trees
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -129,3 +130,39 @@ def test_saving_again_keeps_the_file_private(tmp_path):
     path.touch(0o600)
     fit([[0], [1]], [0, 1]).save(path)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [gw.BoostedRegressor(), gw.BoostedRegressor(preset="plain", n_estimators=3, max_depth=1)],
+    ids=["auto", "plain"],
+)
+def test_values_that_no_tree_uses_are_not_stored(estimator, tmp_path):
+    X, y = shops(600)
+    X = X.assign(mail=[f"user{i}@example.com" for i in range(600)], phone=np.arange(600) + 5550000)
+    estimator.set_params(categorical=["phone"], min_child_weight=40).fit(
+        X, y + 9 * X["till"].eq("a")
+    )
+    estimator.save(tmp_path / "m.gw")
+    assert b"example.com" not in (tmp_path / "m.gw").read_bytes()
+    assert "example.com" not in estimator.model_.to_json()
+    assert "5550007" not in estimator.model_.to_json()
+    assert_array_equal(gw.load(tmp_path / "m.gw").predict(X), estimator.predict(X))
+
+
+@pytest.mark.parametrize("params", [{}, {"preset": "plain", "max_depth": 2}], ids=["auto", "plain"])
+def test_dropping_unneeded_values_changes_no_prediction_or_resumption(params, monkeypatch):
+    rng = np.random.default_rng(0)
+    level = np.where(rng.random(900) < 0.4, rng.integers(5, size=900), 5 + np.arange(900))
+    X = pd.DataFrame({"mail": [f"user{i}" for i in level], "x": rng.normal(size=900)})
+    data, params = (
+        gw.Dataset(X, X["x"] + 3 * (level == 2) - (level == 3)),
+        {"n_estimators": 2} | params,
+    )
+    model = gw.train(data, **params)
+    resumed = gw.train(data, init_model=model, **params)
+    monkeypatch.setattr(unneeded, "_FEW", 10**9)
+    whole = gw.train(data, **params | {"n_estimators": 4})
+    assert len(model._schema.levels[0]) < len(whole._schema.levels[0]) / 2
+    assert_array_equal(model.predict(X), whole.predict(X, rounds=2))
+    assert_array_equal(resumed.predict(X), whole.predict(X))

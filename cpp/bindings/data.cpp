@@ -7,7 +7,9 @@
 #include "bindings/bindings.h"
 #include "core/error.h"
 #include "core/random.h"
+#include "data/copies.h"
 #include "data/quantile_sketch.h"
+#include "data/row_hashes.h"
 #include "data/targets.h"
 #include "data/training_table.h"
 
@@ -93,6 +95,12 @@ std::unique_ptr<TrainingTable> take_rows(const Borrowing<Table>& values, const T
                                          interruptible_workers(threads));
 }
 
+std::unique_ptr<TrainingTable> bin_like(const Borrowing<Table>& values, const TrainingTable& like,
+                                        size_t threads) {
+  const py::gil_scoped_release released;
+  return std::make_unique<TrainingTable>(values.value, like, interruptible_workers(threads));
+}
+
 std::unique_ptr<TrainingTable> prepare(const Borrowing<Table>& table,
                                        const std::optional<Array<double>>& weights,
                                        const Array<uint32_t>& levels,
@@ -130,6 +138,39 @@ Array<uint64_t> holdout_lots(py::ssize_t count, uint64_t seed) {
   return lots;
 }
 
+Array<uint64_t> hashes_of(const Borrowing<Table>& table, size_t threads) {
+  std::vector<uint64_t> hashes;
+  {
+    const py::gil_scoped_release released;
+    hashes = row_hashes(table.value, {}, interruptible_workers(threads));
+  }
+  return Array<uint64_t>(static_cast<py::ssize_t>(hashes.size()), hashes.data());
+}
+
+Array<RowId> originals_of(const Borrowing<Table>& table, const Array<uint32_t>& levels,
+                          const Array<double>& labels, size_t threads) {
+  const Span<const uint32_t> counts = view(levels);
+  const Span<const double> given = view(labels);
+  if (counts.size() != table.value.features() || given.size() != table.value.rows())
+    fail("the levels or the labels do not match the table");
+  std::vector<RowId> originals;
+  {
+    const py::gil_scoped_release released;
+    originals = find_originals(table.value, counts, given, interruptible_workers(threads));
+  }
+  return Array<RowId>(static_cast<py::ssize_t>(originals.size()), originals.data());
+}
+
+// Each feature's lowest and highest value, which are NaN if it has none.
+std::vector<std::pair<double, double>> value_ranges(const Borrowing<Table>& table, size_t threads) {
+  std::vector<std::pair<double, double>> ranges;
+  for (const FeatureSurvey& each : survey(table.value, interruptible_workers(threads))) {
+    ranges.emplace_back(each.has_values() ? each.lowest() : kMissing,
+                        each.has_values() ? each.highest() : kMissing);
+  }
+  return ranges;
+}
+
 }  // namespace
 
 void bind_data(py::module_& module) {
@@ -145,6 +186,7 @@ void bind_data(py::module_& module) {
   py::class_<TrainingTable>(module, "TrainingTable")
       .def(py::init(&prepare), py::keep_alive<1, 2>())
       .def_static("part", take_rows, py::keep_alive<0, 1>())
+      .def_static("like", bin_like, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
       .def("cuts", [](const TrainingTable& table, size_t feature) {
         return table.bins().cuts().at(feature).cuts;
       });
@@ -153,6 +195,9 @@ void bind_data(py::module_& module) {
       .def("merged", &QuantileSketch::merged)
       .def("pruned", &QuantileSketch::pruned)
       .def("entries", entries_of);
+  module.def("row_hashes", hashes_of);
+  module.def("find_originals", originals_of);
+  module.def("value_ranges", value_ranges, WithoutGil());
   module.def("holdout_lots", holdout_lots);
 }
 

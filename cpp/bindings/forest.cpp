@@ -103,6 +103,11 @@ void bind_forest(py::module_& module) {
              forest.base = std::move(base);
              return forest;
            })
+      .def("needed_levels", needed_levels)
+      .def("keep_levels",
+           [](Forest& forest, FeatureId feature, const std::vector<uint32_t>& kept) {
+             keep_levels(forest, feature, kept);
+           })
       .def("recoded",
            [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t levels) {
              recode(forest, feature, view(codes), levels);

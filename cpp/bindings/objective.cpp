@@ -81,7 +81,7 @@ void bind_objective(py::module_& module) {
   module.def("metric_names", metric_names);
   module.def("higher_is_better", higher_is_better);
   py::class_<LossSettings>(module, "LossSettings")
-      .def(py::init<size_t, size_t, std::vector<double>, double, double>());
+      .def(py::init<size_t, size_t, std::vector<double>, std::vector<double>, double>());
   py::class_<Objective, std::shared_ptr<Objective>>(module, "Objective")
       .def_static("named",
                   [](const std::string& name, const LossSettings& settings) {

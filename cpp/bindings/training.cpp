@@ -7,7 +7,6 @@
 #include "grow/scan_probe.h"
 #include "train/mixture.h"
 #include "train/random_forest.h"
-#include "train/stand_ins.h"
 
 namespace gradwood {
 namespace {
@@ -48,6 +47,13 @@ TreeParams tree_params(const py::dict& given) {
   if_given("_light_level", params.light_level);
   if_given("_one_hot_below", params.one_hot_below);
   if_given("_parallel_trees", params.parallel_trees);
+  if_given("balance_totals", params.balances_totals);
+  if_given("_tolerates_rounding", params.tolerates_rounding);
+  if_given("_weighs_nodes", params.weighs_nodes);
+  if_given("_discounts_chance", params.discounts_chance);
+  std::vector<std::pair<size_t, size_t>> users;
+  if_given("_feature_outputs", users);
+  for (const auto& [first, end] : users) params.feature_outputs.push_back({first, end});
   params.subsample = number("subsample");
   params.colsample_bytree = number("colsample_bytree");
   params.colsample_bylevel = number("colsample_bylevel");
@@ -71,38 +77,7 @@ std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowin
                                    std::move(workers));
 }
 
-std::unique_ptr<StandIns> make_stand_ins(const Borrowing<Table>& table,
-                                         const std::vector<uint32_t>& levels,
-                                         const Borrowing<Targets>& targets,
-                                         const Objective& objective,
-                                         const std::optional<Array<uint32_t>>& groups,
-                                         uint64_t seed, size_t threads) {
-  const Span<const uint32_t> given = view(groups);
-  if (levels.size() != table.value.features() || (groups && given.size() != table.value.rows()))
-    fail("the levels or the groups do not match the table");
-  const py::gil_scoped_release released;
-  return std::make_unique<StandIns>(fit_stand_ins(table.value, levels, targets.value, objective,
-                                                  given, seed, interruptible_workers(threads)),
-                                    levels.size());
-}
-
-Borrowing<Table> restate(const StandIns& stand_ins, const Borrowing<Table>& table,
-                         bool is_training) {
-  std::unique_ptr<RestatedTable> restated = stand_ins.restate(table.value, is_training);
-  Table result = *restated->table;
-  const py::capsule memory(restated.release(),
-                           [](void* own) { delete static_cast<RestatedTable*>(own); });
-  return {std::move(result), py::make_tuple(table.owners, memory)};
-}
-
 void bind_boosting(py::module_& module) {
-  py::class_<StandIns>(module, "StandIns")
-      .def(py::init(&make_stand_ins))
-      .def_property_readonly("sources", &StandIns::sources)
-      .def("stands_in", &StandIns::stands_in)
-      .def("restate", restate)
-      .def("to_sets", &StandIns::to_sets)
-      .def("to_thresholds", &StandIns::to_thresholds);
   py::class_<Mixture>(module, "Mixture")
       .def(py::init(&make_mixture), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>(), py::keep_alive<1, 6>(), py::keep_alive<1, 9>())
@@ -118,6 +93,8 @@ void bind_boosting(py::module_& module) {
             Mixture::boost(mixtures, rates);
           },
           WithoutGil())
+      .def("count_rows_in", &Mixture::count_rows_in, py::keep_alive<1, 2>())
+      .def("keep_only", &Mixture::keep_only)
       .def("score", &Mixture::score, WithoutGil())
       .def("margins",
            [](Mixture& mixture, size_t watched) { return to_array(mixture.margins(watched)); })
@@ -129,12 +106,17 @@ void bind_boosting(py::module_& module) {
 std::unique_ptr<RandomForest> make_forest(const TrainingTable& table,
                                           const Borrowing<Targets>& targets, size_t classes,
                                           const py::dict& given, size_t threads) {
-  const ForestParams params{classes, given["bootstrap"].cast<bool>(), given["_votes"].cast<bool>(),
-                            given["oob_score"].cast<bool>(),
-                            given["random_state"].cast<uint64_t>()};
+  const auto originals = given["_originals"].cast<Array<RowId>>();
+  ForestParams params{classes,
+                      given["bootstrap"].cast<bool>(),
+                      given["_votes"].cast<bool>(),
+                      given["oob_score"].cast<bool>(),
+                      given["random_state"].cast<uint64_t>(),
+                      {view(originals).begin(), view(originals).end()},
+                      given["_class_chances"].cast<std::vector<double>>()};
   TreeParams tree = tree_params(given);
   const py::gil_scoped_release released;
-  return std::make_unique<RandomForest>(table, targets.value, std::move(tree), params,
+  return std::make_unique<RandomForest>(table, targets.value, std::move(tree), std::move(params),
                                         interruptible_workers(threads));
 }
 

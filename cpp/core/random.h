@@ -23,7 +23,8 @@ enum class Purpose : uint8_t {
   kCuts,
   kEffectFolds,
   kParallelTree,
-  kMember
+  kMember,
+  kClassRows
 };
 
 class RandomKey {

@@ -42,6 +42,11 @@ TrainingTable::TrainingTable(const Table& values, const TrainingTable& whole,
   pages_.emplace_back(whole.bins(), rows, workers);
 }
 
+TrainingTable::TrainingTable(const Table& values, const TrainingTable& like, const Workers& workers)
+    : rows_(values.rows()), values_(&values) {
+  pages_.emplace_back(values, like.bins(), workers);
+}
+
 TrainingTable::TrainingTable(Batches batches, size_t rows, const Outline& outline,
                              const Paging& paging, const Workers& workers)
     : rows_(rows), batches_(std::move(batches)) {

@@ -42,6 +42,9 @@ class TrainingTable {
   TrainingTable(const Table& values, const TrainingTable& whole, Span<const RowId> rows,
                 const Workers& workers);
 
+  // Only to send down the trees of `like`.
+  TrainingTable(const Table& values, const TrainingTable& like, const Workers& workers);
+
   // For the histogram method on so many rows that come in batches.
   TrainingTable(Batches batches, size_t rows, const Outline& outline, const Paging& paging,
                 const Workers& workers);

@@ -64,8 +64,8 @@ Units finest_units(const GradientColumn& gradients) {
 
 void FixedGradients::choose_format(const GradientColumn& gradients) {
   const GradientSummary& summary = gradients.summary;
-  const int typical_bits =
-      summary.rows >= kManyRows && !needs_precision_ ? kTypicalBitsOfMany : kTypicalBitsOfFew;
+  const bool may_round = summary.rows >= kManyRows || tolerates_rounding_;
+  const int typical_bits = may_round && !needs_precision_ ? kTypicalBitsOfMany : kTypicalBitsOfFew;
 
   // A constant hessian is one unit a row: it is the count, and leaves more bits to the gradient.
   const bool constant = summary.has_constant_hess();

@@ -74,7 +74,8 @@ class FixedGradients {
  public:
   explicit FixedGradients(const TreeParams& params)
       : needs_counts_(params.min_samples_leaf > 1),
-        needs_precision_(!params.has_fixed_bins() && !params.cuts_for_each_tree()) {}
+        needs_precision_(!params.has_fixed_bins() && !params.cuts_for_each_tree()),
+        tolerates_rounding_(params.tolerates_rounding) {}
 
   // `sampled` is 1 for each row to use, or empty for all. The gradients must outlive the tree.
   // `spare` has a word for each row, and is lent until the tree is grown.
@@ -104,6 +105,7 @@ class FixedGradients {
   size_t first_ = 0;  // the cell of the page's first row
   bool needs_counts_;
   bool needs_precision_;
+  bool tolerates_rounding_;
   Units units_;
   Sums total_;
   bool is_narrow_ = false;

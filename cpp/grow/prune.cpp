@@ -40,4 +40,25 @@ PrunedTree prune(const GrownTree& grown, const Regulariser& regulariser) {
   return pruned;
 }
 
+Tree bypass_small_nodes(const Tree& tree, std::vector<int64_t> rows, int64_t fewest) {
+  std::vector<NodeId> heirs(tree.nodes.size());
+  for (auto id = static_cast<NodeId>(heirs.size()); id-- > 0;) {
+    const Node& node = tree.nodes[heirs[id] = id];
+    if (node.is_leaf()) continue;
+    rows[id] = rows[node.left] + rows[node.right()];
+    if (std::min(rows[node.left], rows[node.right()]) < fewest)
+      heirs[id] = heirs[rows[node.left] < rows[node.right()] ? node.right() : node.left];
+  }
+  Tree kept = tree;
+  kept.nodes = {tree.nodes[heirs[0]]};
+  for (size_t id = 0; id < kept.nodes.size(); ++id) {
+    const Node node = kept.nodes[id];
+    if (node.is_leaf()) continue;
+    kept.nodes[id].left = static_cast<NodeId>(kept.nodes.size());
+    kept.nodes.push_back(tree.nodes[heirs[node.left]]);
+    kept.nodes.push_back(tree.nodes[heirs[node.right()]]);
+  }
+  return kept;
+}
+
 }  // namespace gradwood

@@ -16,4 +16,8 @@ struct PrunedTree {
 // never confirmed. The rest is numbered level by level, whatever order it grew in.
 PrunedTree prune(const GrownTree& grown, const Regulariser& regulariser);
 
+// Puts its other child in the place of each split that sends fewer than `fewest` rows to one side.
+// `rows` has each leaf's count.
+Tree bypass_small_nodes(const Tree& tree, std::vector<int64_t> rows, int64_t fewest);
+
 }  // namespace gradwood

@@ -47,11 +47,12 @@ void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {
   });
 }
 
-FeatureSampler::FeatureSampler(size_t features, const TreeParams& params, RandomKey tree)
+FeatureSampler::FeatureSampler(size_t features, const TreeParams& params, RandomKey tree,
+                               const Marks& usable)
     : features_(features),
       params_(params),
       key_(tree),
-      tree_(draw({}, params.colsample_bytree, tree.with(Purpose::kTreeColumns))) {}
+      tree_(draw(usable, params.colsample_bytree, tree.with(Purpose::kTreeColumns))) {}
 
 Marks FeatureSampler::of_node(size_t depth, RandomKey path, Marks allowed) {
   while (levels_.size() <= depth) {

@@ -23,7 +23,8 @@ void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts);
 // A node's features are drawn from its level's, and those from its tree's.
 class FeatureSampler {
  public:
-  FeatureSampler(size_t features, const TreeParams& params, RandomKey tree);
+  FeatureSampler(size_t features, const TreeParams& params, RandomKey tree,
+                 const Marks& usable = {});
 
   bool takes_all() const {
     return tree_.empty() && params_.colsample_bylevel >= 1 && params_.colsample_bynode >= 1;

@@ -33,20 +33,42 @@ void TreeLearner::propose(const Marks& sampled) {
   search_in(*proposed_);
 }
 
+void TreeLearner::count_rows_in(const TrainingTable& served) {
+  if (served.rows() != table_.rows() || served.features() != table_.features())
+    fail("the rows to count do not match the training rows");
+  served_.emplace(served, workers_);
+  served_leaves_ = Buffer<NodeId>(served.rows());
+}
+
+// Returns whether any leaf had too few of the served rows.
+bool TreeLearner::fill_leaves(Tree& tree) {
+  served_->reset();
+  served_->descend(tree);
+  served_->label_rows(tree, {}, served_leaves_.data());
+  std::vector<int64_t> rows(tree.nodes.size());
+  for (size_t row = 0; row < table_.rows(); ++row) ++rows[served_leaves_[row]];
+  workers_.peers().sum<int64_t>(rows);
+  const size_t nodes = tree.nodes.size();
+  Tree kept = bypass_small_nodes(tree, std::move(rows), params_.min_samples_leaf);
+  if (kept.nodes.size() < nodes) tree = std::move(kept);
+  return tree.nodes.size() < nodes;
+}
+
 Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) {
   gradients_.load(gradients, sampled, leaves_.data(), workers_);
   if (params_.cuts_for_each_tree()) propose(sampled);
   const Units units = gradients_.units();
   const Regulariser regulariser(params_, units);
-  FeatureSampler features(table_.features(), params_, key);
+  FeatureSampler features(table_.features(), params_, key, usable_);
   rows_->reset(sampled);
   finder_->start(regulariser, features.of_tree());
 
   const GrownTree grown = grow(*finder_, gradients_.total(), params_, regulariser, features, key);
   auto [tree, homes] = prune(grown, regulariser);
   rows_->label_rows(grown.tree, homes, leaves_.data());
-  if (!sampled.empty()) {
-    rows_->reset(sampled, 0);
+  const bool is_rebuilt = served_ && fill_leaves(tree);
+  if (is_rebuilt || !sampled.empty()) {
+    is_rebuilt ? rows_->reset() : rows_->reset(sampled, 0);
     rows_->descend(tree);
     rows_->label_rows(tree, {}, leaves_.data());
   }

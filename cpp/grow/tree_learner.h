@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "core/buffer.h"
 #include "core/random.h"
@@ -31,7 +32,15 @@ class TreeLearner final : public Learner {
   Tree fit(const GradientColumn& gradients, const Marks& sampled, RandomKey key) override;
   const NodeId* leaves() const override { return leaves_.data(); }
 
+  // The features that the next trees may use; empty for all.
+  void use_only(Marks features) { usable_ = std::move(features); }
+
+  // The same rows as predictions will see them, if their training values differ from those. It is
+  // these of which a leaf must have min_samples_leaf.
+  void count_rows_in(const TrainingTable& served);
+
  private:
+  bool fill_leaves(Tree& tree);
   void search_in(const BinnedTable& bins);
   void propose(const Marks& sampled);
 
@@ -43,6 +52,9 @@ class TreeLearner final : public Learner {
   std::optional<PagedRows> rows_;
   std::unique_ptr<HistogramFinder> finder_;
   Buffer<NodeId> leaves_;
+  Marks usable_;
+  std::optional<PagedRows> served_;
+  Buffer<NodeId> served_leaves_;
 };
 
 }  // namespace gradwood

@@ -37,10 +37,16 @@ struct TreeParams {
   size_t random_cuts = 0;     // how many of a feature's cuts a node tries; 0 for all
   double smoothing = 0;       // a node of so many rows moves halfway from its parent's value
 
+  bool tolerates_rounding = false;  // of the gradients that choose splits, however few the rows
+
   size_t most_listed = 32;    // categories that a split picks out of many
   double light_level = 10;    // and the most that a light one weighs, in min_child_weights
   size_t one_hot_below = 0;   // a feature with fewer categories picks out one
   size_t parallel_trees = 1;  // for each round and output, all fitted to the same gradients
+
+  bool balances_totals = false;   // whether each round makes the predictions add up to the labels
+  bool weighs_nodes = true;       // whether a cover is the rows' weight, and not their hessian
+  bool discounts_chance = false;  // whether a gain is less what noise would give
 
   double subsample = 1;
   double colsample_bytree = 1;
@@ -51,6 +57,10 @@ struct TreeParams {
 
   // The sets of features that may share a path from the root, each ascending. Empty if any may.
   std::vector<std::vector<FeatureId>> interactions;
+
+  // For each feature, the outputs whose trees may use it, counted round from `begin`. Empty if all
+  // may use all.
+  std::vector<Range> feature_outputs;
 
   // Every other method has sorted columns.
   bool has_fixed_bins() const { return tree_method == "hist"; }

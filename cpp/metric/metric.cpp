@@ -1,6 +1,8 @@
 #include "metric/metric.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "metric/classification.h"
@@ -15,7 +17,15 @@
 namespace gradwood {
 namespace {
 
-enum class Needs : uint8_t { kNumbers, kPositives, kProbabilities, kScores, kQueries, kHazards };
+enum class Needs : uint8_t {
+  kNumbers,
+  kPositives,
+  kProbabilities,
+  kScores,
+  kQueries,
+  kHazards,
+  kOwnLoss
+};
 
 struct Metric {
   const char* name;
@@ -23,6 +33,8 @@ struct Metric {
   bool higher_is_better;
   double (*score)(const Scored&);
 };
+
+double relative_loss(const Scored& scored);
 
 constexpr bool kLower = false;
 constexpr bool kHigher = true;
@@ -37,6 +49,7 @@ constexpr std::array kMetrics{
     Metric{"poisson", Needs::kPositives, kLower, mean_loss<Poisson>},
     Metric{"gamma", Needs::kPositives, kLower, mean_loss<Gamma>},
     Metric{"tweedie", Needs::kPositives, kLower, mean_loss<Tweedie>},
+    Metric{"relative_loss", Needs::kOwnLoss, kLower, relative_loss},
     Metric{"logloss", Needs::kProbabilities, kLower, log_loss},
     Metric{"error", Needs::kProbabilities, kLower, error_rate},
     Metric{"auc", Needs::kScores, kHigher, area_under_roc},
@@ -53,6 +66,8 @@ const char* lacking(Needs needs, const Objective& objective) {
   const bool is_survival = objective.metric() == Cox::kName;
   if (needs == Needs::kHazards) return is_survival ? nullptr : "hazards";
   if (is_survival) return "one label for each output";
+  if (needs == Needs::kOwnLoss && (link == Link::kSoftmax || objective.is_relative()))
+    return "one number for each target";
   if (needs == Needs::kNumbers && link == Link::kSoftmax) return "one number a row";
   if (needs == Needs::kQueries && objective.outputs() > 1) return "one number a row";
   if (needs == Needs::kPositives && link != Link::kLog) return "means that are always positive";
@@ -74,6 +89,25 @@ const Metric& find_metric(const std::string& name, const Objective& objective) {
   fail("there is no metric '", name, "'");
 }
 
+// Each target's loss over that of its mean label, so that none counts for more by its units. A
+// constant target counts as 0.
+double relative_loss(const Scored& scored) {
+  const Metric& own = find_metric(scored.objective.metric(), scored.objective);
+  Planes<double> means(scored.responses.outputs(), scored.responses.rows());
+  return scored.over_outputs([&](size_t output) {
+    const auto loss_of = [&](const Planes<double>& responses) {
+      return own.score({scored.targets, responses, scored.objective, scored.workers, own.name,
+                        scored.depth, Range{output, output + 1}});
+    };
+    const double mean = scored.mean_of(output, [](double label, double) { return label; });
+    const double spread =
+        scored.mean_of(output, [=](double label, double) { return std::abs(label - mean); });
+    if (spread <= 1e-14 * std::abs(mean)) return 0.0;
+    std::fill_n(means[output], means.rows(), mean);
+    return loss_of(scored.responses) / loss_of(means);
+  });
+}
+
 }  // namespace
 
 bool higher_is_better(const std::string& metric, const Objective& objective) {
@@ -85,8 +119,8 @@ double score(const std::string& metric, const Objective& objective, const Target
   const size_t at = metric.find('@');
   const size_t depth = at == std::string::npos ? SIZE_MAX : std::stoul(metric.substr(at + 1));
   return find_metric(metric, objective)
-      .score({targets, responses, objective.link(), objective.settings, workers, metric.c_str(),
-              depth});
+      .score({targets, responses, objective, workers, metric.c_str(), depth,
+              Range{0, responses.outputs()}});
 }
 
 std::vector<std::string> metric_names() {

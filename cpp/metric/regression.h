@@ -49,7 +49,7 @@ double mean_loss(const Scored& scored) {
   return scored.over_outputs([&](size_t output) {
     check_labels(scored.targets, output, "eval_metric", scored.name, Loss::kLabelRule,
                  [](double label) { return Loss::accepts(label); });
-    const Loss loss = make_loss<Loss>(scored.settings, output);
+    const Loss loss = make_loss<Loss>(scored.objective.settings, output);
     return scored.mean_of(output, [=](double y, double p) { return loss.score(y, p); });
   });
 }

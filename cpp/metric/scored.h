@@ -5,22 +5,21 @@
 
 #include "core/planes.h"
 #include "data/row_mean.h"
-#include "model/link.h"
-#include "objective/settings.h"
+#include "objective/objective.h"
 
 namespace gradwood {
 
 struct Scored {
   const Targets& targets;
   const Planes<double>& responses;
-  Link link;
-  const LossSettings& settings;
+  const Objective& objective;
   const Workers& workers;
   const char* name;
-  size_t depth;  // the k of "ndcg@k"
+  size_t depth;   // the k of "ndcg@k"
+  Range outputs;  // that over_outputs() takes
 
   // Whether the outputs are the classes of one label, and not each a target of its own.
-  bool is_multiclass() const { return link == Link::kSoftmax; }
+  bool is_multiclass() const { return objective.link() == Link::kSoftmax; }
 
   // The weighted mean of term(label, response) over the rows.
   template <class Term>
@@ -33,8 +32,8 @@ struct Scored {
   template <class Score>
   double over_outputs(const Score& score) const {
     double sum = 0;
-    for (size_t output = 0; output < responses.outputs(); ++output) sum += score(output);
-    return sum / static_cast<double>(responses.outputs());
+    for (size_t output = outputs.begin; output < outputs.end; ++output) sum += score(output);
+    return sum / static_cast<double>(outputs.size());
   }
 
   template <class Term>

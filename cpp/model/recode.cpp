@@ -1,6 +1,10 @@
 #include "model/recode.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
@@ -29,6 +33,52 @@ void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint3
         if (takes_added) all.insert(all.end(), added.begin(), added.end());
         std::sort(all.data() + first, all.data() + all.size());
       });
+    }
+  }
+  for (Tree& tree : forest.trees) tree.categories = pool.codes();
+}
+
+std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, FeatureId feature,
+                                                   uint32_t levels, size_t most) {
+  std::vector<uint8_t> is_needed(levels);
+  std::vector<uint32_t> needed;
+  const auto need = [&](uint32_t code) {
+    if (std::exchange(is_needed.at(code), 1) == 0) needed.push_back(code);
+  };
+  std::set<std::tuple<const uint32_t*, size_t, bool>> seen;
+  for (const Tree& tree : forest.trees) {
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf() || node.feature != feature) continue;
+      const Span<const uint32_t> left = tree.left_categories(node);
+      if (!seen.emplace(left.data(), left.size(), node.missing_left).second) continue;
+      if (!node.missing_left) std::for_each(left.begin(), left.end(), need);
+      const uint32_t* next = left.begin();
+      for (uint32_t code = 0; node.missing_left && code < levels; ++code) {
+        const bool is_left = next != left.end() && *next == code;
+        is_left ? void(++next) : need(code);
+      }
+      if (needed.size() > most) return std::nullopt;
+    }
+  }
+  std::sort(needed.begin(), needed.end());
+  return needed;
+}
+
+void keep_levels(Forest& forest, FeatureId feature, Span<const uint32_t> kept) {
+  CategoryPool pool;
+  for (Tree& tree : forest.trees) {
+    for (Node& node : tree.nodes) {
+      if (node.is_leaf()) continue;
+      const Span<const uint32_t> old = tree.left_categories(node);
+      const bool is_recoded = node.feature == feature;
+      pool.assign(node, {old.data(), old.size(), is_recoded}, [&](auto& all) {
+        if (!is_recoded) all.insert(all.end(), old.begin(), old.end());
+        for (uint32_t code = 0; is_recoded && !old.empty() && code < kept.size(); ++code) {
+          if (is_among(old, kept[code])) all.push_back(code);
+        }
+      });
+      // A split that lists nothing goes by its threshold, which must then lie below every code.
+      if (is_recoded && node.category_count == 0 && node.threshold > -1) node.threshold = -HUGE_VAL;
     }
   }
   for (Tree& tree : forest.trees) tree.categories = pool.codes();

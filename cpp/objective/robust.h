@@ -27,7 +27,8 @@ struct Huber : AnyNumber {
   static constexpr const char* kName = "huber";
   static constexpr const char* kMetric = "huber";
 
-  Huber(const LossSettings& settings, size_t /*output*/) : delta(settings.huber_delta) {}
+  Huber(const LossSettings& settings, size_t output)
+      : delta(settings.huber_deltas.at(settings.huber_deltas.size() == 1 ? 0 : output)) {}
 
   double score(double label, double response) const {
     const double distance = std::abs(label - response);

@@ -10,7 +10,7 @@ AdditiveFit::AdditiveFit(Span<const GradPair> gradients)
 
 // Products of two different rows of a level have only the effect in common, so they estimate its
 // variance without the noise.
-double AdditiveFit::lambda_of(const Factor& factor, Span<const GradPair> sums) const {
+void AdditiveFit::choose_lambda(Factor& factor, Span<const GradPair> sums) const {
   std::vector<GradPair> squares(sums.size());
   for (size_t row = 0; row < rows_.size(); ++row) {
     const auto [left, hess] = rows_[row];
@@ -21,6 +21,7 @@ double AdditiveFit::lambda_of(const Factor& factor, Span<const GradPair> sums) c
   GradPair shared;
   GradPair all;
   double total_hess = 0;
+  double pairs = 0;
   for (size_t level = 0; level < sums.size(); ++level) {
     const auto [grad, hess] = sums[level];
     if (hess == 0) continue;
@@ -28,11 +29,14 @@ double AdditiveFit::lambda_of(const Factor& factor, Span<const GradPair> sums) c
     shared.hess += (hess * hess - squares[level].hess) / hess;
     all = {all.grad + squares[level].grad, all.hess + squares[level].hess};
     total_hess += hess;
+    pairs += 1 - squares[level].hess / hess / hess;
   }
-  if (!(shared.grad > 1e-9 * all.grad / total_hess && shared.hess > 1e-6 * total_hess))
-    return HUGE_VAL;
+  const double noise = all.grad / total_hess;
+  factor.evidence = noise > 0 && pairs > 1e-6 ? shared.grad / noise / std::sqrt(2 * pairs) : 0;
+  factor.lambda = HUGE_VAL;
+  if (!(shared.grad > 1e-9 * noise && shared.hess > 1e-6 * total_hess)) return;
   const double variance = shared.grad / shared.hess;
-  return std::max(all.grad - variance * all.hess, all.grad / 1000) / total_hess / variance;
+  factor.lambda = std::max(all.grad - variance * all.hess, all.grad / 1000) / total_hess / variance;
 }
 
 void AdditiveFit::update(Factor& factor, bool chooses_lambda) {
@@ -43,7 +47,7 @@ void AdditiveFit::update(Factor& factor, bool chooses_lambda) {
   }
   for (size_t level = 0; level < sums.size(); ++level)
     sums[level].grad -= sums[level].hess * factor.effects[level];
-  if (chooses_lambda) factor.lambda = lambda_of(factor, sums);
+  if (chooses_lambda) choose_lambda(factor, sums);
 
   std::vector<double> changes(sums.size());
   for (size_t level = 0; level < sums.size(); ++level) {

@@ -18,6 +18,7 @@ struct Factor {
   Span<const uint32_t> levels;  // of each row
   std::vector<double> effects;  // of each level
   double lambda = 0;
+  double evidence = 0;  // that there are effects at all, in standard errors
 };
 
 class AdditiveFit {
@@ -33,7 +34,7 @@ class AdditiveFit {
   void leave_out(size_t row) { rows_[row] = {}; }
 
  private:
-  double lambda_of(const Factor& factor, Span<const GradPair> sums) const;
+  void choose_lambda(Factor& factor, Span<const GradPair> sums) const;
 
   std::vector<GradPair> rows_;  // the gradient that the effects leave, and the hessian
 };

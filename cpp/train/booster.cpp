@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "core/bits.h"
+#include "data/row_mean.h"
 #include "grow/constraints.h"
 #include "grow/leaf_values.h"
+#include "grow/split_statistics.h"
 #include "objective/intercept.h"
 #include "predict/predictor.h"
 
@@ -51,6 +53,7 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       params_(params),
       key_(key),
       forest_(std::move(start)),
+      rounds_(forest_.rounds()),
       keeps_gradients_(table.files() == nullptr || !objective.is_row_by_row() ||
                        params.parallel_trees > 1 || !workers_.peers().is_alone()),
       gradients_(objective_.outputs(), keeps_gradients_ ? table.rows() : 0),
@@ -64,6 +67,8 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
   for (const double base : forest_.base) {
     if (!std::isfinite(base)) diverged(0, "the starting prediction");
   }
+  if (!targets.weights.empty())
+    total_weight_ = row_sum(table.rows(), targets.weights, workers_, [](size_t) { return 1.0; });
   margins_ = margins_so_far(
       table.rows(), [&](const auto& visit) { table.visit_values(visit); }, targets.offsets);
 }
@@ -118,48 +123,101 @@ std::vector<GradientColumn> Booster::differentiate() {
   return columns;
 }
 
+Marks Booster::features_of(size_t output) const {
+  Marks usable;
+  for (const Range users : params_.feature_outputs) {
+    const size_t distance = (output + forest_.outputs() - users.begin) % forest_.outputs();
+    usable.push_back(distance < users.size() ? 1 : 0);
+  }
+  return usable;
+}
+
 Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey key,
                        double learning_rate) {
-  check_gradients(gradients.summary, forest_.rounds());
+  const GradientSummary& summary = gradients.summary;
+  check_gradients(summary, rounds_);
+  learner_.use_only(features_of(output));
   Tree tree = learner_.fit(gradients, sampled_, key.with(output));
   tree.output = static_cast<uint32_t>(output);
-  tree.round = static_cast<uint32_t>(forest_.rounds());
+  tree.round = static_cast<uint32_t>(rounds_);
+  const bool is_kept = rounds_ < kept_rounds_;
+  if (is_kept && params_.discounts_chance)
+    discount_chance(tree, gradients, params_.subsample, bins_.cuts(), workers_);
   if (objective_.fits_residuals()) {
     fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
                             sampled_, params_, workers_);
   }
   if (params_.smoothing > 0) {
-    const double rows = params_.subsample * static_cast<double>(gradients.summary.rows);
+    const double rows = params_.subsample * static_cast<double>(summary.rows);
     smooth_values(tree, params_.smoothing * tree.nodes[0].cover / rows);
   }
   hold_monotone(tree, params_.directions);
   for (Node& node : tree.nodes) {
-    node.value = bit_cast<double>(bit_cast<uint64_t>(node.value * learning_rate) & value_mask_);
-    if (!std::isfinite(node.value) || !std::isfinite(node.cover))
-      diverged(tree.round, "a leaf value");
+    node.value *= learning_rate;
+    if (!std::isfinite(node.cover)) diverged(tree.round, "a leaf value");
+  }
+  const bool has_counts =
+      targets_.weights.empty() && summary.has_constant_hess() && summary.lowest_hess() == 1;
+  if (is_kept && params_.weighs_nodes && !has_counts && !objective_.fits_residuals()) {
+    weigh_nodes(tree, {learner_.leaves(), targets_.rows()}, sampled_, targets_.weights,
+                total_weight_, workers_);
   }
   return tree;
 }
 
+void Booster::apply(Tree& tree, const NodeId* leaves) {
+  for (Node& node : tree.nodes) {
+    node.value = bit_cast<double>(bit_cast<uint64_t>(node.value) & value_mask_);
+    if (!std::isfinite(node.value)) diverged(tree.round, "a leaf value");
+  }
+  add_to_margins(tree, leaves, margins_);
+  for (Watched& set : watched_) {
+    set.rows.reset();
+    set.rows.descend(tree);
+    set.rows.label_rows(tree, {}, set.leaves.data());
+    add_to_margins(tree, set.leaves.data(), set.margins);
+  }
+}
+
 void Booster::boost(double learning_rate) {
-  const RandomKey of_round = key_.with(forest_.rounds());
+  const RandomKey of_round = key_.with(rounds_);
   const std::vector<GradientColumn> gradients = differentiate();
   std::vector<Tree> trees;
   for (size_t copy = 0; copy < params_.parallel_trees; ++copy) {
     const RandomKey key = copy == 0 ? of_round : of_round.with(Purpose::kParallelTree).with(copy);
     sample_rows(targets_.rows(), params_.subsample, key, workers_, sampled_);
     for (size_t output = 0; output < forest_.outputs(); ++output) {
-      const Tree& tree =
-          trees.emplace_back(fit_tree(gradients[output], output, key, learning_rate));
-      add_to_margins(tree, learner_.leaves(), margins_);
-      for (Watched& set : watched_) {
-        set.rows.reset();
-        set.rows.descend(tree);
-        set.rows.label_rows(tree, {}, set.leaves.data());
-        add_to_margins(tree, set.leaves.data(), set.margins);
+      Tree tree = fit_tree(gradients[output], output, key, learning_rate);
+      const NodeId* leaves = learner_.leaves();
+      if (params_.balances_totals) {
+        waiting_.push_back({std::move(tree), {leaves, leaves + targets_.rows()}});
+      } else {
+        apply(trees.emplace_back(std::move(tree)), leaves);
       }
     }
   }
+  if (!params_.balances_totals) end_round(std::move(trees));
+}
+
+void Booster::add_margins(size_t output, double share, Span<double> sums) const {
+  const Waiting& waiting = waiting_.at(output);
+  workers_.for_blocks(sums.size(), kBlockRows, 1, [&](Range rows, size_t) {
+    for (size_t row = rows.begin; row < rows.end; ++row)
+      sums[row] += share * (margins_[output][row] + waiting.tree.nodes[waiting.leaves[row]].value);
+  });
+}
+
+void Booster::shift_round(Span<const double> shifts) {
+  std::vector<Tree> trees;
+  for (auto& [tree, leaves] : std::exchange(waiting_, {})) {
+    for (Node& node : tree.nodes) node.value += shifts[tree.output];
+    apply(trees.emplace_back(std::move(tree)), leaves.data());
+  }
+  end_round(std::move(trees));
+}
+
+void Booster::end_round(std::vector<Tree> trees) {
+  if (rounds_++ >= kept_rounds_) return;
   std::stable_sort(trees.begin(), trees.end(),
                    [](const Tree& a, const Tree& b) { return a.output < b.output; });
   std::move(trees.begin(), trees.end(), std::back_inserter(forest_.trees));

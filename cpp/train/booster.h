@@ -22,14 +22,27 @@ class Booster {
   // Adds a validation set.
   void watch(const Table& table, Span<const double> offsets);
 
-  // Adds one tree for each output.
+  // As for a TreeLearner.
+  void count_rows_in(const TrainingTable& served) { learner_.count_rows_in(served); }
+
+  // Adds one tree for each output. If totals are balanced, they wait for shift_round().
   void boost(double learning_rate);
+
+  // Adds this share of the training rows' margins, with the waiting trees, to `sums`.
+  void add_margins(size_t output, double share, Span<double> sums) const;
+
+  // Ends the round, with a constant added to each output's tree.
+  void shift_round(Span<const double> shifts);
+
+  // Later trees count in the margins, but are not kept.
+  void keep_only(size_t rounds) { kept_rounds_ = rounds; }
 
   // From now on, node values have so many of their last bits clear.
   void leave_bits_clear(unsigned bits) { value_mask_ = UINT64_MAX << bits; }
 
   const Planes<double>& margins(size_t watched) const { return watched_.at(watched).margins; }
   const Forest& forest() const { return forest_; }
+  size_t rounds() const { return rounds_; }
 
  private:
   struct Watched {
@@ -42,11 +55,19 @@ class Booster {
     Planes<double> margins;
   };
 
+  struct Waiting {
+    Tree tree;
+    std::vector<NodeId> leaves;
+  };
+
   Planes<double> margins_so_far(size_t rows, const Batches& batches,
                                 Span<const double> offsets) const;
   std::vector<GradientColumn> differentiate();
   Tree fit_tree(const GradientColumn& gradients, size_t output, RandomKey key,
                 double learning_rate);
+  Marks features_of(size_t output) const;
+  void apply(Tree& tree, const NodeId* leaves);
+  void end_round(std::vector<Tree> trees);
   void add_to_margins(const Tree& tree, const NodeId* leaves, Planes<double>& margins) const;
 
   const Workers workers_;
@@ -57,6 +78,10 @@ class Booster {
   const RandomKey key_;
   uint64_t value_mask_ = UINT64_MAX;
   Forest forest_;
+  size_t rounds_;
+  size_t kept_rounds_ = SIZE_MAX;
+  double total_weight_ = 0;
+  std::vector<Waiting> waiting_;
   Planes<double> margins_;
   const bool keeps_gradients_;  // if not, they are computed at each use, to save memory
   Gradients gradients_;

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/bits.h"
-#include "core/random.h"
 #include "data/bin_search.h"
 #include "objective/intercept.h"
 #include "simd/dispatch.h"
@@ -17,10 +16,9 @@ namespace {
 
 constexpr uint32_t kFewestToOrder = 4;
 constexpr uint32_t kMostToKeep = 32;
-constexpr size_t kMostOutputs = 32;
+constexpr size_t kMostSharing = 4;  // of the outputs, one output's effects
 constexpr uint32_t kCovariateBins = 16;
 constexpr int kSweeps = 4;
-constexpr size_t kFolds = 10;
 constexpr size_t kMostCodes = 64;
 
 void find_bins(const Table& table, FeatureId feature, const FeatureCuts& cuts,
@@ -38,7 +36,8 @@ void find_bins(const Table& table, FeatureId feature, const FeatureCuts& cuts,
   }
 }
 
-// Thresholds between the levels' values, with no more than kMostCodes codes, of about equal rows.
+// Thresholds between the levels' values: up to kMostCodes codes of about equal rows, and a few more
+// where that would put far different values together.
 std::vector<double> cut_levels(const std::vector<double>& values, const std::vector<size_t>& counts,
                                size_t rows) {
   std::vector<size_t> order(values.size());
@@ -46,13 +45,18 @@ std::vector<double> cut_levels(const std::vector<double>& values, const std::vec
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return values[a] < values[b]; });
   std::vector<double> cuts;
+  constexpr double kWideCodes = 24;
+  const double widest = (values[order.back()] - values[order[0]]) / kWideCodes;
+  double first = values[order[0]];  // in the code at hand
   size_t filled = 0;
   for (size_t i = 0; i + 1 < order.size(); ++i) {
     filled += counts[order[i]];
     const double low = values[order[i]];
     const double high = values[order[i + 1]];
-    if (low == high || (values.size() > kMostCodes && filled * kMostCodes < rows)) continue;
+    const bool has_room = filled * kMostCodes < rows && high - first <= widest;
+    if (low == high || (values.size() > kMostCodes && has_room)) continue;
     cuts.push_back(std::max(low / 2 + high / 2, std::nextafter(low, high)));
+    first = high;
     filled = 0;
   }
   return cuts;
@@ -77,6 +81,42 @@ std::vector<uint8_t> coded_counts(const std::vector<size_t>& counts) {
   std::sort(cuts.begin(), cuts.end());
   cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
   return coded(sizes, {cuts.begin() + 1, cuts.end()});
+}
+
+// Whether the levels' counts differ by more than equally likely levels would give.
+bool are_uneven(const std::vector<size_t>& counts) {
+  double sum = 0;
+  double squares = 0;
+  double levels = 0;
+  for (size_t level = 0; level + 1 < counts.size(); ++level) {
+    const auto count = static_cast<double>(counts[level]);
+    sum += count;
+    squares += count * count;
+    levels += std::min(count, 1.0);
+  }
+  return counts.back() > 0 || squares / sum - sum / levels > 1.5;
+}
+
+struct Candidate {
+  StandIn stand_in;
+  double evidence;
+};
+
+// Effects that are noise give the trees something to overfit. A column keeps those for all the
+// outputs if they stand out together, and otherwise any that stands out alone.
+std::vector<StandIn> significant(std::vector<Candidate> candidates, size_t features,
+                                 size_t outputs) {
+  std::vector<double> pooled(features);
+  for (const auto& [stand_in, evidence] : candidates)
+    pooled[stand_in.source] += evidence / std::sqrt(static_cast<double>(outputs));
+  std::vector<StandIn> kept;
+  for (auto& [stand_in, evidence] : candidates) {
+    const auto [lowest, highest] =
+        std::minmax_element(stand_in.of_level.begin(), stand_in.of_level.end());
+    if (*lowest < *highest && (pooled[stand_in.source] > 2 || evidence > 4))
+      kept.push_back(std::move(stand_in));
+  }
+  return kept;
 }
 
 class EffectFitter {
@@ -104,12 +144,15 @@ class EffectFitter {
     in_turn_.insert(in_turn_.end(), wanted.begin(), wanted.end());
   }
 
-  void add_counts(std::vector<StandIn>& all) const {
-    for (const FeatureId id : replaced_) all.push_back({id, id, coded_counts(counts_[id]), {}});
+  void add_counts(size_t outputs, std::vector<StandIn>& all) const {
+    for (const FeatureId id : replaced_) {
+      all.push_back({id, id, {0, outputs}, coded_counts(counts_[id]), {}});
+      if (!are_uneven(counts_[id])) all.back().of_level.assign(counts_[id].size(), 0);
+    }
   }
 
-  void add_effects(Span<const GradPair> gradients, Span<const uint8_t> folds,
-                   std::vector<StandIn>& all) const {
+  void add_effects(Span<const GradPair> gradients, Span<const uint8_t> folds, Range users,
+                   std::vector<Candidate>& all) const {
     AdditiveFit fit(gradients);
     std::vector<Factor> factors(cuts_.size());
     std::vector<uint32_t> bins;
@@ -125,37 +168,39 @@ class EffectFitter {
     const std::vector<std::vector<double>> unseen = out_of_fold(fit, factors, folds);
     for (const FeatureId id : wanted_) {
       const std::vector<double> cuts = cut_levels(factors[id].effects, counts_[id], table_.rows());
-      if (!cuts.empty())
-        all.push_back({id, 0, coded(factors[id].effects, cuts), coded(unseen[id], cuts)});
+      all.push_back({{id, 0, users, coded(factors[id].effects, cuts), coded(unseen[id], cuts)},
+                     factors[id].evidence});
     }
   }
 
  private:
-  // For each replaced feature, each row's effect by the other folds.
+  // For each replaced feature, each fold's effects in turn, as the other folds estimate them.
   std::vector<std::vector<double>> out_of_fold(AdditiveFit whole,
                                                const std::vector<Factor>& factors,
                                                Span<const uint8_t> folds) const {
-    std::vector<std::vector<double>> of_rows(factors.size());
+    std::vector<std::vector<double>> of_folds(factors.size());
     std::vector<Factor> blank;
     for (const FeatureId id : replaced_) {
       whole.forget(blank.emplace_back(factors[id]));
-      of_rows[id].resize(folds.size());
+      of_folds[id].resize(kStandInFolds * factors[id].effects.size());
     }
-    workers_.for_each(blank.empty() ? 0 : kFolds, 100 * folds.size(), [&](size_t fold, size_t) {
-      AdditiveFit fit = whole;
-      std::vector<Factor> own = blank;
-      for (size_t row = 0; row < folds.size(); ++row) {
-        if (folds[row] == fold) fit.leave_out(row);
-      }
-      for (int sweep = 0; sweep < (own.size() > 1 ? kSweeps : 1); ++sweep) {
-        for (Factor& factor : own) fit.update(factor, false);
-      }
-      for (size_t row = 0; row < folds.size(); ++row) {
-        for (size_t i = 0; folds[row] == fold && i < own.size(); ++i)
-          of_rows[replaced_[i]][row] = own[i].effects[own[i].levels[row]];
-      }
-    });
-    return of_rows;
+    workers_.for_each(blank.empty() ? 0 : kStandInFolds, 100 * folds.size(),
+                      [&](size_t fold, size_t) {
+                        AdditiveFit fit = whole;
+                        std::vector<Factor> own = blank;
+                        for (size_t row = 0; row < folds.size(); ++row) {
+                          if (folds[row] == fold) fit.leave_out(row);
+                        }
+                        for (int sweep = 0; sweep < (own.size() > 1 ? kSweeps : 1); ++sweep) {
+                          for (Factor& factor : own) fit.update(factor, false);
+                        }
+                        for (size_t i = 0; i < own.size(); ++i) {
+                          const std::vector<double>& effects = own[i].effects;
+                          std::copy(effects.begin(), effects.end(),
+                                    &of_folds[replaced_[i]][fold * effects.size()]);
+                        }
+                      });
+    return of_folds;
   }
 
   const Table& table_;
@@ -178,11 +223,10 @@ std::vector<uint32_t> read_levels(const Table& table, FeatureId feature, uint32_
 
 std::vector<StandIn> fit_stand_ins(const Table& table, Span<const uint32_t> levels,
                                    const Targets& targets, const Objective& objective,
-                                   Span<const uint32_t> groups, uint64_t seed,
-                                   const Workers& workers) {
+                                   Span<const uint8_t> folds, const Workers& workers) {
   const size_t outputs = objective.outputs();
   std::vector<FeatureId> wanted;
-  for (FeatureId id = 0; id < levels.size() && outputs <= kMostOutputs; ++id) {
+  for (FeatureId id = 0; id < levels.size(); ++id) {
     if (levels[id] > kMostToKeep || (levels[id] >= kFewestToOrder && outputs == 1))
       wanted.push_back(id);
   }
@@ -193,19 +237,17 @@ std::vector<StandIn> fit_stand_ins(const Table& table, Span<const uint32_t> leve
       targets,
       starting_margins(fit_intercept(objective, targets, workers), table.rows(), targets.offsets),
       workers, gradients);
-  std::vector<uint8_t> folds(table.rows());
-  const RandomKey key = RandomKey(seed).with(Purpose::kEffectFolds);
-  for (size_t row = 0; row < folds.size(); ++row)
-    folds[row] = static_cast<uint8_t>(key.with(groups.empty() ? row : groups[row]).below(kFolds));
 
   const EffectFitter fitter(table, levels, wanted, targets, workers);
-  std::vector<StandIn> all;
+  std::vector<Candidate> candidates;
   for (size_t output = 0; output < outputs; ++output) {
     if (gradients[output].summary.is_finite())
-      fitter.add_effects(gradients[output].pairs, folds, all);
+      fitter.add_effects(gradients[output].pairs, folds, {output, output + kMostSharing},
+                         candidates);
   }
+  std::vector<StandIn> all = significant(std::move(candidates), levels.size(), outputs);
   for (size_t i = 0; i < all.size(); ++i) all[i].place = static_cast<FeatureId>(levels.size() + i);
-  fitter.add_counts(all);
+  fitter.add_counts(outputs, all);
   return all;
 }
 

@@ -15,22 +15,24 @@
 
 namespace gradwood {
 
+constexpr size_t kStandInFolds = 10;
+
 // A category has a code, and gaps and unknown ones share the last.
 struct StandIn {
   FeatureId source;
   FeatureId place;  // the source's own, or one after the table's features
+  Range outputs;    // whose trees may use it, counted round from the first
   std::vector<uint8_t> of_level;
-  std::vector<uint8_t> of_training_row;  // empty if it is that of the row's level
+  std::vector<uint8_t>
+      of_fold;  // for training rows, each fold's of_level in turn; empty if the same
 };
 
 // Each row's category among `levels`, or `levels` for a gap.
 std::vector<uint32_t> read_levels(const Table& table, FeatureId feature, uint32_t levels);
 
-// `levels` has each feature's number of categories, or 0. Rows of one `group` share a fold; it may
-// be empty.
+// `levels` has each feature's number of categories, or 0. `folds` has each row's.
 std::vector<StandIn> fit_stand_ins(const Table& table, Span<const uint32_t> levels,
                                    const Targets& targets, const Objective& objective,
-                                   Span<const uint32_t> groups, uint64_t seed,
-                                   const Workers& workers);
+                                   Span<const uint8_t> folds, const Workers& workers);
 
 }  // namespace gradwood

@@ -4,8 +4,10 @@
 #include <numeric>
 #include <utility>
 
+#include "data/row_mean.h"
 #include "metric/metric.h"
 #include "objective/intercept.h"
+#include "simd/elementary.h"
 
 namespace gradwood {
 namespace {
@@ -19,6 +21,8 @@ Mixture::Mixture(const TrainingTable& table, const Targets& targets, const Objec
                  Workers workers)
     : workers_(std::move(workers)),
       objective_(objective),
+      targets_(targets),
+      balances_totals_(members.at(0).params.balances_totals),
       cells_(table.rows() *
              (table.values() == nullptr ? table.features() : table.values()->values_per_row())),
       may_deal_(objective.is_thread_safe() && table.files() == nullptr &&
@@ -36,6 +40,39 @@ Mixture::Mixture(const TrainingTable& table, const Targets& targets, const Objec
     boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_);
     if (members.size() > 1) boosters_.back().leave_bits_clear(kWeightBits);
   }
+}
+
+void Mixture::count_rows_in(const TrainingTable& served) {
+  for (Booster& booster : boosters_) booster.count_rows_in(served);
+}
+
+void Mixture::keep_only(size_t rounds) {
+  for (Booster& booster : boosters_) booster.keep_only(rounds);
+}
+
+// Trees that follow rare, large labels are held back by their penalties, while the other rows are
+// lowered in full. So the predictions fall short of the labels' total, which one shift of all the
+// margins restores. It goes into the round's own trees, so that a model is balanced wherever it
+// ends.
+void Mixture::balance_round() {
+  std::vector<double> shifts;
+  std::vector<double> mixed;
+  for (size_t output = 0; output < objective_.outputs(); ++output) {
+    mixed.assign(targets_.rows(), 0);
+    for (size_t member = 0; member < boosters_.size(); ++member)
+      boosters_[member].add_margins(output, weight(member), mixed);
+    const auto mean = [&](const auto& term) { return row_mean(targets_, workers_, term); };
+    const double* labels = targets_.labels_of(output);
+    const double* margins = mixed.data();
+    if (objective_.link() == Link::kLog) {
+      const double actual = mean([=](size_t row) { return labels[row]; });
+      const double expected = mean([=](size_t row) { return exponential(margins[row]); });
+      shifts.push_back(actual > 0 ? logarithm(actual / expected) : 0);
+    } else {
+      shifts.push_back(mean([=](size_t row) { return labels[row] - margins[row]; }));
+    }
+  }
+  for (Booster& booster : boosters_) booster.shift_round(shifts);
 }
 
 Forest Mixture::part_of(const Forest& whole, size_t member) const {
@@ -91,6 +128,9 @@ void Mixture::boost(Span<Mixture* const> mixtures, Span<const double> rates) {
                         first.cells_ < kCellsToShare * workers / all.size();
   first.workers_.for_each(all.size(), is_dealt && first.may_deal_ ? SIZE_MAX : 0,
                           [&](size_t index, size_t) { all[index]->boost(rates[index]); });
+  for (Mixture* mixture : mixtures) {
+    if (mixture->balances_totals_) mixture->balance_round();
+  }
 }
 
 const Planes<double>& Mixture::margins(size_t watched) {
@@ -112,7 +152,7 @@ const Planes<double>& Mixture::margins(size_t watched) {
 
 const Planes<double>& Mixture::responses(size_t watched) {
   Watched& set = watched_.at(watched);
-  const size_t rounds = boosters_[0].forest().rounds();
+  const size_t rounds = boosters_[0].rounds();
   if (std::exchange(set.responses_after, rounds) != rounds) {
     const Planes<double>& mixed = margins(watched);
     workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {

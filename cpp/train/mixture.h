@@ -33,6 +33,10 @@ class Mixture {
   // of a set's rows gives any one row, with a weight of 0.
   void watch(const Table& table, const Targets& targets);
 
+  // As for a Booster.
+  void count_rows_in(const TrainingTable& served);
+  void keep_only(size_t rounds);
+
   // Adds a round to each mixture, with a rate for each member of each in turn.
   static void boost(Span<Mixture* const> mixtures, Span<const double> rates);
 
@@ -52,9 +56,12 @@ class Mixture {
 
   double weight(size_t member) const { return weights_[member] / double{kWholeWeight}; }
   Forest part_of(const Forest& whole, size_t member) const;
+  void balance_round();
 
   const Workers workers_;
   const Objective& objective_;
+  const Targets targets_;
+  const bool balances_totals_;
   const size_t cells_;
   const bool may_deal_;  // whole boosters among the workers
   std::vector<unsigned> weights_;

@@ -10,6 +10,7 @@
 #include "objective/pointwise.h"
 #include "objective/robust.h"
 #include "train/class_shares.h"
+#include "train/out_of_bag_gain.h"
 
 namespace gradwood {
 namespace {
@@ -37,31 +38,31 @@ struct RandomForest::Grower {
 };
 
 RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, TreeParams tree,
-                           const ForestParams& params, Workers workers)
+                           ForestParams params, Workers workers)
     : workers_(std::move(workers)),
       steady_workers_(workers_.count()),
       table_(table),
       targets_(targets),
       tree_params_(std::move(tree)),
-      params_(params),
+      params_(std::move(params)),
       growers_(workers_.count()),
       left_out_counts_(targets.rows()) {
   if (table.values() == nullptr) fail("a random forest needs its table in memory");
   LossSettings settings;
   settings.columns = targets.columns;
   check_targets(Pointwise<SquaredError>(settings), targets, table.bins().rows());
-  if (params.classes > 2 && !tree_params_.has_fixed_bins())
+  if (params_.classes > 2 && !tree_params_.has_fixed_bins())
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
   if (tree_params_.has_fixed_bins()) {
     twins_.emplace(table.bins(), targets);
     flags_.emplace(table.bins());
   }
-  if (params.classes > 2) twins_->sort_by(targets.labels);
+  if (params_.classes > 2) twins_->sort_by(targets.labels);
   // Residuals are taken from the median, which no outlier can move away from the ordinary rows.
-  sums_.base = params.classes == 0
+  sums_.base = params_.classes == 0
                    ? fit_intercept(Pointwise<AbsoluteError>(settings), targets, workers_)
-                   : std::vector<double>(params.classes > 2 ? params.classes : targets.columns);
+                   : std::vector<double>(params_.classes > 2 ? params_.classes : targets.columns);
   left_out_sums_ = {sums_.outputs(), targets.rows()};
   std::fill_n(left_out_sums_[0], sums_.outputs() * left_out_sums_.stride(), 0);
 }
@@ -78,6 +79,12 @@ void RandomForest::sample(RandomKey round, Grower& grower) const {
   } else {
     sample_rows(rows, tree_params_.subsample, round, grower.alone, draws);
   }
+  for (size_t row = 0; !params_.class_chances.empty() && row < rows; ++row) {
+    const double chance = params_.class_chances[static_cast<size_t>(targets_.labels[row])];
+    if (!round.with(Purpose::kClassRows).with(row).chance(chance)) draws[row] = 0;
+  }
+  for (size_t row = 0; row < params_.originals.size(); ++row)
+    draws[row] = draws[params_.originals[row]];
   if (std::all_of(draws.begin(), draws.end(), [](uint8_t count) { return count == 0; }))
     draws.assign(rows, 1);
   for (size_t row = 0; row < rows; ++row) {
@@ -101,7 +108,7 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
     if (tree_params_.has_fixed_bins()) {
       grower.learner =
           std::make_unique<BagLearner>(table_.bins(), *twins_, *flags_, labels, params_.classes,
-                                       params_.scores_left_out, tree_params_, grower.alone);
+                                       leaves_rows_out(), tree_params_, grower.alone);
     } else {
       grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);
     }
@@ -126,8 +133,10 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
     set_class_shares(tree, params_.classes, params_.votes, grower.learner->leaves(), labels,
                      grower.weights);
   }
-  if (!params_.scores_left_out) return grown;
   const NodeId* leaves = grower.learner->leaves();
+  if (leaves_rows_out())
+    measure_gains_out_of_bag(tree, targets_, params_.classes, leaves, grower.weights);
+  if (!params_.scores_left_out) return grown;
   grown.left_out.resize(
       1 + static_cast<size_t>(std::count(grower.sampled.begin(), grower.sampled.end(), 0)));
   size_t count = 0;

@@ -21,13 +21,15 @@ struct ForestParams {
   bool votes = false;           // whether a leaf gives all to its likeliest class
   bool scores_left_out = true;  // whether out_of_bag() is wanted
   uint64_t seed = 0;
+  std::vector<RowId> originals;  // for each row, the one whose draws it shares; empty for its own
+  std::vector<double> class_chances;  // that a row may be drawn at all; empty if every row may
 };
 
 // The table and targets must outlive it. After an exception, the rounds before can still be had.
 class RandomForest {
  public:
   RandomForest(const TrainingTable& table, const Targets& targets, TreeParams tree,
-               const ForestParams& params, Workers workers);
+               ForestParams params, Workers workers);
   ~RandomForest();
 
   // A round is a tree for each column of the labels.
@@ -47,6 +49,7 @@ class RandomForest {
     std::vector<std::pair<RowId, NodeId>> left_out;
   };
 
+  bool leaves_rows_out() const { return params_.bootstraps || tree_params_.subsample < 1; }
   Grown grow_tree(size_t round, size_t column, size_t worker);
   void add_left_out(Span<const Grown> batch);
   void sample(RandomKey round, Grower& grower) const;

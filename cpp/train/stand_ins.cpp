@@ -22,7 +22,7 @@ void append_below(const StandIn& stand_in, size_t code, std::vector<uint32_t>& l
 }  // namespace
 
 StandIns::StandIns(std::vector<StandIn> all, size_t features)
-    : all_(std::move(all)), at_(features), sources_(features) {
+    : all_(std::move(all)), features_(features), at_(features), sources_(features) {
   std::iota(sources_.begin(), sources_.end(), 0);
   for (const StandIn& each : all_) {
     at_.resize(std::max<size_t>(at_.size(), each.place + 1));
@@ -32,17 +32,21 @@ StandIns::StandIns(std::vector<StandIn> all, size_t features)
   }
 }
 
-std::unique_ptr<RestatedTable> StandIns::restate(const Table& table, bool is_training) const {
+std::unique_ptr<RestatedTable> StandIns::restate(const Table& table,
+                                                 Span<const uint8_t> folds) const {
   auto out = std::make_unique<RestatedTable>();
   out->codes.resize(at_.size());
+  std::vector<std::vector<uint32_t>> levels(features_);
   for (const StandIn& each : all_) {
+    const size_t count = each.of_level.size();
+    std::vector<uint32_t>& own = levels[each.source];
+    if (own.empty()) own = read_levels(table, each.source, static_cast<uint32_t>(count - 1));
     std::vector<uint8_t>& codes = out->codes[each.place];
-    if (is_training) codes = each.of_training_row;
-    if (codes.size() == table.rows()) continue;
-    codes.clear();
-    for (const uint32_t level :
-         read_levels(table, each.source, static_cast<uint32_t>(each.of_level.size() - 1)))
-      codes.push_back(each.of_level[level]);
+    codes.resize(own.size());
+    const bool is_by_fold = !folds.empty() && !each.of_fold.empty();
+    for (size_t row = 0; row < codes.size(); ++row)
+      codes[row] =
+          is_by_fold ? each.of_fold[folds[row] * count + own[row]] : each.of_level[own[row]];
   }
   if (table.is_sparse() && !all_.empty()) {
     restate_sparse(table, *out);

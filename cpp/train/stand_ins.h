@@ -29,7 +29,11 @@ class StandIns {
   const std::vector<FeatureId>& sources() const { return sources_; }
   bool stands_in(FeatureId feature) const { return at_[feature] != nullptr; }
 
-  std::unique_ptr<RestatedTable> restate(const Table& table, bool is_training) const;
+  const std::vector<StandIn>& all() const { return all_; }
+  size_t original_features() const { return features_; }
+
+  // Training rows have `folds`, and other rows none.
+  std::unique_ptr<RestatedTable> restate(const Table& table, Span<const uint8_t> folds) const;
 
   // Each set's split keeps, as a negative threshold, which stand-in and code it came from.
   void to_sets(Forest& forest) const;
@@ -43,6 +47,7 @@ class StandIns {
   void restate_sparse(const Table& table, RestatedTable& out) const;
 
   std::vector<StandIn> all_;
+  size_t features_;
   std::vector<const StandIn*> at_;  // each feature of a restated table, or null
   std::vector<FeatureId> sources_;
 };

@@ -57,6 +57,18 @@ class Model:
         return dict(self._notes()["history"])
 
     @property
+    def expected_loss(self) -> dict[str, float]:
+        """What to expect on new rows, by metric, as measured on rows that were not trained on.
+
+        Those are the validation set, the held-out folds of an untuned fit, or a random forest's
+        out-of-bag rows. It is empty if the training had none of them.
+        """
+        notes, last = self._notes(), self.n_rounds - 1
+        scores = notes["history"].get(notes.get("validated_on"), {})
+        measured = {name: each[last] for name, each in scores.items() if 0 <= last < len(each)}
+        return dict(notes.get("out_of_bag", measured))
+
+    @property
     def n_trees(self) -> int:
         """One for each round, output and booster; a random forest's tree serves all the classes."""
         return self._engine.forest.n_trees
@@ -173,12 +185,34 @@ class Model:
         return values[:, 0] if outputs == 1 else values
 
     def importance(self, kind: Literal["gain", "cover", "count"] = "gain") -> dict[str, float]:
-        """For each feature in turn, the total gain, cover (hessian) or count of its splits."""
+        """For each feature in turn, the total gain, cover (weight of rows) or count of its splits.
+
+        Under `preset="auto"` and in a random forest, a gain leaves out what noise would give.
+        """
         self._require_trees("importance")
         totals = self._engine.importance()
         if kind not in totals:
             raise ValueError(f"kind is {kind!r}, but must be 'gain', 'cover' or 'count'")
-        return dict(zip(self._schema.names, totals[kind], strict=True))
+        return {name: max(x, 0.0) for name, x in zip(self._schema.names, totals[kind], strict=True)}
+
+    def actual_vs_expected(
+        self, data: Dataset, by: Any = None, *, bands: int = 10, output: Any = None
+    ) -> dict[str, Array]:
+        """The labels' totals beside the predictions', as columns for `pandas.DataFrame`.
+
+        Each row of the result is a "band", with its "rows", their "weight", the weighted totals
+        "actual" and "expected", and the "ratio" of those. For a classifier they count a class.
+
+        Args:
+            data: The rows, with any weights and offsets.
+            by: A column's name or position, or one value for each row. Unset, the prediction.
+            bands: How many bands of about equal weight a number is cut into. Each category, and
+                each value of a number that has no more than that, is a band of its own.
+            output: With several classes or targets, which one.
+        """
+        from gradwood._training.totals import actual_vs_expected
+
+        return actual_vs_expected(self, data, by, bands, output)
 
     def refit(
         self,
@@ -207,8 +241,10 @@ class Model:
     def calibrate(self, data: Dataset, *, n_jobs: int | None = None) -> Model:
         """A copy that is calibrated on `data`, whose rows it must not have been trained on.
 
-        A model of numbers predicts the same, and gains `predict_interval`. A model of classes has
-        its margins scaled and shifted, so that its probabilities fit these rows.
+        A model of numbers gains `predict_interval`. It predicts the same, but for one of counts or
+        amounts whose total is clearly off on these rows: that is scaled to match, unless it has
+        `balance_totals=False`. A model of classes has its margins scaled and shifted, so that its
+        probabilities fit these rows.
         """
         from gradwood._training.calibrate import calibrate
 
@@ -302,11 +338,14 @@ class Model:
         if self._engine.is_linear:
             raise ValueError(f"{use} needs a model of trees, but this one is linear")
 
-    def _revised(self, notes: dict[str, Any], rounds: int | None = None) -> Model:
-        """With these notes in place of its own, and with only so many rounds of trees."""
+    def _revised(
+        self, notes: dict[str, Any], rounds: int | None = None, base: list[float] | None = None
+    ) -> Model:
+        """With these notes in place of its own, only so many rounds of trees, or another base."""
         engine = self._engine
+        forest = engine.forest.head(engine.forest.rounds if rounds is None else rounds)
         return assemble(
-            engine.forest.head(engine.forest.rounds if rounds is None else rounds),
+            forest if base is None else forest.mapped([1.0] * len(base), base),
             engine.link,
             self._schema,
             self._classes,

@@ -15,11 +15,12 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._atomic import FilePath
-from gradwood._data.census import Census, Outline
+from gradwood._data.census import Census
 from gradwood._data.column import Array, Column
 from gradwood._data.dataset import Categorical, Dataset
 from gradwood._data.joining import PerRow, check_alike, detached, join, naming_part, open_part
 from gradwood._data.schema import Schema
+from gradwood._data.target_encoding import TargetEncoding
 from gradwood._threads import thread_count
 
 MOST_CELLS_TO_GATHER = 2**25
@@ -70,6 +71,7 @@ class Batched(Dataset):
     """Its rows are numbered without those of weight 0, and `_rows` picks among them."""
 
     _census: Census | None
+    _is_in_parts = True
 
     def __init__(
         self, make_batches: Callable[[], Iterable[Dataset | None]], cache_dir: FilePath | None
@@ -86,6 +88,7 @@ class Batched(Dataset):
                     self._example = detached(batch._subset(np.arange(1)))
                 check_alike(self._example, batch)
                 parts.append(PerRow.of(batch))
+                self._unweighted_labels += batch._unweighted_labels
                 prints.append(_fingerprints(batch, first))
                 first += len(batch)
                 yield batch
@@ -115,6 +118,7 @@ class Batched(Dataset):
         self._census = None
         self._extensions: dict[Schema, Census] = {}  # of a model's schema
         self._gathered: Dataset | None = None
+        self._encoded: dict[TargetEncoding, Census] = {}
 
     def _is_small(self) -> bool:
         return len(self) * self._source.width <= MOST_CELLS_TO_GATHER
@@ -131,28 +135,42 @@ class Batched(Dataset):
         return self._census_for(schema).schema
 
     def _prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
+        key, table = self._prepared.get(False, (None, None))
+        if table is None or key != (schema, max_bin):
+            table = None  # the old bins make room first
+            self._prepared.clear()
+            table = self._bin(self._census_for(schema), max_bin, None, threads)
+            self._prepared[False] = ((schema, max_bin), table)
+        return table
+
+    def _prepare_encoded(
+        self,
+        encoding: TargetEncoding,
+        max_bin: int | None,
+        threads: int,
+        like: _core.TrainingTable | None = None,
+    ) -> _core.TrainingTable:
+        if encoding not in self._encoded:
+            self._prepared.clear()
+            self._encoded = {encoding: _count(self._batches(), encoding)}
+        own = encoding if like is None else encoding.as_served()
+        return self._bin(self._encoded[encoding], max_bin, own, threads)
+
+    def _bin(
+        self, census: Census, max_bin: int | None, encoding: TargetEncoding | None, threads: int
+    ) -> _core.TrainingTable:
         if max_bin is None:
             raise ValueError(
                 "tree_method 'exact' and 'approx' cannot train from batches; use 'hist', or make "
                 "an ordinary Dataset"
             )
-        key, table = self._prepared.get(False, (None, None))
-        if table is None or key != (schema, max_bin):
-            table = None  # the old bins make room first
-            self._prepared.clear()
-            table = self._bin(self._census_for(schema).outline(max_bin, threads), threads)
-            self._prepared[False] = ((schema, max_bin), table)
-        return table
-
-    def _bin(self, outline: Outline, threads: int) -> _core.TrainingTable:
+        outline = census.outline(max_bin, threads)
+        tables = _Tables(self._without_bins(), encoding or outline.schema, None)
         if self._cache_dir is None:
-            return outline.bin(
-                _Tables(self._without_bins(), outline.schema, None), len(self), threads
-            )
+            return outline.bin(tables, len(self), threads)
         folder = _Folder(self._cache_dir)
         try:
-            tables = _Tables(self._without_bins(), outline.schema, folder)
-            return outline.bin(tables, len(self), threads, folder.path)
+            return outline.bin(replace(tables, folder=folder), len(self), threads, folder.path)
         except BaseException:
             folder.remove()
             raise
@@ -228,14 +246,20 @@ class _Tables:
     """The bins keep this, and so their folder."""
 
     data: Batched
-    schema: Schema
+    form: Schema | TargetEncoding
     folder: _Folder | None
 
     def __call__(self) -> Iterator[_core.Table]:
-        return (batch._table(self.schema) for batch in self.data._batches())
+        form, first = self.form, 0
+        for batch in self.data._batches():
+            if isinstance(form, Schema):
+                yield batch._table(form)
+            else:
+                numbers = range(first, first := first + len(batch))
+                yield form.apply(batch._table(form.original), numbers, batch._groups)
 
 
-def _count(batches: Iterable[Dataset], start: Schema | None) -> Census:
+def _count(batches: Iterable[Dataset], start: Schema | TargetEncoding | None) -> Census:
     """The sample is thinned each time that the rows have doubled."""
     parts: list[Census] = []
     rows = 0

@@ -16,6 +16,7 @@ from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.joining import unlike
 from gradwood._data.schema import Schema
+from gradwood._data.target_encoding import TargetEncoding
 
 PAGE_BYTES = 2**22  # few enough to stay in cache while they are used
 _LOWEST, _HIGHEST, _GAPS = 0, 1, 2  # among the fields of cpp/data/survey.h; the rest are counts
@@ -63,11 +64,22 @@ class Census:
 
     @classmethod
     def of(
-        cls, part: Dataset, first: int, fewest: int, start: Schema | None, threads: int
+        cls,
+        part: Dataset,
+        first: int,
+        fewest: int,
+        start: Schema | TargetEncoding | None,
+        threads: int,
     ) -> Census:
-        """Of the rows from `first` in a table of at least `fewest`. It extends any `start`."""
-        schema = part._schema() if start is None else part._extended(start)
-        table = part._table(schema)
+        """Of the rows from `first` in a table of at least `fewest`.
+
+        It extends a schema to `start` from, or is of the rows under that encoding."""
+        if isinstance(start, TargetEncoding):
+            schema, numbers = start.schema, range(first, first + len(part))
+            table = start.apply(part._table(start.original), numbers, part._groups)
+        else:
+            schema = part._schema() if start is None else part._extended(start)
+            table = part._table(schema)
         sampled = _core.sampled_rows(
             first, len(part), _core.sample_share(fewest, len(schema.names))
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,14 @@ class Classes:
                 "allowed; if it is a quantity use regression, or else merge the rare classes"
             )
         return cls(levels, given.dtype.name)
+
+    def with_unweighted(self, labels: Iterable[Column]) -> Classes:
+        """A class keeps its column of probabilities when all its rows weigh 0."""
+        levels = self.levels
+        for more in map(Levels.used_in, labels):
+            levels = levels.merged(more) if more.is_text() == levels.is_text() else levels
+        is_sound = len(levels) <= MAX_CLASSES and levels.values.dtype == self.levels.values.dtype
+        return Classes(levels, self.dtype) if is_sound else self
 
     def __len__(self) -> int:
         return len(self.levels)

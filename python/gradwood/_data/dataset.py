@@ -14,10 +14,17 @@ from gradwood import _core
 from gradwood._atomic import FilePath
 from gradwood._data.column import Array, Column
 from gradwood._data.levels import Levels
-from gradwood._data.per_row import read_labels, read_offsets, read_weights, reject_rows
+from gradwood._data.per_row import (
+    possible_classes,
+    read_labels,
+    read_offsets,
+    read_weights,
+    reject_rows,
+)
 from gradwood._data.positions import positions_of
 from gradwood._data.schema import Schema
 from gradwood._data.source import Source, check_unique, open_table, read_vector
+from gradwood._data.target_encoding import TargetEncoding
 
 Categorical: TypeAlias = Literal["auto"] | Iterable[str | int] | None
 _Params = ParamSpec("_Params")
@@ -36,7 +43,7 @@ class Dataset:
     Args:
         X: A NumPy array, a list of rows, a SciPy sparse matrix, or a pandas, polars or Arrow table.
         y: One label a row: numbers, or classes of any one type. Or several columns of numbers.
-        weight: One number a row. Rows of weight 0 are left out altogether.
+        weight: One number a row. Rows of weight 0 are left out, though their classes still count.
         group: One id a row, in any order: its query, for ranking. Validation keeps it whole.
         offset: Added to each row's margin; one column for each output.
         categorical: Names or positions of numeric columns to treat as categories, besides text and
@@ -45,6 +52,8 @@ class Dataset:
     """
 
     _peers: _core.Communicator | None = None  # the processes that have the table's other rows
+    _is_in_parts = False
+    _unweighted_labels: tuple[Column, ...] = ()  # the different ones, of the rows of weight 0
 
     def __init__(
         self,
@@ -77,6 +86,7 @@ class Dataset:
         self._weights: Array | None = None if weight is None else read_weights(weight, source.rows)
         if self._weights is not None and not self._weights.all():
             self._rows = np.flatnonzero(self._weights)
+            self._unweighted_labels = possible_classes(y, self._weights == 0)
             self._weights = self._weights[self._rows]
         self._labels: Column = read_labels(y, source.rows, self._rows)
         self._offsets: Array | None = (
@@ -168,6 +178,7 @@ class Dataset:
         self._prepared: dict[bool, tuple[object, _core.TrainingTable]] = {}
         self._last_holdout: tuple[Array, Dataset, Dataset] | None = None
         self._whole: tuple[Dataset, Array] | None = None  # whose bins it takes, and of which rows
+        self._found_originals: Array | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_prepared": {}, "_last_holdout": None}
@@ -248,6 +259,45 @@ class Dataset:
 
     def _group_codes(self) -> Array | None:
         return None if self._groups is None else Levels.used_in(self._groups).encode(self._groups)
+
+    def _originals(self, threads: int) -> Array | None:
+        """For each row, the position of the first of its copies. None if no row is a copy."""
+        if self._found_originals is None and self._whole is not None:
+            whole, positions = self._whole
+            if (of_all := whole._originals(threads)) is None:
+                return None
+            _, firsts, sets = np.unique(of_all[positions], return_index=True, return_inverse=True)
+            self._found_originals = firsts[sets]
+        elif self._found_originals is None:
+            if not self._is_small():
+                return None
+            data = self._in_memory()
+            schema, labels = data._schema(), data._labels.values.reshape(len(data), -1)
+            self._found_originals = _core.find_originals(
+                data._table(schema), schema.level_counts(), labels[:, 0], threads
+            )
+        return self._found_originals if len(self._found_originals) else None
+
+    def _beyond(self, column: int, low: float, high: float) -> Dataset | None:
+        """In memory, the rows whose label in that column lies outside the range, if any do."""
+        labels = self._labels.as_numbers().reshape(len(self), -1)[:, column]
+        rows = np.flatnonzero((labels < low) | (labels > high))
+        return self._subset(rows)._in_memory() if len(rows) else None
+
+    def _prepare_encoded(
+        self,
+        encoding: TargetEncoding,
+        max_bin: int | None,
+        threads: int,
+        like: _core.TrainingTable | None = None,
+    ) -> _core.TrainingTable:
+        """With `like`, which it made from the same encoding, the rows as predictions see them."""
+        own = encoding if like is None else encoding.as_served()
+        table = own.apply(self._table(encoding.original), range(len(self)), self._groups)
+        if like is not None:
+            return _core.TrainingTable.like(table, like, threads)
+        counts = encoding.schema.level_counts()
+        return _core.TrainingTable(table, self._weights, counts, max_bin, threads)
 
     def _prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
         """Binned, or without `max_bin`, sorted. The last of each is kept for the next training."""

@@ -135,6 +135,7 @@ def join(parts: Sequence[Dataset]) -> Dataset:
     whole._forget()
     whole._source = _join_sources([part._source for part in parts])
     PerRow.joined(list(map(PerRow.of, parts))).put_in(whole)
+    whole._unweighted_labels = tuple(x for part in parts for x in part._unweighted_labels)
     return whole
 
 

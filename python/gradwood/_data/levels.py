@@ -50,7 +50,7 @@ class Levels:
         """Each row's code, or -1 for a gap or a value that is not among these."""
         codes, levels = column.as_codes()
         compact = np.min_scalar_type(-len(self) - 1)
-        encoded: Array = np.append(self.find(levels), -1).astype(compact)[codes]
+        encoded: Array = np.append(self.find(levels), -1).astype(compact).take(codes)
         return encoded
 
     def find(self, values: Array) -> Array:

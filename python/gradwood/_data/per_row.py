@@ -58,6 +58,20 @@ def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
     return Column(labels.kind, labels.values.copy(), labels.levels)
 
 
+def possible_classes(y: Any, is_wanted: Array) -> tuple[Column, ...]:
+    """The different labels of some rows, but for those that no class could be."""
+    if _width(y) > 1:
+        return ()
+    labels = read_vector(y, "y", len(is_wanted)).take(np.flatnonzero(is_wanted))
+    is_class = ~labels.gaps()
+    if not labels.is_text():
+        numbers = labels.as_numbers().astype(np.float64)
+        is_class &= (numbers == np.trunc(numbers)) & (np.abs(numbers) < 2.0**63)
+    rows = np.flatnonzero(is_class)
+    firsts = np.unique(labels.values[rows], return_index=True)[1]
+    return (labels.take(rows[firsts]),) if len(rows) else ()
+
+
 def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
     """Returns one column for each output."""
     is_matrix = _width(offset) > 1

@@ -9,6 +9,7 @@ from typing import Any, Self
 from gradwood._atomic import FilePath
 from gradwood._data.column import Array
 from gradwood._estimators.base import MarginClassifier, Regressor, Trees, public
+from gradwood._estimators.eval_sets import gather_sets
 from gradwood._model import Model
 from gradwood._training.parameters import Parameters
 from gradwood._training.train import train_for
@@ -28,21 +29,28 @@ class _Boosted(Parameters, Trees):
         offset: Any = None,
         group: Any = None,
         eval_set: Valid = None,
+        sample_weight_eval_set: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
         init_model: Model | FilePath | None = None,
     ) -> Self:
         """Trains `model_`, which after Ctrl-C has the finished rounds.
 
         `Dataset` explains the data's arguments, and `X` may be one. `eval_set` is a list of
         `(X, y)` or `Dataset` to score after each round, and `init_model` a model to add rounds to.
+        `sample_weight_eval_set` lists the sets' weights. `X_val`, `y_val` and `sample_weight_val`
+        give one set in the form that a `Pipeline` can transform.
         """
         data = self._dataset(X, y, sample_weight, group, offset)
         if self._goal == "ranks" and data._groups is None:
             warnings.warn(
                 "no group was given, so all the rows are ranked as one query", stacklevel=2
             )
+        sets = gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
         params = self._training_params()
         with self._keeping_interrupted():
-            self._adopt(train_for(self._goal, data, eval_set, self.callbacks, init_model, params))
+            self._adopt(train_for(self._goal, data, sets, self.callbacks, init_model, params))
         return self
 
 
@@ -73,6 +81,13 @@ class BoostedRanker(_Boosted):
         return self._score(self.predict(X, offset=offset), y, sample_weight, group)
 
     def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
+        if group is None and not self.model_._notes().get("is_one_query"):
+            raise ValueError(
+                "this ranker was trained on queries, so its score needs them too; call "
+                "score(X, y, group=ids). In a search or cross_validate, call "
+                "sklearn.set_config(enable_metadata_routing=True), give the ranker "
+                ".set_fit_request(group=True).set_score_request(group=True), and pass group="
+            )
         if group is None:
             warnings.warn(
                 "no group was given, so all the rows are scored as one query", stacklevel=3

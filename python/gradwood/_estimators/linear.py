@@ -12,6 +12,7 @@ from gradwood._data.dataset import Dataset
 from gradwood._data.per_row import read_labels
 from gradwood._data.terms import shown_names, shown_terms
 from gradwood._estimators.base import Estimator, MarginClassifier, Regressor, public
+from gradwood._estimators.eval_sets import gather_sets
 from gradwood._model import Model
 from gradwood._training.given import explicit
 from gradwood._training.linear import Learnt, continue_linear, fit_linear
@@ -34,17 +35,22 @@ class _Linear(LinearParameters, Estimator):
         offset: Any = None,
         group: Any = None,
         eval_set: Valid = None,
+        sample_weight_eval_set: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
     ) -> Self:
         """Trains `model_`, which after Ctrl-C has the coefficients so far.
 
         `Dataset` explains the data's arguments, and `X` may be one. `eval_set` is a list of
         `(X, y)` or `Dataset` to score after each epoch.
+        `sample_weight_eval_set` lists the sets' weights. `X_val`, `y_val` and `sample_weight_val`
+        give one set in the form that a `Pipeline` can transform.
         """
         data = self._dataset(X, y, sample_weight, group, offset)
+        sets = gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
         with self._keeping_interrupted():
-            self._keep(
-                fit_linear(self._goal, data, eval_set, self.callbacks, self._training_params())
-            )
+            self._keep(fit_linear(self._goal, data, sets, self.callbacks, self._training_params()))
         return self
 
     @property
@@ -79,7 +85,7 @@ class _Linear(LinearParameters, Estimator):
         objective = given.get("objective", "auto")
         labels = data._labels if classes is None else read_labels(classes, len(classes), None)
         if not hasattr(self, "model_"):
-            task = Task.choose(objective, labels, self._goal)
+            task = Task.choose(objective, labels, self._goal, data._unweighted_labels)
             settings = settle_loss(task.objective, given, data)
             task = replace(task, settings=settings, columns=data._labels.values[0].size)
             self._keep(continue_linear(task, data, None, given))

@@ -10,16 +10,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gradwood._training.mixture import PARTS, SHAPES
+from gradwood._training.mixture import PARTS, SHAPES, UNSAMPLED
+from gradwood._training.parameters import LOG_LINKED
 
 _FEWEST_ROWS_TO_VALIDATE = 10
 _SMALL, _MEDIUM, _LARGE = 2_500, 10_000, 200_000  # rows
 _ENOUGH_FOR_TRIALS, _ENOUGH_OF_A_CLASS = 300_000, 10_000
 _MOST_TRIAL_CELLS = 2**27  # for the sake of a rare class
 _MUCH_WORK, _TOO_MUCH_WORK = 1e7, 1e8
-_MOST_TREES = 20_000
+_MOST_TREES, _FEWEST_ROUNDS = 20_000, 100  # to which that limit may cut a model
+_MOST_BINS = 256
+_CLOSE = 0.25  # to the leading loss
 _SLOWER = 3.5  # the final rounds, than the trials
 _FURTHER = 1.25  # smaller steps and more rows allow a longer way before the fit follows noise
+_SAMPLING = ("subsample", "colsample_bylevel")  # which the shape "plain" goes without
 _SHAPING = (
     "max_depth",
     "max_leaves",
@@ -36,6 +40,8 @@ class Situation:
     rows: int
     width: int  # the values in a row
     outputs: int
+    targets: int  # the columns of y
+    tail: float | None  # for quantiles, the least share of the labels beyond any of them
     rarest_share: Callable[[], float]  # of the lightest class
     typical_weight: float  # the median, once rescaled, times any small hessian of the labels
     can_stop: bool  # whether there is a fitting metric
@@ -62,6 +68,8 @@ class Search:
     patience: int
     is_free: bool  # whether they choose the rate, or only the rounds
     situation: Situation
+    chooses_shifts: bool  # of the quantiles
+    chooses_bins: bool = False
 
 
 def choose(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
@@ -69,14 +77,21 @@ def choose(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     chosen = _choose_rounds(given, situation)
     if chosen.get("n_estimators"):
         chosen |= _choose_trees(given, situation)
+    chosen["balance_totals"] = situation.objective in LOG_LINKED
     return chosen | _choose_limits(situation, chosen.get("reg_lambda", 1.0))
 
 
 def fold_counts(situation: Situation) -> tuple[int, int]:
     """Into how many folds the rows are dealt, and how many of those are validated on."""
-    if situation.rows >= _MEDIUM or situation.work > _MUCH_WORK:
+    labels = situation.rows * situation.targets
+    if labels >= _MEDIUM or situation.work > _MUCH_WORK:
         return 5, 1
-    return 5, 5 if situation.rows < _SMALL else 2
+    return 5, 5 if labels < _SMALL else 2
+
+
+def most_boosters(situation: Situation) -> int:
+    """That have room for their fewest rounds."""
+    return max(_MOST_TREES // (_FEWEST_ROUNDS * situation.outputs), 1)
 
 
 def trial_share(situation: Situation, rows: int) -> float:
@@ -91,6 +106,8 @@ def search_for(
     params: dict[str, Any], given: dict[str, Any], patience: int | None, situation: Situation
 ) -> Search:
     """`patience` is the user's, if any."""
+    is_new = params["preset"] == "auto" and not situation.is_continued
+    chooses_shifts = is_new and situation.tail is not None and "quantile_shifts" not in given
     if params["preset"] == "plain" or {"learning_rate", "n_estimators", "mixture"} & set(given):
         rounds = params["n_estimators"]
         return Search(
@@ -100,17 +117,23 @@ def search_for(
             patience or params["early_stopping_rounds"],
             False,
             situation,
+            chooses_shifts,
         )
-    shapes = ["deep", "shallow", "coarse"] if situation.work > _MUCH_WORK else list(SHAPES)
+    shapes = list(SHAPES)
+    shapes = ["deep", "shallow", "coarse"] if situation.work > _MUCH_WORK else shapes
     shapes = ["deep", "symmetric"] if situation.is_large else shapes
     is_shaped = bool(set(_SHAPING) & set(given)) or params["tree_method"] != "hist"
     if is_shaped or situation.is_continued or situation.width > 2000:
         shapes = ["deep"]
+    if not situation.is_continued and all(given.get(name, 1) == 1 for name in _SAMPLING):
+        shapes.append("plain")
     # The hessian of several classes is doubled, which halves each step.
     rate = (0.25 if situation.is_large else 0.15) * (2 if situation.objective == "softmax" else 1)
-    rounds = max(100, min(400, _MOST_TREES // situation.outputs))
+    rounds = max(_FEWEST_ROUNDS, min(400, _MOST_TREES // situation.outputs))
+    mixtures = [[_alone(shape)] for shape in shapes]
+    chooses_bins = "max_bin" in params and "max_bin" not in given
     return Search(
-        [[_alone(shape)] for shape in shapes], rate, rounds, patience or 20, True, situation
+        mixtures, rate, rounds, patience or 20, True, situation, chooses_shifts, chooses_bins
     )
 
 
@@ -120,10 +143,28 @@ def is_hopeless(losses: Sequence[float], leading: float) -> bool:
     return len(losses) >= 30 and losses[-1] - gain > leading + 0.15 * abs(leading)
 
 
-def evened(parts: Sequence[int], search: Search) -> list[int]:
-    """Weights that were fitted to a validation set are drawn toward equal ones."""
+def is_unneeded(mixture: Any, losses: Sequence[float], rival: Sequence[float]) -> bool:
+    """The shape "plain" is there for tables on which the others fail, so it must lead or leave.
+
+    It may lag a few rounds behind its best rival, while that still gains quickly."""
+    if mixture != [_alone("plain")] or len(losses) < 10:
+        return False
+    earlier = rival[min(len(losses) * 2 // 3, len(rival) - 1)]
+    return losses[-1] > earlier - 0.01 * abs(earlier)
+
+
+def follow_ups(leader: Any, search: Search) -> list[Any]:
+    """Where "plain" has won, a few columns hold the signal, and less depth may fit less noise."""
+    return [[_alone("small")]] if search.is_free and leader == [_alone("plain")] else []
+
+
+def evened(parts: Sequence[int], losses: Sequence[float], search: Search) -> list[int]:
+    """Weights that were fitted to a validation set are drawn toward equal ones.
+
+    A trial that is far behind gains nothing by that."""
     is_small = search.situation.rows < _MEDIUM
-    members = [i for i, part in enumerate(parts) if part or is_small]
+    close = min(losses) + _CLOSE * abs(min(losses))
+    members = [i for i, part in enumerate(parts) if part or (is_small and losses[i] <= close)]
     share = 0.5 if is_small else 0.25
     even = [
         int((1 - share) * part + share * PARTS / len(members)) * (i in members)
@@ -131,6 +172,12 @@ def evened(parts: Sequence[int], search: Search) -> list[int]:
     ]
     even[parts.index(max(parts))] += PARTS - sum(even)
     return even
+
+
+def refined(mixture: Sequence[dict[str, Any]], search: Search) -> dict[str, Any]:
+    """Coarse bins suit many weak columns. Where "plain" leads, a few strong ones need fine bins."""
+    is_plain = sum(each["weight"] for each in mixture if each["shape"] in UNSAMPLED) >= 0.5
+    return {"max_bin": _MOST_BINS} if is_plain and search.chooses_bins else {}
 
 
 def slowed(
@@ -143,7 +190,7 @@ def slowed(
     situation = search.situation
     slower = 2.0 if situation.is_large else _SLOWER
     wanted = slower * further * sum(best * weight for best, weight in trials)
-    most = max(_MOST_TREES // (len(trials) * situation.outputs), 100)
+    most = max(_MOST_TREES // (len(trials) * situation.outputs), _FEWEST_ROUNDS)
     rounds = int(min(max(wanted, 50), most))
     return rounds, [search.rate * min(further * best / rounds, 1.0) for best, _ in trials]
 
@@ -171,7 +218,7 @@ def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any
 
 def _choose_trees(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     """For a training that validation will stop, and that can so afford to learn slowly."""
-    bins = 256
+    bins = _MOST_BINS
     while bins > 32 and bins * situation.width > 32 * situation.rows:
         bins //= 2
     chosen = {
@@ -188,6 +235,9 @@ def _choose_trees(given: dict[str, Any], situation: Situation) -> dict[str, Any]
 
 def _choose_limits(situation: Situation, reg_lambda: float) -> dict[str, Any]:
     chosen = {"min_child_weight": 0.1}
+    if situation.tail is not None:
+        # A leaf of few rows has none in the tail, and takes a value that is too near the middle.
+        chosen["min_child_weight"] = min(1.5 / situation.tail, situation.rows / 20)
     share = situation.rarest_share()
     if share < 0.01:
         # Hessians start at about this share, which would forbid splits and make steps huge.

@@ -18,6 +18,8 @@ from gradwood._training.ground import Ground
 from gradwood._training.mixture import members_of
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
+from gradwood._training.task import Task
+from gradwood._training.unneeded import drop_unneeded_categories
 from gradwood._training.validation import watch_sets
 from gradwood.optim._schedules import rate_at
 
@@ -32,33 +34,44 @@ class Boosting:
     ) -> None:
         self._ground, self._rate = ground, params["learning_rate"]
         task, objective, start = ground.task, ground.objective, ground.init_model
+        self._shifts = _checked_shifts(params, task)
+        first_forest = ground.start
+        if (
+            start is not None
+            and self._shifts
+            and self._shifts == start.params.get("quantile_shifts")
+        ):
+            first_forest = _with_base(first_forest, start._notes()["unshifted_base"])
         params = ground.constrained(params)
-        members = members_of(params)
+        members = members_of(params | {"_discounts_chance": params["preset"] == "auto"})
         self._paces = [member["_pace"] for member in members]
         self.engine = _core.Mixture(
             ground.table,
             ground.targets,
             objective,
-            ground.start,
+            first_forest,
             members,
             params["random_state"],
             ground.threads,
             ground.data._peers,
         )
+        if ground.served is not None:
+            self.engine.count_rows_in(ground.served)
         self._targets: list[_core.Targets] = []
+        self._sets = list(sets.values())
         self._watched = watch_sets(
             sets,
             ground.data,
             ground.schema,
             task,
-            lambda X, rows, y: self._watch(X, task.targets(rows, y)),
+            lambda X, rows, y: self._watch(X, task.targets(rows, y, offsets=self._shifted(rows))),
         )
-        self._metrics = (
-            objective.metric if params["eval_metric"] == "auto" else params["eval_metric"]
-        )
+        self._metrics = task.metrics(objective, params["eval_metric"])
         self.notes = for_the_record(
             task.recorded_in(params) | {"eval_metric": self._metrics}, given
         )
+        if task.is_one_query:
+            self.notes["is_one_query"] = True
         self.scoreboard = Scoreboard.of(self.engine, objective, self._watched, self._metrics)
         if sets and start is not None and start.n_rounds > 0:
             self.scoreboard.resume(start.history, start.n_rounds)
@@ -87,28 +100,57 @@ class Boosting:
         """Of the set that decides."""
         return self.engine.margins(len(self._watched) - 1)
 
-    def loss_of(self, margins: Array) -> float:
-        """Its deciding score at other margins, signed so that lower is better."""
+    def best_shifts(self, margins: Array) -> list[float]:
+        """What to add to these margins of the set that decides, for the least loss."""
+        task, valid = self._ground.task, self._sets[-1]
+        targets = task.targets(valid, task.encode(valid), offsets=margins.T)
+        return self._ground.objective.intercept(targets, 1)
+
+    def scoreboard_at(self, margins: Array) -> Scoreboard:
+        """Of the set that decides, at other margins."""
         objective = self._ground.objective
         scored = _Scored(objective, self._targets[-1], _core.respond(objective.link, margins))
-        board = Scoreboard.of(scored, objective, self._watched[-1:], self._metrics)
-        board.enter_start()
-        return board.best_loss
+        return Scoreboard.of(scored, objective, self._watched[-1:], self._metrics)
 
     def model(self, rounds: int) -> Model:
         ground = self._ground
+        forest = ground.on_own_columns(self.engine.forest(rounds))
+        notes = {"history": self.scoreboard.for_the_record} | self.notes
+        if self._shifts:
+            notes["unshifted_base"] = forest.base
+            forest = _with_base(forest, np.add(forest.base, self._shifts).tolist())
         return assemble(
-            ground.on_own_columns(self.engine.forest(rounds)),
+            forest,
             ground.objective.link,
-            ground.schema,
+            drop_unneeded_categories(forest, ground.schema),
             ground.task.classes,
             needs_offsets=ground.data._offsets is not None,
-            notes={"history": self.scoreboard.history} | self.notes,
+            notes=notes,
+        )
+
+    def _shifted(self, valid: Dataset) -> Array | None:
+        """Its offsets, with what the model adds to the trees."""
+        if not self._shifts:
+            return None
+        return np.tile(self._shifts, (len(valid), 1)) + (
+            0 if valid._offsets is None else valid._offsets
         )
 
     def _watch(self, table: _core.Table, targets: _core.Targets) -> None:
         self.engine.watch(self._ground.restated(table), targets)
         self._targets.append(targets)
+
+
+def _checked_shifts(params: dict[str, Any], task: Task) -> list[float]:
+    if (shifts := params["quantile_shifts"]) is None:
+        return []
+    if task.objective != "quantile" or len(shifts) != task.outputs:
+        raise BadParameter("quantile_shifts needs objective='quantile', and one value an output")
+    return list(shifts)
+
+
+def _with_base(forest: _core.Forest, base: list[float]) -> _core.Forest:
+    return forest.mapped([1.0] * len(base), base)
 
 
 def advance_together(trainings: Sequence[Boosting], index: int) -> None:

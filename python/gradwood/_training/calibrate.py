@@ -13,6 +13,7 @@ from gradwood._threads import thread_count
 from gradwood._training.parameters import BETWEEN_ROWS
 from gradwood._training.presets import weight_scale
 from gradwood._training.task import Task
+from gradwood._training.totals import balancing_shifts
 
 _MOST_STEPS = 100
 
@@ -34,6 +35,10 @@ def calibrate(model: Model, data: Dataset, n_jobs: int | None) -> Model:
     link, factors, misses = engine.link, np.ones(len(base)), None
     if model._classes is None:
         responses = engine.predict(table, data._offsets, rounds, False, threads)
+        is_textbook = model.params.get("preset") == "plain"
+        if link is Link.LOG and model.params.get("balance_totals", not is_textbook):
+            shifts = balancing_shifts(model, data, threads, errors=2)
+            base, responses = base + shifts, responses * np.exp(shifts)
         misses = Band.around(responses, model.params).misses(labels, weights)
     else:
         margins = engine.predict(table, None, rounds, True, threads)

@@ -57,8 +57,9 @@ def cv(
 
     Args:
         data: The rows to divide.
-        folds: A count of random folds, which keep each group together and share out the classes.
-            Or a scikit-learn splitter, or pairs of row numbers to train and to validate on.
+        folds: A count of random folds, which keep each group and a row's copies together, and
+            share out the classes. Or a scikit-learn splitter, or pairs of row numbers to train and
+            to validate on.
         callbacks: As for `train`.
         **params: As for `train`.
     """
@@ -74,11 +75,14 @@ def cv(
     planner = Planner(given, data, task, own, None, has_valid=True)
     data, _ = weigh_classes(data, {}, task, given)
     check_undivided(data, task)
-    made = make_folds(folds, data, task.strata(data), planner.params["random_state"])
+    planner.suit_labels(data)
+    seed, threads = planner.params["random_state"], thread_count(planner.params["n_jobs"])
+    made = make_folds(folds, data, task.strata(data), seed, threads)
     check_queries(made, data._group_codes() if task.objective in RANKING else None)
     params, arenas = planner.params, planner.arenas(data, made)
     if planner.chooses_rate:
         plan = planner.try_out(arenas)
+        arenas = planner.arenas(data, made) if planner.follow(plan.params) else arenas
         params = params | plan.params | {"n_estimators": plan.most_rounds}
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
     trainer = _Folds(data, arenas, params, given)
@@ -101,18 +105,18 @@ class _Folds:
         board = self.scoreboard
         for trainer, scores in zip(self._trainers, board.history.values(), strict=False):
             trainer.scoreboard.history = {"valid": scores}
+            trainer.notes["validated_on"] = "valid"
         models = [trainer.model(rounds) for trainer in self._trainers]
         return CrossValidation(
             board.history, board.best_round or rounds, self._predict(models), models
         )
 
     def _predict(self, models: list[Model]) -> Array:
-        table = self._data._whole_table(self._data._schema())
-        sums = np.zeros((table.rows, len(models[0]._engine.forest.base)))
-        counts = np.zeros((table.rows, 1))
+        rows = self._data._source.rows
+        sums, counts = np.zeros((rows, len(models[0]._engine.forest.base))), np.zeros((rows, 1))
         for model, held in zip(models, self._held, strict=True):
             sums[held._rows] += model._engine.predict(
-                held._select(table), held._offsets, model.n_rounds, False, self._threads
+                held._table(model._schema), held._offsets, model.n_rounds, False, self._threads
             )
             counts[held._rows] += 1
         means: Array = sums / np.where(counts > 0, counts, np.nan)

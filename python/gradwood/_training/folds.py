@@ -16,10 +16,22 @@ from gradwood._training.rules import BadParameter, Whole
 Fold: TypeAlias = tuple[Array, Array]  # positions among a dataset's rows
 
 
-def make_folds(folds: Any, data: Dataset, strata: Array | None, seed: int) -> list[Fold]:
+def kept_together(data: Dataset, threads: int) -> Array | None:
+    """Each row's group, or else its set of copies, by number. None if all are alone."""
+    if (groups := data._group_codes()) is not None:
+        return groups
+    if (originals := data._originals(threads)) is None:
+        return None
+    numbers: Array = np.cumsum(originals == np.arange(len(originals)))[originals] - 1
+    return numbers
+
+
+def make_folds(
+    folds: Any, data: Dataset, strata: Array | None, seed: int, threads: int = 1
+) -> list[Fold]:
     if isinstance(folds, numbers.Integral):
         Whole(2).check("folds", folds)
-        fold_of = _deal(int(folds), data._group_codes(), strata, len(data), seed)
+        fold_of = _deal(int(folds), kept_together(data, threads), strata, len(data), seed)
         return [
             (np.flatnonzero(fold_of != i), np.flatnonzero(fold_of == i)) for i in np.unique(fold_of)
         ]
@@ -46,7 +58,7 @@ def _deal(count: int, groups: Array | None, strata: Array | None, rows: int, see
     """Shuffles the rows or groups, sorts them by stratum, and deals them out in turn."""
     units = rows if groups is None else int(groups.max()) + 1
     if units < count:
-        what = "rows" if groups is None else "groups"
+        what = "rows" if groups is None else "groups, or different rows"
         raise BadParameter(f"folds is {count}, but there are only {units} {what}; lower it")
     kinds = np.zeros(rows) if strata is None else strata
     if groups is not None:

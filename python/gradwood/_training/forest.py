@@ -21,9 +21,12 @@ from gradwood._training.presets import settle_method, typical_weight, weight_sca
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
+from gradwood._training.unneeded import drop_unneeded_categories
 from gradwood._training.validation import weigh_classes
 
 _CELLS_A_BATCH = 100_000_000  # for each thread, between two chances to call back
+_FEWEST_DRAWN = 10  # rows of a class
+_NEARLY_CERTAIN = 0.9
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,14 @@ def fit_forest(
     goal: Goal, data: Dataset, callbacks: Any, given: dict[str, Any]
 ) -> tuple[Model, OutOfBag | None]:
     data, given = data._whole_for("a random forest"), explicit(given, ForestParameters)
-    task = Task.choose("auto", data._labels, goal)
+    task = Task.choose("auto", data._labels, goal, data._unweighted_labels)
     params = _resolve(given, task, data)
     listed = list_callbacks(callbacks, None, params["verbose"])
     if listed.stops_early:
         raise BadParameter("a forest has no validation set to stop early on; set n_estimators")
-    bagging = _Bagging(weigh_classes(data, {}, task, given)[0], task, params, given)
+    bagging = _Bagging(data, task, params, given)
     model = run_rounds(bagging, range(params["n_estimators"]), listed, keeps_best=False)
-    is_whole = model.n_rounds == bagging.grown
-    return model, bagging.out_of_bag(data) if params["oob_score"] and is_whole else None
+    return model, bagging.out_of_bag
 
 
 def _resolve(given: dict[str, Any], task: Task, data: Dataset) -> dict[str, Any]:
@@ -73,10 +75,31 @@ def _resolve(given: dict[str, Any], task: Task, data: Dataset) -> dict[str, Any]
     }
 
 
+def _class_chances(data: Dataset, task: Task) -> Array | None:
+    """For each class, the chance that a tree may draw a row of it. None if all are certain.
+
+    A weight counts for nothing in a leaf of one class, and nearly all of a deep tree's leaves are
+    such. So the rows of a light class are drawn less often, and weigh more when they are.
+    """
+    if data._weights is None or task.classes is None or task.columns > 1:
+        return None
+    codes = task.encode(data).astype(np.intp)
+    counts = np.bincount(codes, minlength=len(task.classes))
+    by_class = np.split(data._weights[np.argsort(codes, kind="stable")], counts.cumsum()[:-1])
+    typical = np.array([np.median(each) if len(each) else 0 for each in by_class])
+    chances = np.maximum(
+        typical / np.average(typical, weights=counts), _FEWEST_DRAWN / counts.clip(1)
+    )
+    return chances.clip(max=1) if chances.min() < _NEARLY_CERTAIN else None
+
+
 class _Bagging:
     def __init__(
         self, data: Dataset, task: Task, params: dict[str, Any], given: dict[str, Any]
     ) -> None:
+        self._unweighted, data = data, weigh_classes(data, {}, task, given)[0]
+        self._scores_left_out = params["oob_score"]
+        self.out_of_bag: OutOfBag | None = None  # of the last model, if it had all the grown trees
         self._data, self._task, self._schema = data, task, data._schema()
         self._rounds, self.grown = params["n_estimators"], 0
         params = with_constraints(params, self._schema)
@@ -91,7 +114,15 @@ class _Bagging:
         self._batch = threads * min(
             max(_CELLS_A_BATCH // (len(data) * len(self._schema.names)), 2), 25
         )
-        targets = task.targets(data, task.encode(data), weight_scale(data._weights, "auto"))
+        draws_rows = params["bootstrap"] or params["subsample"] < 1
+        labels, chances = task.encode(data), _class_chances(data, task) if draws_rows else None
+        of_rows = 1.0 if chances is None else chances[labels.astype(np.intp)]
+        originals = data._originals(threads)
+        params |= {
+            "_class_chances": [] if chances is None else chances.tolist(),
+            "_originals": [] if originals is None else originals,
+        }
+        targets = task.targets(data, labels, weight_scale(data._weights, "auto") / of_rows)
         table = data._prepare(self._schema, params.get("max_bin"), threads)
         self._engine = _core.RandomForest(table, targets, classes, params, threads)
         self._finished: Model | None = None
@@ -107,20 +138,35 @@ class _Bagging:
         if self._finished is not None:
             return self._finished
         is_last = rounds == self._rounds
+        is_scored = self._scores_left_out and rounds == self.grown
+        self.out_of_bag = self._score_left_out() if is_scored else None
+        forest = self._engine.mean(rounds, is_last)
         model = assemble(
-            self._engine.mean(rounds, is_last),
+            forest,
             _core.Link.IDENTITY if self._task.classes is None else _core.Link.SHARES,
-            self._schema,
+            drop_unneeded_categories(forest, self._schema),
             self._task.classes,
             needs_offsets=False,
-            notes=self._notes,
+            notes=self._notes | {"out_of_bag": self._losses()},
             threads=self._threads,
         )
         self._finished = model if is_last else None
         return model
 
-    def out_of_bag(self, unweighted: Dataset) -> OutOfBag:
-        data, is_classes = unweighted, self._task.classes is not None
+    def _losses(self) -> dict[str, float]:
+        left_out, data = self.out_of_bag, self._unweighted
+        if left_out is None or math.isnan(left_out.score):
+            return {}
+        if self._task.classes is not None:
+            return {"error": 1 - left_out.score}
+        responses = left_out.responses[slice(None) if data._rows is None else data._rows]
+        errors = responses - self._task.encode(data).reshape(len(data), -1)
+        weights = ~np.isnan(errors[:, 0]) * (1.0 if data._weights is None else data._weights)
+        squares = np.average(np.nan_to_num(errors) ** 2, axis=0, weights=weights)
+        return {"rmse": float(np.sqrt(squares).mean())}
+
+    def _score_left_out(self) -> OutOfBag:
+        data, is_classes = self._unweighted, self._task.classes is not None
         own = self._engine.out_of_bag().T
         responses = np.full((data._source.rows, own.shape[1]), np.nan)
         responses[slice(None) if self._data._rows is None else self._data._rows] = (

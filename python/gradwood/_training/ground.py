@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,44 +10,63 @@ import numpy as np
 from gradwood import _core
 from gradwood._data.dataset import Dataset
 from gradwood._data.schema import Schema
+from gradwood._data.target_encoding import TargetEncoding
 from gradwood._model import Model
 from gradwood._threads import thread_count
 from gradwood._training.constraints import with_constraints
 from gradwood._training.presets import weight_scale
 from gradwood._training.task import Task, starting_forest
-from gradwood._warn import warn
 
 
 class Ground:
-    """Under "auto", its table has stand-ins for categories; see cpp/train/level_effects.h."""
-
     def __init__(
-        self, data: Dataset, task: Task, params: dict[str, Any], init_model: Model | None
+        self,
+        data: Dataset,
+        task: Task,
+        params: dict[str, Any],
+        init_model: Model | None,
+        encoding: TargetEncoding | None = None,
     ) -> None:
         task.check_learnable(data)
-        # A row's stand-in may lead it to another leaf than its category does, and spoil the counts.
-        counts_rows = params["min_samples_leaf"] > 1
-        has_stand_ins = params["preset"] == "auto" and data._is_small() and not counts_rows
-        if has_stand_ins and (data._schema() if init_model is None else init_model._schema).levels:
-            data = data._in_memory()
-        labels = task.encode(data)
+        labels = task.encode(data, params["label_range"])
         self.data, self.task, self.init_model = data, task, init_model
+        self._params = params
         self.objective = task.engine_objective(labels)
-        self.threads = thread_count(params["n_jobs"])
+        self.threads = threads = thread_count(params["n_jobs"])
         self.targets = task.targets(data, labels, weight_scale(data._weights, params["preset"]))
         if init_model is None:
             self.schema = data._schema()
             self.start = starting_forest(params["base_score"], self.objective)
         else:
-            self.schema, self.start = _extend(init_model, data)
-        self._stand_ins: _core.StandIns | None = None
-        if has_stand_ins and self.schema.levels:
-            self._fit_stand_ins(params["random_state"])
-        self.table = self._prepare(params.get("max_bin"))
+            self.schema = data._extended(init_model._schema)
+            self.start = forest_under(self.schema, init_model)
+        self._stand_ins = None if encoding is None else encoding.stand_ins
+        self.served: _core.TrainingTable | None = None
+        max_bin = params.get("max_bin")
+        if encoding is None:
+            self.table = data._prepare(self.schema, max_bin, threads)
+            return
+        encoding.stand_ins.to_thresholds(self.start)
+        self.table = data._prepare_encoded(encoding, max_bin, threads)
+        # A row's out-of-fold value may lead it to another leaf than its category does.
+        if params["min_samples_leaf"] > 1:
+            self.served = data._prepare_encoded(encoding, max_bin, threads, self.table)
+
+    @property
+    def replaces_categories(self) -> bool:
+        stand_ins = self._stand_ins
+        return stand_ins is not None and any(map(stand_ins.stands_in, self.schema.levels))
+
+    @cached_property
+    def unencoded(self) -> Ground:
+        """The same rows, with every column of categories."""
+        if not self.replaces_categories:
+            return self
+        return Ground(self.data, self.task, self._params, self.init_model)
 
     def restated(self, table: _core.Table) -> _core.Table:
         """Other rows, with the training table's columns."""
-        return table if self._stand_ins is None else self._stand_ins.restate(table, False)
+        return table if self._stand_ins is None else self._stand_ins.restate(table, None)
 
     def on_own_columns(self, forest: _core.Forest) -> _core.Forest:
         if self._stand_ins is not None:
@@ -66,48 +86,15 @@ class Ground:
         return params | {
             "_directions": directions and [directions[source] for source in sources],
             "_interactions": [np.flatnonzero(np.isin(sources, each)).tolist() for each in sets],
+            "_feature_outputs": self._stand_ins.feature_outputs,
         }
 
-    def _fit_stand_ins(self, seed: int) -> None:
-        """Earlier rounds that were not grown on these very stand-ins rule them out."""
-        table, counts = self.data._table(self.schema), self.schema.level_counts().tolist()
-        fitted = _core.StandIns(
-            table,
-            counts,
-            self.targets,
-            self.objective,
-            self.data._group_codes(),
-            seed,
-            self.threads,
-        )
-        start = self.start.head(self.start.rounds)
-        if any(map(fitted.stands_in, range(len(fitted.sources)))) and fitted.to_thresholds(start):
-            self._stand_ins, self.start = fitted, start
 
-    def _prepare(self, max_bin: int | None) -> _core.TrainingTable:
-        if (stand_ins := self._stand_ins) is None:
-            return self.data._prepare(self.schema, max_bin, self.threads)
-        counts = self.schema.level_counts()[stand_ins.sources]
-        counts[list(map(stand_ins.stands_in, range(len(counts))))] = 0
-        table = stand_ins.restate(self.data._table(self.schema), True)
-        return _core.TrainingTable(table, self.data._weights, counts, max_bin, self.threads)
-
-
-def warn_without_stand_ins(data: Dataset) -> None:
-    if not data._is_small() and data._schema().levels:
-        warn(
-            "the table comes in parts and is too large to gather, so preset='auto' splits its "
-            "categories as 'plain' does; the model may differ from that of a whole table, and a "
-            "column of very many levels, such as an id, is best left out"
-        )
-
-
-def _extend(model: Model, data: Dataset) -> tuple[Schema, _core.Forest]:
-    """The model's schema and forest, with any new categories of the data."""
-    schema = data._extended(model._schema)
-    forest = model._engine.forest
+def forest_under(schema: Schema, model: Model) -> _core.Forest:
+    """A copy of the model's, for its schema with more categories."""
+    forest = model._engine.forest.head(model.n_rounds)
     for feature, old in model._schema.levels.items():
         new = schema.levels[feature]
         if len(new) > len(old):
             forest = forest.recoded(feature, new.find(old.values).astype(np.uint32), len(new))
-    return schema, forest
+    return forest

@@ -27,7 +27,15 @@ from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.standardise import Moments, Units
 from gradwood._training.task import Goal, Task
-from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets, weigh_classes
+from gradwood._training.validation import (
+    Valid,
+    complete_sets,
+    name_sets,
+    validated_on,
+    vet_sets,
+    watch_sets,
+    weigh_classes,
+)
 
 _ROWS_TO_CHECK = 10_000
 
@@ -55,13 +63,14 @@ def fit_linear(
     given = explicit(given, LinearParameters)
     params = plain_values(LinearParameters) | given
     data = data._in_memory() if data._is_small() else data
-    sets = name_sets(valid)
+    task = Task.of(given, data, goal)
+    sets, has_valid = vet_sets(name_sets(valid), data, task, given, None)
     listed = list_callbacks(callbacks, params["early_stopping_rounds"], params["verbose"])
     if listed.stops_early and "validation_fraction" not in given:
         params["validation_fraction"] = presets.holdout_share(len(data))
-    presets.settle_validation(params, has_valid=bool(sets), has_stopper=listed.stops_early)
-    task = Task.of(given, data, goal)
+    presets.settle_validation(params, has_valid=has_valid, has_stopper=listed.stops_early)
     data, sets = complete_sets(*weigh_classes(data, sets, task, params), task, params)
+    params["_validated_on"] = validated_on(sets, params, has_valid=has_valid)
     if isinstance(data, Batched):
         from gradwood._training.linear_passes import fit_in_passes
 
@@ -111,11 +120,11 @@ class LinearTraining:
             params = params | plan(params, len(data), length, problem.encoder.terms)
         if params["reg_lambda"] == "auto":
             params["reg_lambda"] = self._units.curvature / self._total_weight
-        if params["eval_metric"] == "auto":
-            params["eval_metric"] = objective.metric
+        params["eval_metric"] = task.metrics(objective, params["eval_metric"])
         self._epochs = params["epochs"]
         named = {"optimizer": given["optimizer"]} if "optimizer" in given else {}
         self._notes = for_the_record(task.recorded_in(params) | named, given)
+        self._notes["validated_on"] = params.get("_validated_on")
 
         self._descent = descent = Descent(problem, position, params, self._to_model)
 
@@ -183,8 +192,11 @@ class LinearTraining:
         self._table = data._whole_table(schema)
         encoder = _core.TableEncoder(data._select(self._table), terms)
         self._measure(encoder, labels.reshape(len(data), -1), objective, threads)
+        ranges = None
+        if objective.link is _core.Link.LOG:
+            ranges = np.array(_core.value_ranges(data._select(self._table), threads))
         scaling = self._moments[0].scaling(
-            schema, self._units, is_sparse=data._source.csr is not None
+            schema, self._units, ranges, is_sparse=data._source.csr is not None
         )
         return Problem(encoder, targets, len(data), objective, scaling), position
 

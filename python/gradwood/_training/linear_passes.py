@@ -1,4 +1,8 @@
-"""Training a linear model on batches that are too many to hold, by passing over them in order."""
+"""Training a linear model on batches that are too many to hold, by passing over them.
+
+Batches may be sorted by label or by time, and steps taken in that order would forget the early
+ones. So each reading gathers a random share of all the rows, as many as may be held.
+"""
 
 from __future__ import annotations
 
@@ -8,22 +12,22 @@ from typing import Any
 
 import numpy as np
 
+from gradwood import _core
 from gradwood._data.batched import MOST_CELLS_TO_GATHER, Batched
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.terms import term_count
 from gradwood._model import Model
 from gradwood._threads import thread_count
-from gradwood._training.holdout import hold_out
 from gradwood._training.linear import Learnt, LinearTraining
 from gradwood._training.linear_plan import plan
 from gradwood._training.loop import Best, Callbacks, run_rounds
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
 from gradwood._training.validation import watch_sets
-from gradwood._warn import warn
 
-_FEWEST_SAMPLED, _MOST_SAMPLED = 2_000, 40_000
+_FEWEST_SAMPLED, _MOST_SAMPLED = 2_000, 20_000
+_CELLS_FOR_A_ROW = 4  # of the table, that may be held at once
 _ENOUGH_ROWS_SEEN = 3_000_000
 
 
@@ -35,27 +39,25 @@ def fit_in_passes(
     given: dict[str, Any],
     callbacks: Callbacks,
 ) -> Learnt:
-    """It starts from a fit to half of a sample, and on the other half it should end no worse."""
+    """It starts from a fit to a sample."""
     affordable = MOST_CELLS_TO_GATHER // data._source.width
     sample = data._sample(min(max(affordable, _FEWEST_SAMPLED), _MOST_SAMPLED) / len(data))
-    half, held = hold_out(sample, 0.5, params["random_state"], task.strata(sample))
-    half._own_schema = data._schema()
+    sample._own_schema = data._schema()
     untuned = params | dict.fromkeys(("epochs", "batch_size", "optimizer"), "auto")
-    pilot = LinearTraining(half, {}, task, untuned, given, None, is_stream=False).run(Callbacks([]))
-
-    params = params | _plan_passes(params, len(data), len(half), pilot)
+    pilot = LinearTraining(sample, {}, task, untuned, given, None, is_stream=False).run(
+        Callbacks([])
+    )
+    params = params | _plan_passes(params, len(data), len(sample), pilot)
     start = replace(pilot, position=Learnt.of(pilot.model).position)
-    passes, epochs = _Passes(data, sets, task, params, given, start), params["epochs"]
-    model = run_rounds(passes, range(epochs), callbacks, keeps_best=callbacks.stops_early)
-
-    before, after = (_Scores(task, [held], each, params).loss() for each in (pilot.model, model))
-    if after - before > 0.03 * abs(pilot.highest_start):
-        warn(
-            f"the loss is {after:.4g}, but a fit to only {len(half):,} random rows has "
-            f"{before:.4g}; batches that are sorted, as by label or by time, must be "
-            "shuffled first"
-        )
+    passes = _Passes(data, sets, task, params, given, start, _share_count(data, sample))
+    model = run_rounds(passes, range(params["epochs"]), callbacks, keeps_best=callbacks.stops_early)
     return replace(passes.best.after(model.n_rounds), model=model)
+
+
+def _share_count(data: Batched, sample: Dataset) -> int:
+    csr = sample._source.csr
+    stored = len(data) * (data._source.width if csr is None else max(csr.nnz / len(sample), 1))
+    return math.ceil(stored / max(MOST_CELLS_TO_GATHER, _CELLS_FOR_A_ROW * len(data)))
 
 
 def _plan_passes(
@@ -82,9 +84,10 @@ class _Passes:
         params: dict[str, Any],
         given: dict[str, Any],
         start: Learnt,
+        shares: int,
     ) -> None:
         self._data, self._task, self._params, self._given = data, task, params, given
-        self._learnt = start
+        self._learnt, self._shares = start, shares
         self.best = Best(lambda: self._learnt)
         self._scores = _Scores(
             task, [each._in_memory() for each in sets.values()], start.model, params
@@ -92,12 +95,14 @@ class _Passes:
         watched = watch_sets(sets, data, data._schema(), task, lambda *_: None)
         objective, metrics = self._scores.objective, params["eval_metric"]
         self.scoreboard = Scoreboard.of(
-            self._scores, objective, watched, objective.metric if metrics == "auto" else metrics
+            self._scores, objective, watched, task.metrics(objective, metrics)
         )
 
     def advance(self, index: int) -> None:
         self.best.keep_if(self.scoreboard.best_round, index)
-        for batch in self._data._batches():
+        order = _core.shuffled(len(self._data), self._params["random_state"], index)
+        for rows in np.array_split(order, self._shares):
+            batch = self._data._subset(np.sort(rows))._in_memory()
             training = LinearTraining(
                 batch, {}, self._task, self._params, self._given, self._learnt, is_stream=True
             )
@@ -132,6 +137,3 @@ class _Scores:
         data = self._sets[watched]
         targets = self._task.targets(data, self._task.encode(data))
         return self.objective.score(metric, targets, self.responses(watched))
-
-    def loss(self) -> float:
-        return self.score(0, self.objective.metric)

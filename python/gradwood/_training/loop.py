@@ -31,6 +31,9 @@ class Callbacks:
     def stops_early(self) -> bool:
         return any(isinstance(callback, EarlyStopping) for callback in self.all)
 
+    def without_stopping(self) -> Callbacks:
+        return Callbacks([each for each in self.all if not isinstance(each, EarlyStopping)])
+
 
 class Best(Generic[_Result]):
     """For a trainer that overwrites its parameters: a copy of those of the best round."""

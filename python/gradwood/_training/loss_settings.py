@@ -36,7 +36,9 @@ def settle_loss(objective: Any, given: dict[str, Any], data: Dataset) -> dict[st
     if settings.get("huber_delta") == "auto":
         labels = to_floats(data._labels, "y").reshape(len(data), -1)
         rest = labels if data._offsets is None else labels - data._offsets[:, :1]
-        settings["huber_delta"] = 2 * float(typical_deviation(rest, data._weights).mean())
+        settings["huber_delta"] = (2 * typical_deviation(rest, data._weights)).squeeze().tolist()
+    if np.size(settings.get("huber_delta", 1)) not in (1, columns := data._labels.values[0].size):
+        raise BadParameter(f"huber_delta needs one value, or one for each of y's {columns} columns")
     return settings
 
 

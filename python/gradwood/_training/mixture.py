@@ -17,6 +17,15 @@ SHAPES: dict[str, dict[str, Any]] = {
     "coarse": {"max_depth": 6, "_symmetric": True, "_random_cuts": 2},
     "random": {"_random_cuts": 1, "_node_columns": 0.4},
 }
+# These see every column at every node. By themselves, they also take categories as they are.
+UNSAMPLED: dict[str, dict[str, Any]] = {
+    "plain": {"max_depth": 6, "subsample": 1.0, "colsample_bylevel": 1.0},
+    "small": {"max_depth": 2, "colsample_bylevel": 1.0},
+}
+
+
+def is_unsampled(mixture: Any) -> bool:
+    return mixture is not None and all(each["shape"] in UNSAMPLED for each in mixture)
 
 
 class Members(Rule):
@@ -26,7 +35,7 @@ class Members(Rule):
             shares = [each["weight"], each["pace"]] if is_whole else []
             return (
                 is_whole
-                and each["shape"] in [*SHAPES]
+                and each["shape"] in [*SHAPES, *UNSAMPLED]
                 and all(map(Real(0, 1, "(]").accepts, shares))
             )
 
@@ -36,7 +45,7 @@ class Members(Rule):
         return sum(parts) == PARTS and all(part == int(part) for part in parts)
 
     def __str__(self) -> str:
-        shapes = ", ".join(map(repr, SHAPES))
+        shapes = ", ".join(map(repr, SHAPES | UNSAMPLED))
         return (
             f"a list of dicts of a shape ({shapes}), a pace up to 1, and a weight, in 32nds "
             "that add up to 1"
@@ -47,9 +56,9 @@ def members_of(params: dict[str, Any]) -> list[dict[str, Any]]:
     """Each booster's parameters, as the engine takes them."""
     if params["mixture"] is None:
         return [params | {"_weight": PARTS, "_pace": 1.0, "_salt": 0}]
-    members = []
+    members, shapes = [], SHAPES | UNSAMPLED
     for each in params["mixture"]:
-        shape = SHAPES[each["shape"]]
+        shape = shapes[each["shape"]]
         needs_bins = "_symmetric" in shape or "_random_cuts" in shape
         lacks_bins = needs_bins and params["tree_method"] != "hist"
         if lacks_bins or ("_symmetric" in shape and params["max_leaves"] is not None):
@@ -62,9 +71,10 @@ def members_of(params: dict[str, Any]) -> list[dict[str, Any]]:
             "max_depth": min(depths, default=None),
             "colsample_bytree": params["colsample_bytree"] * shape.get("_columns", 1),
             "colsample_bynode": params["colsample_bynode"] * shape.get("_node_columns", 1),
+            "_tolerates_rounding": each["shape"] != "plain",  # far less noise than sampling adds
             "_weight": int(each["weight"] * PARTS),
             "_pace": each["pace"],
-            "_salt": 1 + list(SHAPES).index(each["shape"]),
+            "_salt": 1 + list(shapes).index(each["shape"]),
         }
         members.append(params | shape | own)
     return members

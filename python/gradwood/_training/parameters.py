@@ -15,6 +15,7 @@ from gradwood._training.rules import (
     Folds,
     Function,
     Instance,
+    Interval,
     ListOf,
     MappingTo,
     Matching,
@@ -31,6 +32,8 @@ from gradwood.optim._schedules import RATE
 Auto: TypeAlias = Literal["auto"]
 
 RANKING = ("lambdarank", "pairwise")
+LOG_LINKED = ("poisson", "gamma", "tweedie")
+OF_MEANS = ("squared_error", *LOG_LINKED)  # the losses that predict a mean amount
 BETWEEN_ROWS = (*RANKING, "cox")  # the losses that compare rows with one another
 
 _SHARE = Real(0, 1, "(]")
@@ -80,7 +83,7 @@ class ValidatedParameters(SharedParameters):
         ),
         "auto",
         "How validation sets are scored. A function (y, response, weight) -> float is better when "
-        "lower. Unset, it follows the objective.",
+        "lower. scikit-learn's scorers and metrics work too. Unset, it follows the objective.",
     )
     early_stopping_rounds: int | Auto | None = _declare(
         Whole(1) | OFF,
@@ -104,11 +107,11 @@ class LossParameters(SharedParameters):
         0.5,
         "For 'quantile': one level, or several in ascending order.",
     )
-    huber_delta: float | Auto = _declare(
-        Real(0, ends="()"),
+    huber_delta: float | Sequence[float] | Auto = _declare(
+        OneOrSeveral(Real(0, ends="()")),
         "auto",
-        "For 'huber': the residual from which the loss is linear. Unset, twice the labels' median "
-        "absolute deviation.",
+        "For 'huber': the residual from which the loss is linear, or one for each target. Unset, "
+        "twice the labels' median absolute deviation.",
     )
     tweedie_power: float | Auto = _declare(
         Real(1, 2, "()"), 1.5, "For 'tweedie': the variance is the mean to this power."
@@ -222,6 +225,25 @@ class Parameters(TreeParameters, LossParameters, ValidatedParameters):
     )
     subsample: float | Auto = _declare(_SHARE, 1.0, "Each row's chance to be used in a round.")
     colsample_bynode: float | Auto = _declare(_SHARE, 1.0, "The share of a level's for a node.")
+    balance_totals: bool | Auto = _declare(
+        OneOf(True, False),
+        False,
+        "Whether the predictions for the training rows add up to their labels. Under 'auto' they "
+        "do for 'poisson', 'gamma' and 'tweedie', and for 'squared_error' on skewed labels.",
+    )
+    quantile_shifts: Sequence[float] | Auto | None = _declare(
+        ListOf(Real()) | OFF,
+        None,
+        "For 'quantile': what the model adds to each output, unseen by its trees. 'auto' measures "
+        "them, so that the quantiles hold on new rows.",
+    )
+    label_range: Sequence[Any] | Auto | None = _declare(
+        Described(Interval() | ListOf(Interval()), "a pair (low, high), or one for each target")
+        | OFF,
+        None,
+        "A label outside this range is learnt as the nearer end. 'auto' sets it only if a few "
+        "labels lie wildly far out, and no column explains them.",
+    )
     base_score: float | Auto = _declare(
         Real(),
         "auto",

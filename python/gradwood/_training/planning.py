@@ -8,12 +8,21 @@ from typing import Any
 from gradwood._data.dataset import Dataset
 from gradwood._model import Model
 from gradwood._training import auto, presets
+from gradwood._training.encoding import fit_encoding
 from gradwood._training.folds import Fold
 from gradwood._training.ground import Ground
 from gradwood._training.loop import Callbacks, list_callbacks
+from gradwood._training.mixture import is_unsampled
+from gradwood._training.parameters import OF_MEANS
 from gradwood._training.resuming import check_resumable
 from gradwood._training.task import Task
 from gradwood._training.trials import Arena, Plan, run_trials
+from gradwood._training.wild_labels import (
+    are_skewed,
+    ordinary_range,
+    within,
+    without_wild_rows,
+)
 from gradwood.callbacks import EarlyStopping
 
 
@@ -34,6 +43,8 @@ class Planner:
             rows=len(data),
             width=source.width,
             outputs=task.outputs,
+            targets=task.columns if task.outputs > 1 else 1,
+            tail=task.tail,
             rarest_share=lambda: task.rarest_share(data),
             typical_weight=presets.typical_weight(data._some_weights())
             * min(10 * task.curvature(data), 1),
@@ -48,16 +59,58 @@ class Planner:
         self.stops = callbacks.stops_early or self.params["early_stopping_rounds"] is not None
         patiences = [each.rounds for each in callbacks.all if isinstance(each, EarlyStopping)]
         patience = min(filter(None, [*patiences, given.get("early_stopping_rounds")]), default=None)
+        self._sampled: tuple[Dataset, Dataset] | None = None
+        self._given = given
+        self._suits_labels = (
+            self.params["preset"] == "auto" and self.stops and task.objective in OF_MEANS
+        )
         self._search = auto.search_for(self.params, given, patience, self.situation)
 
     @property
     def chooses_rate(self) -> bool:
         return self.stops and self._search.is_free
 
+    def suit_labels(self, data: Dataset) -> None:
+        """Sets label_range and balance_totals by the labels' tails, unless the user has."""
+        if not self._suits_labels:
+            return
+        params, sample = self.params, self.sample_of(data)
+        if "label_range" not in self._given:
+            params["label_range"] = ordinary_range(data, sample, self.task, params)
+        if "balance_totals" not in self._given:
+            params["balance_totals"] |= are_skewed(sample, self.task, params["label_range"])
+
+    def without_wild_rows(self, valid: Dataset, data: Dataset) -> Dataset:
+        if not self._suits_labels or "label_range" in self._given:
+            return valid
+        return without_wild_rows(valid, self.sample_of(data), self.task, self.params["label_range"])
+
+    def sample_of(self, data: Dataset) -> Dataset:
+        """The rows for the trials, in memory."""
+        if self._sampled is None or self._sampled[0] is not data:
+            self._sampled = (data, data._sample(auto.trial_share(self.situation, len(data))))
+        return self._sampled[1]
+
+    def follow(self, chosen: dict[str, Any]) -> bool:
+        """Takes on the bins and the kind of mixture that a plan has chosen.
+
+        Returns whether the rows must be prepared anew."""
+        new = self.params | {
+            name: chosen[name] for name in ("max_bin", "mixture") if name in chosen
+        }
+        if is_stale := _needs(new) != _needs(self.params):
+            self._last = None
+        self.params = new
+        return is_stale
+
     def ground(self, data: Dataset) -> Ground:
         """The trials' last one serves again, if it has these very rows."""
         if self._last is None or self._last[0] is not data:
-            self._last = (data, Ground(data, self.task, self.params, self.start))
+            is_gathered = self.params["preset"] == "auto" and data._is_small()
+            rows = data._in_memory() if is_gathered and data._schema().levels else data
+            self.task.check_learnable(rows)
+            encoding = fit_encoding(rows, self.task, self.params, self.start)
+            self._last = (data, Ground(rows, self.task, self.params, self.start, encoding))
             if self.start is not None:
                 check_resumable(self.start, self._last[1], self.params)
         return self._last[1]
@@ -70,4 +123,14 @@ class Planner:
 
     def try_out(self, arenas: Sequence[Arena], share: float = 1.0) -> Plan:
         shown = list_callbacks(self._callbacks.all, None, self.params["verbose"])
+        if (ends := self.params["label_range"]) is not None:
+            arenas = [
+                (ground, {name: within(valid, ends, self.task) for name, valid in sets.items()})
+                for ground, sets in arenas
+            ]
         return run_trials(arenas, self.params, self._search, shown, share)
+
+
+def _needs(params: dict[str, Any]) -> tuple[Any, bool]:
+    """What a plan can change about a Ground."""
+    return params.get("max_bin"), is_unsampled(params["mixture"])

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
 from gradwood._training import auto
-from gradwood._training.parameters import METHOD_OF, Parameters, plain_values
+from gradwood._training.parameters import METHOD_OF, OF_MEANS, Parameters, plain_values
 from gradwood._training.rules import BadParameter
+from gradwood._training.task import Task
 
 
 def resolve(given: dict[str, Any], situation: auto.Situation) -> dict[str, Any]:
@@ -22,6 +24,11 @@ def resolve(given: dict[str, Any], situation: auto.Situation) -> dict[str, Any]:
     if given.get("preset") != "plain":
         chosen |= {"preset": "auto"} | auto.choose(given, situation)
     params = plain(given, chosen)
+    if params["balance_totals"] and situation.objective not in OF_MEANS:
+        raise BadParameter(
+            "balance_totals applies only to 'squared_error', 'poisson', 'gamma' and 'tweedie'; "
+            "leave it unset"
+        )
     stops = situation.has_stopper or params["early_stopping_rounds"] is not None
     is_unused = params["validation_fraction"] is not None or not stops
     if params["folds"] is not None and not situation.has_valid and is_unused:
@@ -70,6 +77,20 @@ def settle_validation(
             "(valid= or eval_set=), a validation_fraction or folds"
         )
     return params
+
+
+def check_weights_allow_splits(data: Dataset, task: Task, params: dict[str, Any]) -> None:
+    """Under "plain" weights count as they are, and tiny ones leave a leaf no room."""
+    if params["preset"] != "plain" or data._weights is None or not isinstance(task.objective, str):
+        return
+    total, least = float(data._weights.sum()), params["min_child_weight"] or 0
+    hessian = task.curvature(data) if task.classes is None else 0.25
+    if total < 0.1 * len(data) and total * hessian < 5 * least:
+        raise ValueError(
+            f"the weights add up to {total:.3g}, which leaves little or nothing to split, since "
+            f"min_child_weight is {least:g}; multiply the weights by {len(data) / total:.3g}, or "
+            "lower min_child_weight and reg_lambda as much"
+        )
 
 
 def holdout_share(rows: int) -> float:

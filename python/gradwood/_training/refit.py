@@ -24,7 +24,15 @@ from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.standardise import Units
 from gradwood._training.task import Task
-from gradwood._training.validation import Valid, complete_sets, name_sets, watch_sets, weigh_classes
+from gradwood._training.totals import balancing_shifts
+from gradwood._training.validation import (
+    Valid,
+    complete_sets,
+    name_sets,
+    vet_sets,
+    watch_sets,
+    weigh_classes,
+)
 from gradwood.optim._rules import BY_NAME, Optimizer
 
 _DEFAULTS: dict[str, Any] = {"epochs": 40, "early_stopping_rounds": 4, "validation_fraction": 0.2}
@@ -40,11 +48,27 @@ def refit(
     given = explicit(given, DescentParameters)
     params = plain_values(DescentParameters) | _DEFAULTS | given
     params["reg_alpha"] = 0.0
-    sets = name_sets(valid)
+    _check_objective(model.params["objective"])
+    model._check_offsets(data._offsets)
+    task = Task.resume(given, data, model, None)
+    sets, _ = vet_sets(name_sets(valid), data, task, given, model)
     if not sets and params["validation_fraction"] is None:
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")
     presets.settle_validation(params, has_valid=bool(sets), has_stopper=True)
-    objective = model.params["objective"]
+    weighing = {name: model.params[name] for name in ("class_weight", "scale_pos_weight")} | given
+    data, sets = weigh_classes(data, sets, task, weighing)
+    refitter = _Refitter(model, task, *complete_sets(data, sets, task, params), params)
+    listed = list_callbacks(callbacks, params["early_stopping_rounds"], params["verbose"])
+    trials = [refitter.run(params | choice, listed) for choice in refitter.choices()]
+    best = min(trials, key=lambda trial: trial[0])[1]
+    is_balanced = model.params.get("balance_totals") and model._engine.link is _core.Link.LOG
+    if best is model or not is_balanced:
+        return best
+    shifts = balancing_shifts(best, data, thread_count(params["n_jobs"]))
+    return best._revised({}, base=(best._engine.forest.base + shifts).tolist())
+
+
+def _check_objective(objective: str) -> None:
     if objective == "gini":
         raise ValueError(
             "refit cannot keep a random forest's leaves as probabilities; use calibrate"
@@ -53,15 +77,6 @@ def refit(
         raise ValueError(
             f"refit needs a built-in objective of single rows, but the model had {objective}"
         )
-    model._check_offsets(data._offsets)
-
-    task = Task.resume(given, data, model, None)
-    weighing = {name: model.params[name] for name in ("class_weight", "scale_pos_weight")} | given
-    data, sets = complete_sets(*weigh_classes(data, sets, task, weighing), task, params)
-    refitter = _Refitter(model, task, data, sets, params)
-    listed = list_callbacks(callbacks, params["early_stopping_rounds"], params["verbose"])
-    trials = [refitter.run(params | choice, listed) for choice in refitter.choices()]
-    return min(trials, key=lambda trial: trial[0])[1]
 
 
 class _Refitter:
@@ -125,7 +140,7 @@ class _Refitter:
             descent.project = lambda values: self._encoder.hold_monotone(values, self._directions)
         for encoder, targets in self._sets:
             descent.engine.watch(encoder, targets)
-        metrics = objective.metric if params["eval_metric"] == "auto" else params["eval_metric"]
+        metrics = self._task.metrics(objective, params["eval_metric"])
         descent.scoreboard = Scoreboard.of(descent.engine, objective, self._watched, metrics)
         descent.scoreboard.enter_start()
         start.base[:] = self._shift  # a change of level would take many steps on few rows
@@ -164,5 +179,5 @@ class _Refitter:
             model._schema,
             model._classes,
             needs_offsets=self._needs_offsets,
-            notes=notes | {"history": {}},  # the rounds' scores were of other leaves
+            notes=notes | {"history": {}, "out_of_bag": {}},  # those scores were of other leaves
         )

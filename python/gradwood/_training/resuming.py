@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from gradwood._data.dataset import Dataset
 from gradwood._model import Model, load
 from gradwood._training.constraints import check_was_constrained
 from gradwood._training.ground import Ground
 from gradwood._training.rules import BadParameter
+from gradwood._training.task import Task
 
 _CONSTRAINTS = ("monotone_constraints", "interaction_constraints")
+_ROWS_TO_MISS = 10  # a rarer class may be absent by chance
 _OF_TRIALS = (
     "mixture",
     "learning_rate",
@@ -20,6 +23,7 @@ _OF_TRIALS = (
     "max_depth",
     "max_bin",
     "colsample_bylevel",
+    "quantile_shifts",
 )
 
 
@@ -34,7 +38,8 @@ def open_model(init_model: Any) -> Model | None:
     if not isinstance(model, Model):
         return None
     model._require_trees("init_model")
-    return model
+    # Ctrl-C in the trials leaves a draft on some of the rows. An unbroken fit never builds on one.
+    return None if model._notes().get("is_draft") else model
 
 
 def constraints_of(model: Model) -> dict[str, Any]:
@@ -56,6 +61,26 @@ def unfinished_plan(
     ):
         return None
     return {name: params[name] for name in _OF_TRIALS if name in chosen}, plan["last_round"]
+
+
+def check_has_the_classes(model: Model, data: Dataset, task: Task) -> None:
+    """Validation on rows that lack a class rewards every round that makes the model forget it."""
+    if task.classes is None or task.columns > 1:
+        return
+    counts = np.bincount(task.encode(data).astype(np.intp), minlength=len(task.classes))
+    if counts.all():
+        return
+    table = data._table(model._schema)
+    shares = model._engine.predict(table, data._offsets, model.n_rounds, False, 1)
+    expected = (shares if model._is_multiclass else np.hstack([1 - shares, shares])).sum(axis=0)
+    lacking = np.argmax(expected * (counts == 0) + (counts == 0))
+    if np.count_nonzero(counts) == 1 or expected[lacking] >= _ROWS_TO_MISS:
+        found = "only one class" if np.count_nonzero(counts) == 1 else "only some of the classes"
+        raise ValueError(
+            f"y has {found}, and no row of {task.classes.values().tolist()[lacking]!r}, so more "
+            "rounds would make init_model forget that class; add rows of every class, or set "
+            "n_estimators to a few"
+        )
 
 
 def check_resumable(model: Model, ground: Ground, params: dict[str, Any]) -> None:

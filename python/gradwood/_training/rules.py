@@ -83,6 +83,14 @@ class Real(Rule):
         return "a number" + low * math.isfinite(self.low) + high * math.isfinite(self.high)
 
 
+class Interval(Rule):
+    def accepts(self, value: Any) -> bool:
+        return ListOf(Real()).accepts(value) and len(value) == 2 and min(value) == next(iter(value))
+
+    def __str__(self) -> str:
+        return "a pair (low, high)"
+
+
 class OneOf(Rule):
     def __init__(self, *values: str | bool | None) -> None:
         self.values = values

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +31,7 @@ class Watched:
     name: str
     labels: Array
     weights: Array | None
+    classes: Array | None
 
 
 class Scoreboard:
@@ -43,6 +46,12 @@ class Scoreboard:
         self.best_loss = math.inf  # the deciding score, signed so that lower is better
         self.best_round: int | None = None
         self.history: History = {key: {name: [] for name in each} for key, each in scorers.items()}
+        self._replayed: History = {}
+
+    @property
+    def for_the_record(self) -> History:
+        """The history, with all of what is being replayed."""
+        return self.history | self._replayed
 
     @classmethod
     def of(
@@ -52,9 +61,7 @@ class Scoreboard:
         for metric in listed_metrics(metrics):
             name = metric if isinstance(metric, str) else name_of(metric)
             named[f"{name}_{len(named)}" if name in named else name] = metric
-        rises = [
-            isinstance(m, str) and _core.higher_is_better(m, objective) for m in named.values()
-        ]
+        rises = [_rises(metric, objective) for metric in named.values()]
         scorers = {
             watched.name: {
                 name: partial(_score, engine, index, watched, metric)
@@ -87,6 +94,16 @@ class Scoreboard:
         self.best_loss = math.inf
         self._judge(first=0)
 
+    def replay(self, measured: History, first: int) -> None:
+        """Adds sets that were scored elsewhere, to be shown a round at a time from `first` on."""
+        self._replayed, self._scorers = measured, dict(self._scorers)
+        for set_name, metrics in measured.items():
+            self.history[set_name] = {name: scores[:first] for name, scores in metrics.items()}
+            self._scorers[set_name] = {
+                name: iter(scores[first:]).__next__ for name, scores in metrics.items()
+            }
+        self.best_loss, self.best_round = math.inf, None
+
     def enter_start(self) -> None:
         """Lets the state before the first round compete, as round 0."""
         deciding = next(iter(list(self._scorers.values())[-1].values()))
@@ -112,7 +129,28 @@ def listed_metrics(eval_metric: Any) -> list[Any]:
 
 
 def name_of(function: Any) -> str:
+    if not hasattr(function, "__name__") and _is_of_sklearn(function):
+        # A scorer shows its function, and whether it is negated, only in its repr.
+        if found := re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(function)):
+            return "neg_" * bool(found[2]) + found[1]
+        function = getattr(function, "func", function)
     return str(getattr(function, "__name__", type(function).__name__))
+
+
+def _is_of_sklearn(metric: Any) -> bool:
+    function = metric.func if isinstance(metric, partial) else metric
+    return str(getattr(function, "__module__", "")).startswith("sklearn.metrics")
+
+
+def _rises(metric: Metric, objective: _core.Objective) -> bool:
+    """Whether higher is better. scikit-learn's names say so, and it is of all its scorers."""
+    if isinstance(metric, str):
+        return _core.higher_is_better(metric, objective)
+    if not _is_of_sklearn(metric):
+        return False
+    is_function = inspect.isfunction(metric) or isinstance(metric, partial)
+    name = name_of(metric)
+    return not is_function or not name.endswith(("_loss", "_error", "_deviance"))
 
 
 def as_score(result: Any, source: str) -> float:
@@ -126,12 +164,15 @@ def _score(engine: Engine, index: int, watched: Watched, metric: Metric) -> floa
     if isinstance(metric, str):
         return engine.score(index, metric)
     by_output = engine.responses(index)
+    responses, name = by_output[0] if len(by_output) == 1 else by_output.T, name_of(metric)
+    if _is_of_sklearn(metric):
+        from gradwood._training.scorers import score_by
+
+        result = score_by(metric, watched.labels, responses, watched.weights, watched.classes)
+        return as_score(result, f"eval_metric {name}")
     weights = np.ones(len(watched.labels)) if watched.weights is None else watched.weights.copy()
-    name = name_of(metric)
     try:
-        result = metric(
-            watched.labels, by_output[0] if len(by_output) == 1 else by_output.T, weights
-        )
+        result = metric(watched.labels, responses, weights)
     except TypeError as error:
         error.add_note(f"eval_metric {name} is called as {name}(y, response, weight)")
         raise

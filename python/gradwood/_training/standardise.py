@@ -15,6 +15,7 @@ from gradwood._training.task import Task
 # A centred feature costs time at every step, so a sparse table's rarer ones are only scaled.
 # Gaps do not count as zeros: without those, the values may lie many deviations from zero.
 _LEAST_SHARE_TO_CENTRE = 0.1
+_MOST_DEVIATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,16 @@ class Moments:
         nonzero_weight = self.nonzero_weight + other.nonzero_weight
         return Moments(weight, nonzero_weight, self.mean + share * shift, variance)
 
-    def scaling(self, schema: Schema, units: Units, *, is_sparse: bool) -> _core.Scaling:
+    def scaling(
+        self, schema: Schema, units: Units, ranges: Array | None, *, is_sparse: bool
+    ) -> _core.Scaling:
+        """`ranges` has each feature's lowest and highest value, if the link is a logarithm."""
         # Standardised, a rare value would be huge, and so would the effect of a step on its row.
         scale = self.deviation * np.sqrt(_ratio(self.weight, self.nonzero_weight))
+        if ranges is not None:
+            # An ordinary step would multiply the prediction for a far-out value by millions.
+            farthest = np.nan_to_num(np.abs(ranges.T - self.mean).max(axis=0))
+            scale = np.where(scale > 0, np.maximum(scale, farthest / _MOST_DEVIATIONS), 0)
         is_common = self.nonzero_weight >= _LEAST_SHARE_TO_CENTRE * self.weight
         centre = np.where(is_common | (not is_sparse or schema.missing == 0), self.mean, np.nan)
         centre[list(schema.levels)] = np.nan

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
@@ -18,7 +18,7 @@ from gradwood._data.per_row import reject_rows, to_floats
 from gradwood._model import Model
 from gradwood._training.custom_loss import adapt_objective
 from gradwood._training.loss_settings import LOSS_OF, settle_loss
-from gradwood._training.parameters import RANKING
+from gradwood._training.parameters import LOG_LINKED, RANKING
 from gradwood._training.rules import BadParameter
 
 Goal: TypeAlias = Literal["classes", "numbers", "ranks"] | None  # what an estimator insists on
@@ -36,14 +36,17 @@ class Task:
 
     @classmethod
     def of(cls, given: dict[str, Any], data: Dataset, goal: Goal) -> Task:
-        task = cls.choose(given.get("objective", "auto"), data._labels, goal)
+        objective = given.get("objective", "auto")
+        task = cls.choose(objective, data._labels, goal, data._unweighted_labels)
         settings = settle_loss(task.objective, given, data)
         return replace(
             task, settings=settings, is_one_query=goal == "ranks" and data._groups is None
         )
 
     @classmethod
-    def choose(cls, objective: Any, labels: Column, goal: Goal) -> Task:
+    def choose(
+        cls, objective: Any, labels: Column, goal: Goal, unweighted: Iterable[Column] = ()
+    ) -> Task:
         _check_goal(objective, goal)
         columns = labels.values[0].size
         if not _classifies(objective, labels, goal):
@@ -61,6 +64,9 @@ class Task:
         if goal is None and objective == "logistic" and set(classes.levels.values) < {0, 1}:
             classes = Classes(Levels([0, 1]), classes.dtype)
         _check_classes(classes, labels, objective)
+        is_inferred_pair = goal is None and objective == "auto" and len(classes) == 2
+        if objective != "logistic" and not is_inferred_pair:
+            classes = classes.with_unweighted(unweighted)
         if objective == "auto":
             objective = "logistic" if len(classes) == 2 else "softmax"
         return cls(objective, classes, columns)
@@ -95,11 +101,25 @@ class Task:
             int(np.size(self.settings.get("quantiles", 0))),
         )
 
+    @property
+    def tail(self) -> float | None:
+        """Of a quantile objective: the least share of the labels that lies beyond any level."""
+        levels = np.atleast_1d(self.settings.get("quantiles", 0.5))
+        return float(np.minimum(levels, 1 - levels).min()) if self.objective == "quantile" else None
+
     def recorded_in(self, params: dict[str, Any]) -> dict[str, Any]:
         rest = {name: value for name, value in params.items() if name not in LOSS_OF}
         return rest | {"objective": self.objective} | self.settings
 
-    def encode(self, data: Dataset) -> Array:
+    def metrics(self, objective: _core.Objective, eval_metric: Any) -> Any:
+        """Unless the user's are given, the loss's own. Several targets count alike in any units."""
+        if not isinstance(eval_metric, str) or eval_metric != "auto":
+            return eval_metric
+        has_units = self.classes is None and objective.link in (Link.IDENTITY, Link.LOG)
+        is_several = self.columns > 1 and objective.outputs > 1
+        return ["relative_loss", objective.metric] if has_units and is_several else objective.metric
+
+    def encode(self, data: Dataset, label_range: Any = None) -> Array:
         """The labels as the engine, and a user's functions, see them."""
         if (columns := data._labels.values[0].size) != self.columns:
             raise ValueError(f"y has {columns} columns, but training had {self.columns}")
@@ -107,11 +127,19 @@ class Task:
             labels = to_floats(data._labels, "y").view()
         else:
             labels = self.classes.encode(data._labels, data._rows)
+        if label_range is not None:
+            ends = np.array(label_range, dtype=np.float64)
+            if self.classes is not None or ends.size not in (2, 2 * columns):
+                raise BadParameter(
+                    "label_range needs labels that are numbers, and one pair (low, high) or one "
+                    "for each column of y"
+                )
+            labels = labels.clip(*ends.reshape(-1, 2).T)
         labels.flags.writeable = False
         return labels
 
     def targets(
-        self, data: Dataset, labels: Array, scale: float = 1.0, offsets: Array | None = None
+        self, data: Dataset, labels: Array, scale: float | Array = 1.0, offsets: Array | None = None
     ) -> _core.Targets:
         """With the weights times `scale`, and these offsets in place of the data's."""
         keys = data._group_codes()
@@ -125,7 +153,7 @@ class Task:
 
     def check_learnable(self, data: Dataset) -> None:
         """Names slips that would train without complaint, and predict nonsense."""
-        is_exponent = self.objective in ("poisson", "gamma", "tweedie")
+        is_exponent = self.objective in LOG_LINKED
         if is_exponent and data._offsets is not None and (span := np.ptp(data._offsets)) > 50:
             raise ValueError(
                 f"offset spans {span:.4g}, but it is added to the log of the prediction; for an "
@@ -183,7 +211,7 @@ class Task:
             0 if self.classes is None else len(self.classes),
             self.columns,
             np.atleast_1d(self.settings.get("quantiles", [])).tolist(),
-            self.settings.get("huber_delta", np.nan),
+            np.atleast_1d(self.settings.get("huber_delta", np.nan)).tolist(),
             self.settings.get("tweedie_power", np.nan),
         )
         if isinstance(self.objective, str):

@@ -8,16 +8,14 @@ from typing import Any, Protocol, TypeAlias
 
 from gradwood._atomic import FilePath
 from gradwood._data.dataset import Dataset, check_is_dataset, takes_one_dataset
-from gradwood._model import History, Model
-from gradwood._training import auto, resuming
+from gradwood._model import Model
+from gradwood._training import auto, presets, resuming
 from gradwood._training.boosting import Boosting
 from gradwood._training.given import explicit
-from gradwood._training.ground import warn_without_stand_ins
 from gradwood._training.holdout import trial_folds
 from gradwood._training.loop import Callbacks, Trainer, list_callbacks, run_rounds
 from gradwood._training.parameters import Parameters
 from gradwood._training.planning import Planner
-from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
 from gradwood._training.trials import Plan
 from gradwood._training.validation import (
@@ -25,9 +23,11 @@ from gradwood._training.validation import (
     check_undivided,
     complete_sets,
     name_sets,
+    validated_on,
+    vet_sets,
     weigh_classes,
 )
-from gradwood.callbacks import Callback, EarlyStopping
+from gradwood.callbacks import Callback
 
 
 @takes_one_dataset
@@ -45,8 +45,9 @@ def train(
 
     Args:
         data: The rows to learn from.
-        valid: What to score after each round: a `Dataset` or `(X, y)`, a list of those, or a dict
-            of those by name. Early stopping follows the last.
+        valid: What to score after each round: a `Dataset`, `(X, y)` or `(X, y, weight)`, a list of
+            those, or a dict of those by name. Early stopping follows the last that is not the
+            training rows.
         callbacks: Functions to call after each round; see `gradwood.callbacks`.
         init_model: A model, or its file, to add rounds to.
         **params: Those of `BoostedRegressor`, whose help lists them.
@@ -71,6 +72,7 @@ def boost_here(
     params: dict[str, Any],
     given: dict[str, Any],
 ) -> Rounds:
+    planner.follow(params)
     return Boosting(planner.ground(data), sets, params, given)
 
 
@@ -92,19 +94,27 @@ def train_for(
     else:
         task = Task.resume(given, data, start, goal)
         given = resuming.constraints_of(start) | given
-    planner = Planner(given, data, task, own, start, has_valid=bool(sets))
-    if planner.params["preset"] == "auto":
-        warn_without_stand_ins(data)
+    sets, has_valid = vet_sets(sets, data, task, given, start)
+    holds_out = any(given.get(name) is not None for name in ("validation_fraction", "folds"))
+    if sets and not has_valid and not holds_out and given.get("preset") == "plain":
+        given, own = given | {"early_stopping_rounds": None}, own.without_stopping()
+    planner = Planner(given, data, task, own, start, has_valid=has_valid)
+    params = planner.params
     data, sets = weigh_classes(data, sets, task, given)
-    if boost is boost_here and (planner.stops or planner.chooses_rate):
+    presets.check_weights_allow_splits(data, task, params)
+    if start is not None and params["preset"] == "auto" and "n_estimators" not in given:
+        resuming.check_has_the_classes(start, planner.sample_of(data), task)
+    if boost is boost_here and planner.stops:
         check_undivided(data, task)
+    planner.suit_labels(data)
+    if has_valid and not (last := list(sets.values())[-1])._is_in_parts:
+        ordinary = planner.without_wild_rows(last, data)
+        sets = sets if ordinary is last else sets | {f"{list(sets)[-1]}_ordinary": ordinary}
     training = _Training(planner, task, given, own, start, boost)
-    holds_out_for_good = planner.params["preset"] == "plain" and planner.params["folds"] is None
-    if sets or not planner.stops or holds_out_for_good:
-        return training.run_watched(
-            *complete_sets(data, sets, task, planner.params), has_valid=bool(sets)
-        )
-    return training.run_planned(data)
+    holds_out_for_good = params["preset"] == "plain" and params["folds"] is None
+    if has_valid or not planner.stops or holds_out_for_good:
+        return training.run_watched(*complete_sets(data, sets, task, params), has_valid=has_valid)
+    return training.run_planned(data, sets)
 
 
 @dataclass(frozen=True)
@@ -135,6 +145,7 @@ class _Training:
         boosting = self.boost(
             planner, data, sets, params | {"n_estimators": last - self.first}, self.given
         )
+        boosting.notes["validated_on"] = validated_on(sets, params, has_valid=has_valid)
         if is_planned:
             boosting.notes["plan"] = {"has_valid": True, "last_round": last}
         listed = list_callbacks(
@@ -142,32 +153,29 @@ class _Training:
         )
         return run_rounds(boosting, range(self.first, last), listed, keeps_best=listed.stops_early)
 
-    def run_planned(self, data: Dataset) -> Model:
+    def run_planned(self, data: Dataset, reported: dict[str, Dataset]) -> Model:
         """Trials on folds decide the rounds, which then use all the rows."""
         plan = self._plan(data)
         unvalidated = {"n_estimators": plan.rounds, "early_stopping_rounds": None}
         params = self.planner.params | unvalidated | plan.params | self.given
-        boosting = self.boost(self.planner, data, {}, params, self.given)
+        boosting = self.boost(self.planner, data, reported, params, self.given)
         last = self.first + plan.rounds
         boosting.notes |= {
             "plan": {"has_valid": False, "last_round": last},
-            "history": plan.history,
+            "validated_on": next(iter(plan.history), None),
         }
-        boosting.scoreboard = _replayed(
-            plan.history, self.first, boosting.scoreboard.higher_is_better
-        )
-        others = [each for each in self.callbacks.all if not isinstance(each, EarlyStopping)]
+        boosting.scoreboard.replay(plan.history, self.first)
         return run_rounds(
             boosting,
             range(self.first, last),
-            list_callbacks(others, None, params["verbose"]),
+            list_callbacks(self.callbacks.without_stopping().all, None, params["verbose"]),
             keeps_best=False,
         )
 
     def _plan_on(self, data: Dataset, name: str, valid: Dataset) -> Plan:
         planner = self.planner
         share, of_valid = (auto.trial_share(planner.situation, len(x)) for x in (data, valid))
-        ground = planner.ground(data._sample(share))
+        ground = planner.ground(planner.sample_of(data))
         return planner.try_out([(ground, {name: valid._sample(of_valid)})], share)
 
     def _plan(self, data: Dataset) -> Plan:
@@ -176,11 +184,11 @@ class _Training:
         if start is not None and unfinished:
             chosen, last = unfinished
             rounds = min(last - self.first, planner.params["n_estimators"])
-            return Plan(chosen, rounds, start.history)
+            return Plan(chosen, rounds, {k: v for k, v in start.history.items() if k == "holdout"})
         params, share = planner.params, 1.0
         if planner.chooses_rate and params["folds"] is params["validation_fraction"] is None:
             share = auto.trial_share(planner.situation, len(data))
-            data = data._sample(share)
+            data = planner.sample_of(data)
         else:
             data = data._whole_for(
                 "finding the rounds on folds", "give a validation set, or only n_estimators"
@@ -193,15 +201,3 @@ class _Training:
                 "early_stopping_rounds=None"
             )
         return Plan({}, 100, {})
-
-
-def _replayed(history: History, first: int, higher_is_better: bool) -> Scoreboard:
-    """Shows callbacks the trials' scores, a round at a time."""
-    scorers = {
-        name: {metric: iter(scores).__next__ for metric, scores in metrics.items()}
-        for name, metrics in history.items()
-    }
-    board = Scoreboard(scorers, higher_is_better=higher_is_better)
-    for _ in range(first):
-        board.record()
-    return board

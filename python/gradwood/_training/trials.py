@@ -15,18 +15,20 @@ from gradwood._training import auto
 from gradwood._training.boosting import Boosting, advance_together
 from gradwood._training.ground import Ground
 from gradwood._training.loop import Callbacks, run_rounds
-from gradwood._training.mixture import PARTS
+from gradwood._training.mixture import PARTS, is_unsampled
 from gradwood._training.scoreboard import Scoreboard
 from gradwood.callbacks import ProgressBar
 
 Arena = tuple[Ground, dict[str, Any]]  # rows to train on, and a set to score
+
+_DRAFT_TREES = 1000  # that a trial keeps for the sake of Ctrl-C
 
 
 @dataclass(frozen=True)
 class Plan:
     params: dict[str, Any]  # what the trials chose
     rounds: int
-    history: History  # their scores, at the same stage as each round
+    history: History  # for each round, what they measured at the same stage
 
     @property
     def most_rounds(self) -> int:
@@ -37,11 +39,17 @@ class Plan:
 class _Trial:
     """One shape, in every arena."""
 
-    def __init__(self, mixture: Any, arenas: Sequence[Arena], params: dict[str, Any]) -> None:
+    def __init__(
+        self, mixture: Any, arenas: Sequence[Arena], params: dict[str, Any], draft_rounds: int
+    ) -> None:
         self.mixture = mixture
+        own = params | {"mixture": mixture}
         self.trainings = [
-            Boosting(ground, sets, params | {"mixture": mixture}, params) for ground, sets in arenas
+            Boosting(ground.unencoded if is_unsampled(mixture) else ground, sets, own, params)
+            for ground, sets in arenas
         ]
+        for each in self.trainings:
+            each.engine.keep_only(draft_rounds if each is self.trainings[0] else 0)
         self.board = Scoreboard.mean_of([each.scoreboard for each in self.trainings])
         self.losses: list[float] = []  # the best so far, after each round
         self.margins: list[Array] = []  # at the best round
@@ -58,31 +66,43 @@ class _Trial:
 
 
 class _Race:
-    def __init__(self, trials: list[_Trial], patience: int, first: int) -> None:
-        self.running, self.kept = trials, trials
-        self._patience, self._first = patience, first
+    def __init__(self, patience: int, start: Model | None) -> None:
+        self.running, self.kept = list[_Trial](), list[_Trial]()
+        self._patience, self._start = patience, start
         self.scoreboard = Scoreboard({}, higher_is_better=False)
+
+    @property
+    def leader(self) -> _Trial:
+        return min(self.kept, key=lambda trial: trial.board.best_loss)
+
+    def enter(self, trials: list[_Trial]) -> None:
+        self.running, self.kept = trials, [*self.kept, *trials]
 
     def advance(self, index: int) -> None:
         advance_together([each for trial in self.running for each in trial.trainings], index)
         for trial in self.running:
             trial.record()
-        leading = min(trial.losses[-1] for trial in self.kept)
-        self.kept = [
-            x for x in self.kept if x not in self.running or not auto.is_hopeless(x.losses, leading)
-        ]
+        self.kept = [x for x in self.kept if not self._is_out(x)] or self.kept
         self.running = [
             x
             for x in self.running
             if x in self.kept and len(x.losses) - x.best_round < self._patience
         ]
 
+    def _is_out(self, trial: _Trial) -> bool:
+        if not (others := [x.losses for x in self.kept if x is not trial]):
+            return False
+        rival = min(others, key=lambda losses: losses[-1])
+        is_hopeless = trial in self.running and auto.is_hopeless(trial.losses, rival[-1])
+        return is_hopeless or auto.is_unneeded(trial.mixture, trial.losses, rival)
+
     def model(self, rounds: int) -> Model | None:
-        """For Ctrl-C: the leader, on the rows that it has."""
-        if not self.running:
-            return None
-        leader = min(self.kept, key=lambda trial: trial.board.best_loss)
-        return leader.trainings[0].model(self._first + min(leader.best_round, len(leader.losses)))
+        """For Ctrl-C: the init_model, or the leader's first rounds as a draft."""
+        if not self.running or self._start is not None:
+            return self._start
+        leader = self.leader
+        leader.trainings[0].notes["is_draft"] = True
+        return leader.trainings[0].model(min(leader.best_round, len(leader.losses)))
 
 
 def run_trials(
@@ -94,33 +114,69 @@ def run_trials(
 ) -> Plan:
     """Each arena has that share of the table's rows."""
     quick = params | {"learning_rate": search.rate}
-    trials = [_Trial(mixture, arenas, quick) for mixture in search.mixtures]
     start = arenas[0][0].init_model
     first = 0 if start is None else start.n_rounds
-    race = _Race(trials, search.patience, first)
+    draft_rounds = max(_DRAFT_TREES // search.situation.outputs, 1) if start is None else 0
+    race = _Race(search.patience, start)
     bars = [each for each in callbacks.all if isinstance(each, ProgressBar)]
     shown = Callbacks([*bars, lambda progress: not race.running])
-    run_rounds(race, range(first, first + search.rounds), shown, keeps_best=False, stage="trials")
 
-    leader = min(race.kept, key=lambda trial: trial.board.best_loss)
-    parts = [PARTS * (trial is leader) for trial in race.kept]
+    def run(mixtures: Sequence[Any]) -> None:
+        race.enter([_Trial(mixture, arenas, quick, draft_rounds) for mixture in mixtures])
+        rounds = range(first, first + search.rounds)
+        run_rounds(race, rounds, shown, keeps_best=False, stage="trials")
+
+    run(search.mixtures)
+    if more := auto.follow_ups(race.leader.mixture, search):
+        run(more)
+    chosen = _choose(race, search, can_mix=not any(x.replaces_categories for x, _ in arenas))
+    shifts, expected = _measure(chosen, search)
+    if search.is_free:
+        rounds, rates = auto.slowed([(x.best_round, weight) for x, weight in chosen], share, search)
+        mixture = [
+            trial.mixture[0] | {"weight": weight, "pace": round(rate / max(rates), 3) or 0.001}
+            for (trial, weight), rate in zip(chosen, rates, strict=True)
+        ]
+        planned = {"mixture": mixture, "learning_rate": float(f"{max(rates):.3g}")}
+        planned |= auto.refined(mixture, search)
+        scores = _at_each_round(race.leader, rounds)
+    else:
+        planned, rounds, scores = {}, race.leader.best_round, race.leader.board.history["valid"]
+    for name, score in expected.items():
+        scores[name][rounds - 1] = score
+    return Plan(planned | shifts, rounds, {"holdout": _after(first, scores)})
+
+
+def _choose(race: _Race, search: auto.Search, *, can_mix: bool) -> list[tuple[_Trial, float]]:
+    """The trials that make up the mixture, with their weights.
+
+    Those with and without target encoding may have had different tables."""
+    leader = race.leader
+    kind = is_unsampled(leader.mixture)
+    trials = [x for x in race.kept if can_mix or is_unsampled(x.mixture) == kind]
+    best = sorted(trials, key=lambda x: x.board.best_loss)[: auto.most_boosters(search.situation)]
+    trials = [x for x in trials if x in best]
+    parts = [PARTS * (trial is leader) for trial in trials]
     if not search.situation.is_large:
-        parts = auto.evened(_weigh(race.kept, tuple(parts)), search)
-    chosen = [(trial, part / PARTS) for trial, part in zip(race.kept, parts, strict=True) if part]
-    if not search.is_free:
-        trial = chosen[0][0]
-        return Plan({}, trial.best_round, {"holdout": _after(first, trial.board.history["valid"])})
-    rounds, rates = auto.slowed([(x.best_round, weight) for x, weight in chosen], share, search)
-    mixture = [
-        trial.mixture[0] | {"weight": weight, "pace": round(rate / max(rates), 3) or 0.001}
-        for (trial, weight), rate in zip(chosen, rates, strict=True)
-    ]
-    scores = {name: _stretched(chosen, name, rounds) for name in trials[0].board.history["valid"]}
-    return Plan(
-        {"mixture": mixture, "learning_rate": float(f"{max(rates):.3g}")},
-        rounds,
-        {"holdout": _after(first, scores)},
-    )
+        losses = [trial.board.best_loss for trial in trials]
+        parts = auto.evened(_weigh(trials, tuple(parts)), losses, search)
+    return [(trial, part / PARTS) for trial, part in zip(trials, parts, strict=True) if part]
+
+
+def _measure(
+    chosen: Sequence[tuple[_Trial, float]], search: auto.Search
+) -> tuple[dict[str, Any], dict[str, float]]:
+    """Any shifts of the quantiles as a parameter, and the scores of the mixture with those."""
+    folds, margins, params = chosen[0][0].trainings, _mixed(chosen), {}
+    if search.chooses_shifts:
+        shifts = np.mean(list(map(Boosting.best_shifts, folds, margins)), axis=0)
+        margins, params = (
+            [x + shifts[:, None] for x in margins],
+            {"quantile_shifts": shifts.tolist()},
+        )
+    board = Scoreboard.mean_of(list(map(Boosting.scoreboard_at, folds, margins)))
+    board.record()
+    return params, {name: score for name, [score] in board.history["valid"].items()}
 
 
 def _weigh(trials: Sequence[_Trial], parts: tuple[int, ...]) -> list[int]:
@@ -129,11 +185,11 @@ def _weigh(trials: Sequence[_Trial], parts: tuple[int, ...]) -> list[int]:
 
     def loss(parts: tuple[int, ...]) -> float:
         if parts not in known:
-            mixed = (
-                sum((part / PARTS * x for part, x in zip(parts, margins, strict=True)), np.zeros(1))
-                for margins in zip(*(trial.margins for trial in trials), strict=True)
-            )
-            known[parts] = sum(map(Boosting.loss_of, trials[0].trainings, mixed))
+            margins = _mixed([(x, part / PARTS) for x, part in zip(trials, parts, strict=True)])
+            boards = list(map(Boosting.scoreboard_at, trials[0].trainings, margins))
+            for board in boards:
+                board.enter_start()
+            known[parts] = sum(board.best_loss for board in boards)
         return known[parts]
 
     step = PARTS // 8
@@ -148,18 +204,18 @@ def _weigh(trials: Sequence[_Trial], parts: tuple[int, ...]) -> list[int]:
     return list(parts)
 
 
-def _stretched(chosen: Sequence[tuple[_Trial, float]], metric: str, rounds: int) -> list[float]:
-    """The weighted mean of the trials' scores, each stretched to end at its best."""
-    total = np.zeros(rounds)
-    for trial, weight in chosen:
-        scores = np.array(trial.board.history["valid"][metric])
-        places = (np.arange(rounds) + 1) * trial.best_round / rounds - 1
-        before = places.clip(0).astype(np.intp)
-        after = np.minimum(before + 1, len(scores) - 1)
-        total += weight * (
-            scores[before] + (places.clip(0) - before) * (scores[after] - scores[before])
-        )
-    return list(total.tolist())
+def _mixed(weighted: Sequence[tuple[_Trial, float]]) -> list[Array]:
+    """For each arena, the weighted mean of the trials' margins at their best rounds."""
+    return [
+        sum((weight * trial.margins[arena] for trial, weight in weighted), np.zeros(1))
+        for arena in range(len(weighted[0][0].margins))
+    ]
+
+
+def _at_each_round(trial: _Trial, rounds: int) -> dict[str, list[float]]:
+    """Its scores up to its best round, each repeated for the slower rounds that go as far."""
+    stages = [max((index + 1) * trial.best_round // rounds - 1, 0) for index in range(rounds)]
+    return {name: [x[i] for i in stages] for name, x in trial.board.history["valid"].items()}
 
 
 def _after(first: int, scores: dict[str, list[float]]) -> dict[str, list[float]]:

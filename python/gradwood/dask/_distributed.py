@@ -18,6 +18,7 @@ from gradwood._data.dataset import Dataset
 from gradwood._data.joining import PerRow, check_alike, join, join_columns
 from gradwood._data.levels import Levels
 from gradwood._data.schema import Schema
+from gradwood._data.target_encoding import TargetEncoding
 from gradwood.dask import _parts
 from gradwood.dask._cluster import Cluster
 from gradwood.dask._partitions import Partition
@@ -35,6 +36,8 @@ class Strays:
 
 class Distributed(Dataset):
     """Its labels and weights are a digest: each different label once, with its total weight."""
+
+    _is_in_parts = True
 
     def __init__(self, cluster: Cluster, partitions: Sequence[Partition], reading: Reading) -> None:
         self.cluster, self._partitions, self._reading = cluster, partitions, reading
@@ -57,7 +60,8 @@ class Distributed(Dataset):
         labels = join_columns([each.labels for each in every], "y")
         replace(examples, labels=labels, weights=totals).put_in(self)
         self._source, self._rows = self.example._source, None
-        self._censuses: dict[Schema | None, Census] = {}
+        self._censuses: dict[Schema | TargetEncoding | None, Census] = {}
+        self._unweighted_labels = tuple(x for one in every for x in one.example._unweighted_labels)
 
     def __len__(self) -> int:
         return self._count
@@ -73,7 +77,7 @@ class Distributed(Dataset):
             parts[worker].append(Part(index, first, keys, own, self._reading))
         return dict(parts)
 
-    def census(self, start: Schema | None) -> Census:
+    def census(self, start: Schema | TargetEncoding | None) -> Census:
         if start not in self._censuses:
             self._censuses[start] = Census.joined(
                 list(self._ask(_parts.census_of, len(self), start).values())
@@ -122,6 +126,13 @@ class Distributed(Dataset):
 
     def _schema(self) -> Schema:
         return self.census(None).schema
+
+    def _extended(self, schema: Schema) -> Schema:
+        return self.census(schema).schema
+
+    def _beyond(self, column: int, low: float, high: float) -> Dataset | None:
+        parts = [x for x in self._ask(_parts.beyond, column, low, high).values() if x is not None]
+        return join(parts) if parts else None
 
     def _is_small(self) -> bool:
         return len(self) * self._source.width <= MOST_CELLS_TO_GATHER

@@ -12,6 +12,7 @@ from distributed import Client, default_client
 from gradwood._atomic import FilePath
 from gradwood._estimators import boosted
 from gradwood._estimators.base import public
+from gradwood._estimators.eval_sets import gather_sets
 from gradwood._model import Model
 from gradwood.dask._partitions import Dataset, is_partitioned
 from gradwood.dask._parts import Reading
@@ -33,11 +34,18 @@ class _OnCluster(boosted._Boosted):
         offset: Any = None,
         group: Any = None,
         eval_set: Any = None,
+        sample_weight_eval_set: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
         init_model: Model | FilePath | None = None,
     ) -> Self:
         """Trains `model_`. The arguments are as for `gradwood.dask.train`."""
         data = Dataset(X, y, sample_weight, group, offset)
         reading = Reading(self.categorical, self.missing)
+        sets = gather_sets(
+            eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val, Dataset
+        )
         with self._keeping_interrupted():
             self._adopt(
                 train_on(
@@ -46,7 +54,7 @@ class _OnCluster(boosted._Boosted):
                     self._goal,
                     data,
                     reading,
-                    eval_set,
+                    sets,
                     self.callbacks,
                     init_model,
                     self._training_params(),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from gradwood._data.census import Outline
 from gradwood._data.dataset import Dataset
 from gradwood._data.joining import PerRow, detached, join
 from gradwood._data.schema import Schema
+from gradwood._data.target_encoding import TargetEncoding
 from gradwood._model import History, Model
 from gradwood._training.boosting import Boosting
 from gradwood._training.ground import Ground
@@ -66,7 +67,8 @@ class Order:
     task: Task
     params: dict[str, Any]
     given: list[str]
-    outline: Outline
+    outline: Outline  # of the table as it is trained on
+    encoding: TargetEncoding | None
     weight_scale: float
     start: Model | None
 
@@ -84,23 +86,36 @@ class Report:
 class Share(Dataset):
     """A worker's training rows, under the schema and the cuts of the whole table."""
 
-    def __init__(self, parts: Sequence[Dataset], order: Order, peers: _core.Communicator) -> None:
-        PerRow.joined(list(map(PerRow.of, parts))).put_in(self)
+    def __init__(self, pieces: Sequence[Piece], order: Order, peers: _core.Communicator) -> None:
+        PerRow.joined([PerRow.of(piece.data) for piece in pieces]).put_in(self)
         if self._weights is not None:
             self._weights = self._weights * order.weight_scale
-        self._parts, self._outline, self._peers, self._rows = parts, order.outline, peers, None
-
-    def _schema(self) -> Schema:
-        return self._outline.schema
+        self._pieces, self._outline, self._peers, self._rows = pieces, order.outline, peers, None
+        self._own_schema = order.encoding.original if order.encoding else order.outline.schema
 
     def _extended(self, schema: Schema) -> Schema:
-        return self._outline.schema
+        return self._schema()
 
     def _prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
-        parts = self._parts
+        pieces = self._pieces
         return self._outline.bin(
-            lambda: (part._table(schema) for part in parts), len(self), threads
+            lambda: (piece.data._table(schema) for piece in pieces), len(self), threads
         )
+
+    def _prepare_encoded(
+        self,
+        encoding: TargetEncoding,
+        max_bin: int | None,
+        threads: int,
+        like: _core.TrainingTable | None = None,
+    ) -> _core.TrainingTable:
+        own, pieces = encoding if like is None else encoding.as_served(), self._pieces
+
+        def tables() -> Iterator[_core.Table]:
+            for piece in pieces:
+                yield own.apply(piece.data._table(own.original), piece.numbers, piece.data._groups)
+
+        return self._outline.bin(tables, len(self), threads)
 
 
 class Job:
@@ -149,8 +164,8 @@ class Job:
         params = order.params
         if params["n_jobs"] in (None, "auto"):
             params = params | {"n_jobs": self._worker.state.nthreads}
-        share = Share([piece.data for piece in pieces], order, peers)
-        ground = Ground(share, order.task, params | {"preset": "plain"}, order.start)
+        share, as_weighted = Share(pieces, order, peers), params | {"preset": "plain"}
+        ground = Ground(share, order.task, as_weighted, order.start, order.encoding)
         if order.start is not None:
             check_resumable(order.start, ground, params)
         self._boosting = Boosting(ground, sets, params, order.given)

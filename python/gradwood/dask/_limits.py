@@ -20,7 +20,7 @@ _OBJECTIVES = (
 )
 _METRICS = (
     *("auto", "rmse", "mae", "mape", "rmsle", "huber", "quantile", "poisson", "gamma", "tweedie"),
-    *("logloss", "error", "ndcg", "map"),
+    *("relative_loss", "logloss", "error", "ndcg", "map"),
 )
 
 

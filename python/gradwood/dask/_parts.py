@@ -17,6 +17,7 @@ from gradwood._data.dataset import Categorical, Dataset
 from gradwood._data.joining import detached, naming_part, open_part
 from gradwood._data.levels import Levels
 from gradwood._data.schema import Schema
+from gradwood._data.target_encoding import TargetEncoding
 from gradwood.dask._cluster import Holders, Lost
 
 _MOST_CLASSES = 2**16
@@ -109,12 +110,19 @@ def _digest(labels: Column, weights: Array) -> tuple[Column, Array]:
     return Column(labels.kind, np.array([low, mean, high])), np.array([0, weights.sum(), 0])
 
 
-def census_of(data: Dataset, first: int, rows: int, start: Schema | None) -> Census:
+def census_of(
+    data: Dataset, first: int, rows: int, start: Schema | TargetEncoding | None
+) -> Census:
     return Census.of(data, first, rows, start, threads=1)
 
 
 def sample_of(data: Dataset, first: int, share: float, by_group: bool) -> Dataset:
     return detached(data if share >= 1 else data._drawn(share, by_group, first))
+
+
+def beyond(data: Dataset, first: int, column: int, low: float, high: float) -> Dataset | None:
+    rows = data._beyond(column, low, high)
+    return None if rows is None else detached(rows)
 
 
 def groups_of(data: Dataset, first: int) -> tuple[Column, Array]:

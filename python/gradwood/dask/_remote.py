@@ -15,6 +15,7 @@ from typing import Any
 
 from gradwood._model import Model
 from gradwood._threads import thread_count
+from gradwood._training.encoding import fit_encoding
 from gradwood._training.parameters import RANKING
 from gradwood._training.planning import Planner
 from gradwood._training.scoreboard import Scoreboard
@@ -39,7 +40,8 @@ class RemoteBoosting:
         given: dict[str, Any],
     ) -> None:
         self._data, self._sets, self._cluster, start = data, sets, data.cluster, planner.start
-        census = data.census(None if start is None else start._schema)
+        encoding = fit_encoding(data, planner.task, params, start)
+        census = data.census(encoding or (None if start is None else start._schema))
         outline = census.outline(params["max_bin"], thread_count(None))
         is_scaled = params["preset"] == "auto" and not data.has_whole_weights
         self._order = Order(
@@ -47,6 +49,7 @@ class RemoteBoosting:
             params,
             list(given),
             outline,
+            encoding,
             1 / data.mean_weight if is_scaled else 1.0,
             start,
         )
@@ -75,7 +78,7 @@ class RemoteBoosting:
 
     def model(self, rounds: int) -> Model:
         return self._report.model._revised(
-            {"history": self.scoreboard.history} | self.notes, rounds
+            {"history": self.scoreboard.for_the_record} | self.notes, rounds
         )
 
     def dismiss(self) -> None:

@@ -104,6 +104,6 @@ def _score(
     loss = loss or ("softmax" if len(responses) > columns else "logistic")
     levels = np.atleast_1d(params["quantile_alpha"] or 0.5).tolist()
     settings = _core.LossSettings(
-        len(responses) if loss == "softmax" else 0, columns, levels, np.nan, np.nan
+        len(responses) if loss == "softmax" else 0, columns, levels, [np.nan], np.nan
     )
     return _core.Objective.named(loss, settings).score(ours + at + setting, targets, responses)

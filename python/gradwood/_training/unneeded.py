@@ -1,0 +1,28 @@
+"""Keeping out of a model the categories that it has no use for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from gradwood import _core
+from gradwood._data.levels import Levels
+from gradwood._data.schema import Schema
+
+_FEW = 32
+
+
+def drop_unneeded_categories(forest: _core.Forest, schema: Schema) -> Schema:
+    """A category that goes the way of an unknown one at every split need not be known.
+
+    Those of a column are dropped if they are many, and are all of it or most of its text, as of
+    names and addresses. Other columns stay whole, since XGBoost refuses a category that an exported
+    model does not list. The forest is changed to match."""
+    levels = dict(schema.levels)
+    for feature, known in schema.levels.items():
+        if len(known) <= _FEW:
+            continue
+        most = len(known) // 2 if known.is_text() else 0
+        if (kept := forest.needed_levels(feature, len(known), most)) is not None:
+            forest.keep_levels(feature, kept)
+            levels[feature] = Levels(known.values[kept].tolist())
+    return replace(schema, levels=levels)

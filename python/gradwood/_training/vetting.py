@@ -1,0 +1,86 @@
+"""Whether a user's validation set can speak for new rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import Kind
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._data.schema import Schema
+from gradwood._training.task import Task
+
+_ROWS_TO_COMPARE = 2_000
+_PIPELINE = (
+    "A Pipeline does not transform an eval_set; do that first, or pass X_val= and y_val= with "
+    "Pipeline(transform_input=['X_val'])"
+)
+
+
+def check_same_columns(valid: Dataset, data: Dataset, schema: Schema, threads: int) -> None:
+    """Refuses rows that have plainly missed a step which the training rows took."""
+    if (valid._source.names is None) != (data._source.names is None):
+        which = "it has" if data._source.names is None else "only the training rows have"
+        raise ValueError(
+            f"{which} named columns, so the two were not prepared alike; give both names or "
+            f"neither. {_PIPELINE}"
+        )
+    if data._is_in_parts or valid._is_in_parts:
+        return
+    table = data._table(schema)
+    low, high = np.array(_core.value_ranges(table, threads)).T
+    lowest, highest = np.array(_core.value_ranges(valid._table(schema), threads)).T
+    varies = (high > low) & (np.array(schema.kinds) == Kind.NUMBER)
+    with np.errstate(invalid="ignore", over="ignore"):
+        distance = np.maximum(lowest - high, low - highest)
+        is_outside, is_far = varies & (distance > 0), varies & (distance > (high - low) / 2)
+    # Later rows rightly have later times, which follow on or have been growing all along.
+    is_wholly_outside = is_outside.sum() == varies.sum() > 2
+    suspects = np.flatnonzero(is_outside if is_wholly_outside else is_far)
+    strange = [i for i in suspects[:100].tolist() if not _is_sorted(table.column(i))]
+    # Every scaler leaves 0 in the range. One id that is far from the others does not show one.
+    is_scaled = any(low[i] <= 0 <= high[i] for i in strange)
+    if is_scaled or len(strange) > min(varies.sum(), 100) / 2:
+        i = strange[0]
+        raise ValueError(
+            f"column {schema.names[i]!r} lies between {lowest[i]:.4g} and {highest[i]:.4g}, wholly "
+            f"outside the training rows' range of {low[i]:.4g} to {high[i]:.4g}. {_PIPELINE}"
+        )
+
+
+def is_trained_on(valid: Dataset, data: Dataset, schema: Schema, task: Task, threads: int) -> bool:
+    """Whether its rows are mostly training rows, beyond what new rows would repeat by chance."""
+    if valid is data:
+        return True
+    if data._is_in_parts or valid._is_in_parts:
+        if len(valid) != len(data):
+            return False
+        valid, data = (each._sample(_ROWS_TO_COMPARE / len(each)) for each in (valid, data))
+    own, trained = (_row_keys(each, schema, task, threads) for each in (valid, data))
+    some = own[:: 1 + len(own) // _ROWS_TO_COMPARE]
+    if (share := np.isin(some, trained[_is_among(trained, np.sort(some))]).mean()) <= 0.5:
+        return False
+    if np.array_equal(np.sort(own), np.sort(trained)):
+        return True
+    if (originals := data._originals(threads)) is not None:
+        trained = trained[np.unique(originals)]
+    counts = np.unique(trained, return_counts=True)[1]
+    return bool(share - counts[counts > 1].sum() / len(trained) > 0.5)
+
+
+def _row_keys(data: Dataset, schema: Schema, task: Task, threads: int) -> Array:
+    labels = _core.Table.matrix(task.encode(data).reshape(len(data), -1), np.nan)
+    keys: Array = _core.row_hashes(data._table(schema), threads) * np.uint64(3)
+    keys += _core.row_hashes(labels, threads)
+    return keys
+
+
+def _is_among(keys: Array, ascending: Array) -> Array:
+    found: Array = ascending.take(np.searchsorted(ascending, keys), mode="clip") == keys
+    return found
+
+
+def _is_sorted(values: Array) -> bool:
+    steps = np.diff(values[np.isfinite(values)])
+    return bool(min((steps > 0).mean(), (steps < 0).mean()) < 0.1) if len(steps) else True

@@ -1,0 +1,135 @@
+"""Labels so far out that they would decide a fit, such as typing errors.
+
+A tree that follows one gives its value to innocent neighbours, and stopping before that happens
+leaves all other rows underfitted. But large labels may be real. So they count as wild only if
+
+- they lie beyond what even a power-law tail, drawn through the other labels, would reach;
+- they are too few to establish that the mean is any different; and
+- the columns do not predict which rows have them.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
+from gradwood._data.joining import detached, join
+from gradwood._training import presets
+from gradwood._training.boosting import Boosting
+from gradwood._training.folds import make_folds
+from gradwood._training.ground import Ground
+from gradwood._training.parameters import LOG_LINKED
+from gradwood._training.task import Task
+
+_FEWEST_ROWS = 50  # that say anything of a tail
+_TAIL = 0.02  # the share of the labels that may be wild
+_STANDARD_ERRORS = 6  # by which wild labels may move the mean: 36 equal ones on one side
+_ROWS_TO_EXPLAIN_WITH = 4_000
+_ROUNDS = 6
+
+
+def fences(labels: Array, rows: int) -> tuple[float, float]:
+    """Between which all of so many labels like these should lie."""
+    centre = float(np.median(labels))
+    distances = np.abs(labels - centre)
+    if len(distances := distances[distances > 0]) < _FEWEST_ROWS:
+        return -math.inf, math.inf
+    near, far = np.quantile(distances, [1 - 10 * _TAIL, 1 - _TAIL], method="lower")
+    tenfolds = math.log10(_TAIL * rows * len(distances) / len(labels)) + 1
+    with np.errstate(over="ignore"):
+        reach = float(far * max((far / near) ** tenfolds, 4))
+    return centre - reach, centre + reach
+
+
+def ordinary_range(data: Dataset, sample: Dataset, task: Task, params: dict[str, Any]) -> Any:
+    """What `label_range` should be: None unless some labels are wild."""
+    columns = task.encode(sample).reshape(len(sample), -1).T
+    found = [_of_column(data, sample, i, task, params) for i in range(len(columns))]
+    if not any(found):
+        return None
+    ranges = [each or [-1e100, 1e100] for each in found]
+    return ranges if len(ranges) > 1 else ranges[0]
+
+
+def are_skewed(sample: Dataset, task: Task, label_range: Any) -> bool:
+    """Whether any target has a long tail on one side."""
+    deviations = task.encode(sample, label_range).reshape(len(sample), -1)
+    deviations = deviations - deviations.mean(axis=0)
+    scaled = deviations / np.maximum(np.abs(deviations).max(axis=0), 1e-300)
+    squares = scaled * scaled
+    return bool(np.any(np.abs((squares * scaled).mean(axis=0)) > 2 * squares.mean(axis=0) ** 1.5))
+
+
+def within(valid: Dataset, label_range: Any, task: Task) -> Dataset:
+    """The rows whose labels are in the range, or all if none are."""
+    is_kept = (task.encode(valid, label_range) == task.encode(valid)).reshape(len(valid), -1)
+    kept = np.flatnonzero(is_kept.all(axis=1))
+    return valid._subset(kept) if 0 < len(kept) < len(valid) else valid
+
+
+def without_wild_rows(valid: Dataset, sample: Dataset, task: Task, label_range: Any) -> Dataset:
+    """Itself, unless it has a few labels that are wild beside the training labels of `sample`."""
+    trained = task.encode(sample, label_range).reshape(len(sample), -1).T
+    is_wild = np.zeros(len(valid), bool)
+    for known, own in zip(trained, task.encode(valid).reshape(len(valid), -1).T, strict=True):
+        low, high = fences(known, len(sample) + len(valid))
+        if low <= known.min() and known.max() <= high:
+            is_wild |= (own < low) | (own > high)
+    is_few = (
+        0 < is_wild.sum() <= min(max(_TAIL * len(valid), 1), _STANDARD_ERRORS**2, len(valid) - 1)
+    )
+    return valid._subset(np.flatnonzero(~is_wild)) if is_few else valid
+
+
+def _of_column(
+    data: Dataset, sample: Dataset, column: int, task: Task, params: dict[str, Any]
+) -> list[float] | None:
+    def labels_of(rows: Dataset) -> Array:
+        return task.encode(rows).reshape(len(rows), -1)[:, column]
+
+    def less_offsets(rows: Dataset) -> Array:
+        offsets = np.zeros(1) if rows._offsets is None else rows._offsets[:, column]
+        is_log = task.objective in LOG_LINKED
+        return labels_of(rows) / np.exp(offsets) if is_log else labels_of(rows) - offsets
+
+    labels = labels_of(sample)
+    low, high = fences(labels, len(data))
+    if (wild := data._beyond(column, low, high)) is None:
+        return None
+    if wild._offsets is not None:
+        lowest, highest = fences(less_offsets(sample), len(data))
+        if np.any((less_offsets(wild) >= lowest) & (less_offsets(wild) <= highest)):
+            return None
+    ordinary = np.flatnonzero((labels >= low) & (labels <= high))
+    ends = [float(labels[ordinary].min()), float(labels[ordinary].max())]
+    excess = labels_of(wild) - labels_of(wild).clip(ends[0], ends[1])
+    scaled = excess / np.abs(excess).max()
+    if abs(scaled.sum()) > _STANDARD_ERRORS * np.linalg.norm(scaled):
+        return None
+    others = sample._subset(ordinary[:: 1 + len(ordinary) // _ROWS_TO_EXPLAIN_WITH])
+    if _are_predicted(wild, np.sign(excess), others, params):
+        return None
+    return [ends[0] if excess.min() < 0 else low, ends[1] if excess.max() > 0 else high]
+
+
+def _are_predicted(wild: Dataset, sides: Array, others: Dataset, params: dict[str, Any]) -> bool:
+    """Whether small trees that are shown some of the wild rows pick out the rest."""
+    if len(wild) < 2:
+        return False
+    joined = join([detached(wild), detached(others)])
+    marks = np.append(sides, np.zeros(len(others)))
+    data = Dataset(joined._source, marks, categorical=joined._declared, missing=joined._missing)
+    quick = presets.plain({"max_depth": 3, "learning_rate": 0.5, "n_jobs": params["n_jobs"]})
+    found = 0.0
+    for train, valid in make_folds(5, data, np.abs(marks).astype(np.intp), 0):
+        if len(held := valid[valid < len(wild)]):
+            ground = Ground(data._fold(train), Task("squared_error", None), quick, None)
+            boosting = Boosting(ground, {"valid": data._subset(held)}, quick, ())
+            for index in range(_ROUNDS):
+                boosting.advance(index)
+            found += float(boosting.last_margins()[0] @ sides[held])
+    return found / len(wild) > 0.1
