@@ -13,8 +13,7 @@ import numpy as np
 
 from defaults import divide, measure
 from gradwood._data.dataset import Dataset
-from gradwood._training import auto, train
-from gradwood._training.ground import Ground
+from gradwood._training import auto, planning, train
 from gradwood._training.holdout import hold_out
 from gradwood._training.mixture import SHAPES
 from more_tasks import MORE_TASKS
@@ -35,15 +34,18 @@ def choosing(**params: Any) -> Change:
 def on_four_fifths() -> Change:
     plan, run = train._Training._plan, train._Training.run_planned
 
-    def run_on_part(training: Any, data: Dataset) -> Any:
+    def run_on_part(training: Any, data: Dataset, sets: Any) -> Any:
         with mock.patch.object(train._Training, "_plan", return_value=plan(training, data)):
-            return run(training, hold_out(data, 0.2, 0, training.task.strata(data))[0])
+            part = hold_out(data, 0.2, training.planner.params, training.task.strata(data))[0]
+            return run(training, part, sets)
 
     return mock.patch.object(train._Training, "run_planned", run_on_part)
 
 
 WITHOUT: dict[str, Callable[[], Change]] = {
-    "stand-ins for categories": lambda: mock.patch.object(Ground, "_fit_stand_ins"),
+    "stand-ins for categories": lambda: mock.patch.object(
+        planning, "fit_encoding", return_value=None
+    ),
     "several shapes": lambda: only("deep"),
     "symmetric trees": lambda: only("deep", "shallow", "random"),
     "random thresholds": lambda: only("deep", "shallow", "symmetric"),

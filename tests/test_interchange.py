@@ -266,3 +266,17 @@ def test_the_json_is_enough_to_predict(tmp_path):
         sum(leaf(tree["nodes"], row) for tree in document["trees"]) for row in X[-30:].to_numpy()
     ]
     assert_allclose(model.predict(X[-30:]), document["base"][0] + np.array(sums))
+
+
+def test_xgboost_is_told_of_the_categories_that_the_model_has_no_use_for(tmp_path):
+    X, y = shops(400)
+    X = X.drop(columns="till").astype({"shop": "category", "receipt": "category"})
+    model = gw.train(gw.Dataset(X, y), n_estimators=5)
+    model.to_xgboost(tmp_path / "m.json")
+    theirs = xgb.Booster(model_file=tmp_path / "m.json")
+    assert_allclose(theirs.inplace_predict(X), model.predict(X), atol=1e-5)
+    model.save(tmp_path / "m.gw")
+    with pytest.warns(UserWarning, match="only the categories of 'receipt' that it needs"):
+        gw.load(tmp_path / "m.gw").to_xgboost(tmp_path / "m.json")
+    theirs = xgb.Booster(model_file=tmp_path / "m.json")
+    assert_allclose(theirs.inplace_predict(X.assign(receipt=np.nan)), model.predict(X), atol=1e-5)

@@ -23,7 +23,9 @@ from gradwood._data.source import open_row, open_table
 from gradwood._intervals import Band
 from gradwood._notes import check_notes
 from gradwood._one_row import RowReader
+from gradwood._recoding import drop_unneeded_categories, with_categories
 from gradwood._threads import thread_count
+from gradwood._warn import warn
 
 if TYPE_CHECKING:
     from gradwood._data.dataset import Dataset
@@ -38,6 +40,8 @@ class Model:
 
     Models come from `train`, from `load` and from an estimator's `model_`.
     """
+
+    _training_schema: Schema | None = None  # with every category, which is never saved
 
     def __init__(self, engine: _core.Model) -> None:
         self._engine = engine
@@ -269,7 +273,7 @@ class Model:
         """Writes a model file of XGBoost's: JSON if the name ends in .json, and else UBJSON."""
         from gradwood._interchange.xgboost_export import document_of, write_document
 
-        write_document(document_of(self), path)
+        write_document(document_of(self._with_all_categories()), path)
 
     def to_onnx(self, path: FilePath, dtype: Literal["float32", "float64"] = "float32") -> None:
         """Writes an ONNX graph from a matrix "X" of that type to "margin" and then "response".
@@ -354,6 +358,23 @@ class Model:
             coefficients=engine.coefficients(),
         )
 
+    def _with_all_categories(self) -> Model:
+        """For XGBoost, which refuses a category that its file does not list."""
+        notes, whole = self._notes(), self._training_schema
+        if not (names := notes.get("lacks_categories")):
+            return self
+        if whole is None:
+            warn(
+                f"the model keeps only the categories of {names[0]!r} that it needs, and XGBoost "
+                "refuses any other; make those missing, or export straight after training"
+            )
+            return self
+        forest = with_categories(self._engine.forest, self._schema, whole)
+        link, needs_offsets = self._engine.link, self._engine.needs_offsets
+        return assemble(
+            forest, link, whole, self._classes, needs_offsets=needs_offsets, notes=notes
+        )
+
     def _given_params(self) -> dict[str, Any]:
         chosen = self._notes()["chosen"]
         return {name: value for name, value in self.params.items() if name not in chosen}
@@ -386,9 +407,15 @@ def assemble(
     notes: dict[str, Any],
     coefficients: Array | None = None,
     misses: Array | None = None,
+    drops_unneeded: bool = False,
     threads: int = 1,
 ) -> Model:
     """This empties `forest`."""
+    whole = schema
+    if drops_unneeded:
+        schema = drop_unneeded_categories(forest, whole)
+        shortened = [i for i, kept in schema.levels.items() if kept is not whole.levels[i]]
+        notes = notes | {"lacks_categories": [whole.names[i] for i in shortened]}
     notes = notes | {
         "class_dtype": classes and classes.dtype,
         "absent_is_gap": schema.absent_is_gap,
@@ -409,7 +436,7 @@ def assemble(
             threads,
         )
     )
-    model._schema = schema
+    model._schema, model._training_schema = schema, whole if drops_unneeded else None
     return model
 
 

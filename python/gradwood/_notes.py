@@ -28,6 +28,7 @@ def check_notes(engine: _core.Model) -> None:
             and isinstance(notes.get("validated_on"), str | None)
             and _is_list_of(list(notes.get("out_of_bag", {}).values()), numbers.Real)
             and _is_list_of(notes.get("unshifted_base", []), numbers.Real)
+            and _is_list_of(notes.get("lacks_categories", []), str)
             and (not engine.is_linear or isinstance(notes["epochs"], int))
             and (not classes or _holds(notes["class_dtype"], list(classes)))
         )

@@ -19,7 +19,6 @@ from gradwood._training.mixture import members_of
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
-from gradwood._training.unneeded import drop_unneeded_categories
 from gradwood._training.validation import watch_sets
 from gradwood.optim._schedules import rate_at
 
@@ -34,6 +33,7 @@ class Boosting:
     ) -> None:
         self._ground, self._rate = ground, params["learning_rate"]
         task, objective, start = ground.task, ground.objective, ground.init_model
+        self._drops_unneeded = params.get("_drops_unneeded", True)
         self._shifts = _checked_shifts(params, task)
         first_forest = ground.start
         if (
@@ -122,10 +122,11 @@ class Boosting:
         return assemble(
             forest,
             ground.objective.link,
-            drop_unneeded_categories(forest, ground.schema),
+            ground.schema,
             ground.task.classes,
             needs_offsets=ground.data._offsets is not None,
             notes=notes,
+            drops_unneeded=self._drops_unneeded,
         )
 
     def _shifted(self, valid: Dataset) -> Array | None:

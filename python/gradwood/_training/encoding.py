@@ -11,8 +11,8 @@ from gradwood._data import batched
 from gradwood._data.dataset import Dataset
 from gradwood._data.target_encoding import RowFolds, TargetEncoding
 from gradwood._model import Model
+from gradwood._recoding import with_categories
 from gradwood._threads import thread_count
-from gradwood._training.ground import forest_under
 from gradwood._training.mixture import is_unsampled
 from gradwood._training.presets import weight_scale
 from gradwood._training.task import Task
@@ -52,7 +52,9 @@ def fit_encoding(
         folds.of(numbers, sample._groups),
         threads,
     )
-    is_needed = any(map(stand_ins.stands_in, range(len(stand_ins.sources))))
-    if is_needed and (start is None or stand_ins.to_thresholds(forest_under(schema, start))):
-        return TargetEncoding(schema, stand_ins, folds)
-    return None
+    is_fit = any(map(stand_ins.stands_in, range(len(stand_ins.sources))))
+    if is_fit and start is not None:
+        is_fit = stand_ins.to_thresholds(
+            with_categories(start._engine.forest, start._schema, schema)
+        )
+    return TargetEncoding(schema, stand_ins, folds) if is_fit else None

@@ -21,7 +21,6 @@ from gradwood._training.presets import settle_method, typical_weight, weight_sca
 from gradwood._training.rules import BadParameter
 from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Goal, Task
-from gradwood._training.unneeded import drop_unneeded_categories
 from gradwood._training.validation import weigh_classes
 
 _CELLS_A_BATCH = 100_000_000  # for each thread, between two chances to call back
@@ -140,14 +139,14 @@ class _Bagging:
         is_last = rounds == self._rounds
         is_scored = self._scores_left_out and rounds == self.grown
         self.out_of_bag = self._score_left_out() if is_scored else None
-        forest = self._engine.mean(rounds, is_last)
         model = assemble(
-            forest,
+            self._engine.mean(rounds, is_last),
             _core.Link.IDENTITY if self._task.classes is None else _core.Link.SHARES,
-            drop_unneeded_categories(forest, self._schema),
+            self._schema,
             self._task.classes,
             needs_offsets=False,
             notes=self._notes | {"out_of_bag": self._losses()},
+            drops_unneeded=True,
             threads=self._threads,
         )
         self._finished = model if is_last else None

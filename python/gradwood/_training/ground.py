@@ -9,9 +9,9 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._data.dataset import Dataset
-from gradwood._data.schema import Schema
 from gradwood._data.target_encoding import TargetEncoding
 from gradwood._model import Model
+from gradwood._recoding import with_categories
 from gradwood._threads import thread_count
 from gradwood._training.constraints import with_constraints
 from gradwood._training.presets import weight_scale
@@ -39,7 +39,7 @@ class Ground:
             self.start = starting_forest(params["base_score"], self.objective)
         else:
             self.schema = data._extended(init_model._schema)
-            self.start = forest_under(self.schema, init_model)
+            self.start = with_categories(init_model._engine.forest, init_model._schema, self.schema)
         self._stand_ins = None if encoding is None else encoding.stand_ins
         self.served: _core.TrainingTable | None = None
         max_bin = params.get("max_bin")
@@ -88,13 +88,3 @@ class Ground:
             "_interactions": [np.flatnonzero(np.isin(sources, each)).tolist() for each in sets],
             "_feature_outputs": self._stand_ins.feature_outputs,
         }
-
-
-def forest_under(schema: Schema, model: Model) -> _core.Forest:
-    """A copy of the model's, for its schema with more categories."""
-    forest = model._engine.forest.head(model.n_rounds)
-    for feature, old in model._schema.levels.items():
-        new = schema.levels[feature]
-        if len(new) > len(old):
-            forest = forest.recoded(feature, new.find(old.values).astype(np.uint32), len(new))
-    return forest

@@ -67,7 +67,8 @@ class Session:
         self._start = start = start or first_model(params, data, task, is_custom)
         data = dataset_of(matrix, start._engine.forest.base, factors)
         given = _params.translated(params, matrix.feature_names, matrix.num_col())
-        ours = presets.plain(given) | {"_weighs_nodes": False}  # XGBoost's covers are hessians
+        # XGBoost's covers are hessians, and its models list every category.
+        ours = presets.plain(given) | {"_weighs_nodes": False, "_drops_unneeded": False}
         self._boosting = Boosting(Ground(data, task, ours, start), {}, ours, given)
         self.rounds, self.width, self.link = start.n_rounds, matrix.num_col(), start._engine.link
 

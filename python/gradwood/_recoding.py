@@ -1,14 +1,26 @@
-"""Keeping out of a model the categories that it has no use for."""
+"""A forest whose columns gain categories, or lose those that it has no use for."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+
+import numpy as np
 
 from gradwood import _core
 from gradwood._data.levels import Levels
 from gradwood._data.schema import Schema
 
 _FEW = 32
+
+
+def with_categories(forest: _core.Forest, old: Schema, new: Schema) -> _core.Forest:
+    """A copy, for a schema that has all the old categories and perhaps more."""
+    forest = forest.head(forest.rounds)
+    for feature, known in old.levels.items():
+        if len(levels := new.levels[feature]) > len(known):
+            codes = levels.find(known.values).astype(np.uint32)
+            forest = forest.recoded(feature, codes, len(levels))
+    return forest
 
 
 def drop_unneeded_categories(forest: _core.Forest, schema: Schema) -> Schema:
