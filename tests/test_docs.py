@@ -39,6 +39,7 @@ SHAP = SimpleNamespace(Explanation=explanation, plots=SimpleNamespace(beeswarm=l
 
 # What a page's samples should arrive at. Those of any other page need only run.
 OUTCOMES = {
+    "docs/defaults.md": lambda s: abs(s.model.expected_loss["rmse"] - 0.51) < 0.01,
     "docs/explaining.md": lambda s: abs(s.values).mean(axis=0).argmin() in (0, 3),
     "docs/forests.md": lambda s: s.forest.oob_score_ > 0.96,
     "docs/guide.md": lambda s: s.regressor.score(s.homes, s.price) > 0.99 and s.best < 10,

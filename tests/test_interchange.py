@@ -273,10 +273,10 @@ def test_xgboost_is_told_of_the_categories_that_the_model_has_no_use_for(tmp_pat
     X = X.drop(columns="till").astype({"shop": "category", "receipt": "category"})
     model = gw.train(gw.Dataset(X, y), n_estimators=5)
     model.to_xgboost(tmp_path / "m.json")
-    theirs = xgb.Booster(model_file=tmp_path / "m.json")
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_allclose(theirs.inplace_predict(X), model.predict(X), atol=1e-5)
     model.save(tmp_path / "m.gw")
     with pytest.warns(UserWarning, match="only the categories of 'receipt' that it needs"):
         gw.load(tmp_path / "m.gw").to_xgboost(tmp_path / "m.json")
-    theirs = xgb.Booster(model_file=tmp_path / "m.json")
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_allclose(theirs.inplace_predict(X.assign(receipt=np.nan)), model.predict(X), atol=1e-5)

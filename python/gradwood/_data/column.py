@@ -60,7 +60,8 @@ class Column:
         """The values, also of categories, which must not be text."""
         if self.levels is None:
             return self.values
-        return np.append(self.levels.astype(np.float64), np.nan)[self.values]
+        numbers: Array = np.append(self.levels.astype(np.float64), np.nan)[self.values]
+        return numbers
 
 
 def from_array(array: Array, name: str, *, as_category: bool = False) -> Column:

@@ -133,9 +133,8 @@ class Boosting:
         """Its offsets, with what the model adds to the trees."""
         if not self._shifts:
             return None
-        return np.tile(self._shifts, (len(valid), 1)) + (
-            0 if valid._offsets is None else valid._offsets
-        )
+        shifts: Array = np.tile(self._shifts, (len(valid), 1))
+        return shifts if valid._offsets is None else shifts + valid._offsets
 
     def _watch(self, table: _core.Table, targets: _core.Targets) -> None:
         self.engine.watch(self._ground.restated(table), targets)

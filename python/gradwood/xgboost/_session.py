@@ -113,4 +113,5 @@ def _class_factors(matrix: DMatrix, params: Mapping[str, Any]) -> Array | None:
         return None
     if matrix.get_label().ndim > 1:
         raise Lacking("scale_pos_weight for several labels a row")
-    return np.where(matrix.get_label() == 1, factor, 1.0)
+    factors: Array = np.where(matrix.get_label() == 1, factor, 1.0)
+    return factors
