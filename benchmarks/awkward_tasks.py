@@ -101,15 +101,16 @@ def many_classes_and_a_useless_id(rng: Any, rows: int = 3000) -> Case:
 
 
 def oversampled_class(rng: Any, rows: int = 2000) -> Case:
-    """The rare class is drawn again until it is as common as the other. So it is in the test."""
-    case = coin_flips(rng, rows, level=-3.5)
+    """The rare class is drawn again until it is as common as the other."""
+    clean = coin_flips(rng, rows, level=-3.5)
+    rare = np.flatnonzero(clean.y[:rows])
+    drawn = np.r_[np.arange(rows), rng.choice(rare, rows - 2 * len(rare))]
+    return replace(clean.with_training_rows(drawn), clean=clean)
 
-    def balanced(numbers: Any) -> Any:
-        rare = numbers[case.y[numbers] == 1]
-        return np.r_[numbers, rng.choice(rare, len(numbers) - 2 * len(rare))]
 
-    train, test = balanced(np.arange(rows)), balanced(np.arange(rows, len(case.y)))
-    return Case(case.X[np.r_[train, test]], case.y[np.r_[train, test]], len(train), True)
+def jittered_copies(rng: Any, rows: int = 1000) -> Case:
+    case = repeated_rows(rng, rows)
+    return replace(case, X=case.X + rng.normal(size=case.X.shape) / 100)
 
 
 def joined_details(rng: Any, rows: int = 1000) -> Case:
@@ -218,6 +219,7 @@ FIRST: list[Maker] = [
 ]
 MORE: list[Maker] = [
     oversampled_class,
+    jittered_copies,
     joined_details,
     mistyped_labels,
     flipped_classes,

@@ -174,7 +174,10 @@ def test_an_untuned_fit_is_not_continued_on_rows_that_lack_a_class():
     y = np.digitize(y, [-0.5, 0.5])
     y[:2] = 3
     model = gw.BoostedClassifier().fit(X, y).model_
-    for kept, message in [(y == 1, "only one class"), (y != 1, "no row of 1")]:
+    for kept, message in [
+        (y == 1, "only one class"),
+        ((y != 1) | (np.arange(400) == np.argmax(y == 1)), "1 rows of 1"),
+    ]:
         with pytest.raises(ValueError, match=message):
             gw.BoostedClassifier().fit(X[kept], y[kept], init_model=model)
     assert gw.BoostedClassifier().fit(X[2:], y[2:], init_model=model).score(X, y) > 0.8

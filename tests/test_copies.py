@@ -79,16 +79,32 @@ def test_repeated_rows_give_the_clean_table_s_loss_and_an_honest_score(has_detai
     assert model.expected_loss["logloss"] == pytest.approx(loss, rel=0.08)
 
 
-def test_an_oversampled_class_is_learnt_as_a_weighted_one():
-    (table, y), (new, y_new) = coin_flips(2000, level=-3), coin_flips(20_000, 1, level=-3)
-    rows = np.r_[np.arange(2000), np.repeat(np.flatnonzero(y), 9)]
-    copied = gw.train(gw.Dataset(table[rows], y[rows]))
-    weighted = gw.train(gw.Dataset(table, y), scale_pos_weight=10)
-    losses = [
-        log_loss(y_new, x.predict(new), sample_weight=1 + 9 * y_new) for x in (copied, weighted)
-    ]
-    assert losses[0] < 1.05 * losses[1]
-    assert copied.expected_loss["logloss"] == pytest.approx(losses[0], rel=0.1)
+def oversampled():
+    table, y = coin_flips(2000, level=-3)
+    rows = np.r_[np.arange(2000), np.random.default_rng(0).choice(np.flatnonzero(y), 1500)]
+    return gw.Dataset(table, y), gw.Dataset(table[rows], y[rows])
+
+
+def test_an_oversampled_class_gives_the_clean_table_s_model():
+    clean, copied = oversampled()
+    expected, model = gw.train(clean), gw.train(copied)
+    assert_array_equal(model.predict(X), expected.predict(X))
+    assert model.expected_loss == expected.expected_loss
+    assert_array_equal(gw.train(copied, **model.params).predict(X), model.predict(X))
+
+
+def test_cross_validation_gives_a_dropped_copy_its_original_s_prediction():
+    clean, copied = (gw.cv(x, n_estimators=5).predictions for x in oversampled())
+    assert_array_equal(copied[:2000], clean)
+    assert set(copied[2000:]) <= set(clean)
+
+
+def test_oversampling_that_is_kept_is_learnt_as_a_weight():
+    new, y = coin_flips(20_000, 1, level=-3)
+    model = gw.train(oversampled()[1], drop_oversampled=False)
+    loss = log_loss(y, model.predict(new), sample_weight=1 + 10 * y)
+    assert loss < 0.6
+    assert model.expected_loss["logloss"] == pytest.approx(loss, rel=0.1)
 
 
 def test_every_kind_of_validation_keeps_copies_together():
@@ -125,3 +141,24 @@ def test_an_id_that_gives_away_the_label_serves_both_known_and_new_ids():
 
     assert ratio(slice(2000, 2500)) < 0.6
     assert ratio(slice(2500, None)) < 1.08
+
+
+def jittered(rng, table):
+    return table + rng.normal(size=table.shape) / 100
+
+
+def some_rounded(rng, table):
+    return np.where(rng.random((len(table), 1)) < 0.5, table, table.astype(np.float32))
+
+
+def coarse_with_a_row_id(rng, table):
+    return np.column_stack([table.round(), rng.random(len(table))])
+
+
+@pytest.mark.parametrize("change", [jittered, some_rounded, coarse_with_a_row_id])
+def test_copies_that_differ_a_little_are_found_too(change):
+    rng, rows = np.random.default_rng(0), thrice(1000)
+    model = gw.train(gw.Dataset(change(rng, X[rows]), Y[rows]))
+    loss = log_loss(NEW[1], model.predict(change(rng, NEW[0])))
+    assert loss < 0.58
+    assert model.expected_loss["logloss"] == pytest.approx(loss, rel=0.08)

@@ -71,7 +71,7 @@ def test_a_training_that_watches_its_own_rows_resumes():
 @pytest.mark.parametrize("kind", [gw.BoostedRegressor, gw.LinearRegressor])
 @pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler])
 def test_a_set_that_missed_the_pipeline_s_scaler_is_refused(kind, scaler):
-    raw, raw_new = (x * [9, 1, 1, 1] + [100, 0, 0, 0] for x in (X, NEW[0]))
+    raw, raw_new = (x * [10, 1, 1, 1] + [30, 0, 0, 0] for x in (X, NEW[0]))
     pipeline = Pipeline([("scale", scaler()), ("model", kind())])
     with pytest.raises(ValueError, match=r"'x0' lies between .* wholly outside .* Pipeline"):
         pipeline.fit(raw, Y, model__eval_set=[(raw_new, NEW[1])])
@@ -94,6 +94,11 @@ def test_later_rows_may_have_later_times():
         ]:
             model = fit(table[order, columns], Y[order], valid=(table[400:, columns], NEW[1]))
             assert len(model.history["valid"]["rmse"]) == 10
+
+
+def test_a_later_period_needs_no_order_in_the_training_rows():
+    table, later = np.column_stack([X, np.arange(400) % 2]), np.column_stack([NEW[0], [6] * 400])
+    assert "rmse" in fit(table, Y, valid=(later, NEW[1])).expected_loss
 
 
 @pytest.mark.parametrize("kind", [partial(gw.BoostedRegressor, n_estimators=5), gw.LinearRegressor])

@@ -149,3 +149,9 @@ def test_each_metric_knows_which_way_is_better(metric):
         data, valid=data, eval_metric=metric, early_stopping_rounds=9, n_estimators=9, **params
     )
     assert model.n_rounds > 3
+
+
+def test_the_median_error_is_numpy_s():
+    X, y = numbers(401)
+    model = gw.train(gw.Dataset(X, y), n_estimators=3, eval_metric="median_error")
+    assert model.history["train"]["median_error"][-1] == np.median(np.abs(y - model.predict(X)))

@@ -41,11 +41,26 @@ def test_a_wild_label_with_copies_or_in_one_of_two_targets():
     assert error_of(gw.train(gw.Dataset(X[rows], y[rows]))) < 1.1
 
 
-def test_a_wild_count():
-    rng = np.random.default_rng(0)
-    mean = np.exp(1 + X[:, 0] / 3)
-    model = gw.train(gw.Dataset(X, spoilt(rng.poisson(mean), 99_999)), objective="poisson")
-    assert np.median(np.abs(model.predict(X) / mean - 1)) < 0.1
+@pytest.mark.parametrize("has_valid", [False, True])
+def test_more_wild_labels_keep_their_share_of_the_mean_but_decide_nothing(has_valid):
+    y, valid = spoilt(Y, *[3000] * 12), products(500, seed=2) if has_valid else None
+    model = gw.train(gw.Dataset(X, y), valid=valid)
+    assert error_of(model) < 1.05 * error_of(fit(X, y, n_estimators=100))
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.03)
+    assert has_valid or model.expected_loss["rmse"] > 200
+
+
+def test_a_wild_label_in_a_tiny_table():
+    model = gw.train(gw.Dataset(X[:30], spoilt(Y[:30], 9999)))
+    assert error_of(model) < 1.5 * error_of(fit(X[:30], Y[:30], n_estimators=100))
+
+
+@pytest.mark.parametrize("objective", ["poisson", "gamma", "tweedie"])
+def test_a_large_claim_always_counts_in_the_total(objective):
+    y = spoilt(np.exp(Y / 30), 5000)
+    assert gw.train(gw.Dataset(X, y), objective=objective).predict(X).sum() == pytest.approx(
+        y.sum()
+    )
 
 
 def test_a_wild_label_in_the_validation_set_is_reported_but_does_not_decide():
@@ -64,10 +79,8 @@ def test_large_labels_that_a_column_explains_are_learnt():
 
 
 def test_large_labels_that_an_offset_explains_are_kept():
-    exposure = spoilt(np.ones(len(X)), 1e4)
-    y = np.random.default_rng(0).poisson(5 * exposure)
-    data = gw.Dataset(X, y, offset=np.log(exposure))
-    assert gw.train(data, objective="poisson").params["label_range"] is None
+    offset = spoilt(np.zeros(len(X)), 1e4)
+    assert gw.train(gw.Dataset(X, Y + offset, offset=offset)).params["label_range"] is None
 
 
 @pytest.mark.parametrize(

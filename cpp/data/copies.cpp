@@ -1,103 +1,22 @@
 #include "data/copies.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <utility>
 
-#include "core/bits.h"
 #include "core/random.h"
+#include "data/near_copies.h"
 #include "data/row_hashes.h"
-#include "data/sample.h"
 
 namespace gradwood {
 namespace {
 
 using Marks = std::vector<uint8_t>;
 
-// The sets of rows that have the same key.
-struct Sets {
-  explicit Sets(Span<const uint64_t> keys) : first_of(keys.size()), sizes(keys.size()) {
-    constexpr RowId kFree = UINT32_MAX;
-    const int bits = bit_width(keys.size()) + 1;
-    std::vector<RowId> slots(size_t{1} << bits, kFree);
-    for (RowId row = 0; row < keys.size(); ++row) {
-      size_t slot = (keys[row] ^ keys[row] >> 32U) * 0x9E3779B97F4A7C15 >> (64 - bits);
-      while (slots[slot] != kFree && keys[slots[slot]] != keys[row])
-        slot = (slot + 1) & (slots.size() - 1);
-      if (slots[slot] == kFree) slots[slot] = row;
-      count += ++sizes[first_of[row] = slots[slot]] == 1 ? 1U : 0U;
-    }
-  }
+constexpr size_t kMostCopies = 50;   // on average; beyond that, the same cases recur
+constexpr size_t kMostRepeats = 12;  // the same, of rows whose labels differ
 
-  std::vector<RowId> first_of;  // each row's set
-  std::vector<uint32_t> sizes;  // by first row
-  size_t count = 0;
-};
-
-// The share of the rows that have each value of each feature.
-class Frequencies {
- public:
-  Frequencies(const Table& table, const Workers& workers)
-      : table_(table), sample_(table, {}), values_(table.features()), gaps_(table.features()) {
-    std::vector<Sample::Scratch> scratch(workers.count());
-    workers.for_each(values_.size(), 10 * sample_.rows() * table.values_per_row(),
-                     [&](size_t id, size_t worker) {
-                       sample_.distinct_values(static_cast<FeatureId>(id), scratch[worker],
-                                               values_[id]);
-                       gaps_[id] = static_cast<int64_t>(sample_.rows()) * kUnitWeight;
-                       for (const WeightedValue& each : values_[id]) gaps_[id] -= each.weight;
-                     });
-    for (FeatureId id = 0; id < values_.size(); ++id) {
-      if (!table.is_sparse() || of(id, table.absent(id)) < 1) always_read_.push_back(id);
-    }
-  }
-
-  // The features with the most different values, of those in which many rows share theirs.
-  std::vector<FeatureId> finest_tied(size_t count) const {
-    constexpr size_t kFewestValues = 32;
-    std::vector<FeatureId> ids;
-    for (FeatureId id = 0; id < values_.size(); ++id) {
-      const size_t values = values_[id].size();
-      if (values >= kFewestValues && 10 * values <= 9 * sample_.rows()) ids.push_back(id);
-    }
-    std::stable_sort(ids.begin(), ids.end(), [&](FeatureId a, FeatureId b) {
-      return values_[a].size() > values_[b].size();
-    });
-    ids.resize(std::min(ids.size(), count));
-    return ids;
-  }
-
-  // Calls visit(feature, share) in order, for at least each of the row's values with a share
-  // below 1.
-  template <class Visit>
-  void visit_row(RowId row, const Visit& visit) const {
-    const Span<const int32_t> stored =
-        table_.is_sparse() ? table_.stored_features(row) : Span<const int32_t>();
-    std::vector<FeatureId> ids;
-    std::set_union(always_read_.begin(), always_read_.end(), stored.begin(), stored.end(),
-                   std::back_inserter(ids), std::less<FeatureId>());
-    for (const FeatureId id : ids) visit(id, of(id, table_.value(id, row)));
-  }
-
- private:
-  // The value of a large majority counts as certain. The zeros of one-hot columns all say the same.
-  double of(FeatureId id, double value) const {
-    const auto found = std::partition_point(values_[id].begin(), values_[id].end(),
-                                            [=](const auto& each) { return each.value < value; });
-    const bool is_known = found != values_[id].end() && found->value == value;
-    const int64_t weight = std::isnan(value) ? gaps_[id] : (is_known ? found->weight : 0);
-    const double share = static_cast<double>(std::max<int64_t>(weight / kUnitWeight, 1)) /
-                         static_cast<double>(sample_.rows());
-    return share > 0.6 ? 1 : share;
-  }
-
-  const Table& table_;
-  const Sample sample_;
-  std::vector<std::vector<WeightedValue>> values_;
-  std::vector<int64_t> gaps_;
-  std::vector<FeatureId> always_read_;
-};
+// Limits of CopyFinder::disagreement().
+constexpr double kHardlyAny = 0.02;
+constexpr double kLittle = 1.0 / 3;
 
 class CopyFinder {
  public:
@@ -110,35 +29,68 @@ class CopyFinder {
         by_label_([&] {
           std::vector<uint64_t> keys(labels.size());
           std::transform(labels.begin(), labels.end(), keys.begin(), value_bits);
-          return Sets(keys);
+          return RowSets(keys);
         }()) {}
 
   std::vector<RowId> find() const {
-    constexpr size_t kAnchors = 3;
-    constexpr double kNone = 0.02;
-    std::vector<RowId> leaks;
-    // A join may add columns of its own, in which the copies differ. Only labels can confirm those.
-    for (const FeatureId anchor : frequencies_.finest_tied(kAnchors)) {
-      Marks only(table_.features());
-      only[anchor] = 1;
-      const Sets ties(row_hashes(table_, only, workers_));
-      if (disagreement(ties) > 0.25) continue;
-      const Marks shared = shared_within(ties);
-      const Sets sets(row_hashes(table_, shared, workers_));
-      if (disagreement(sets) > kNone) continue;
-      if (auto originals = improbable(sets, shared); !originals.empty()) return originals;
-      if (levels_[anchor] > 0 && leaks.empty() && disagreement(ties) <= kNone)
-        leaks = most_of(ties);
-    }
-    return leaks.empty() ? improbable(Sets(row_hashes(table_, {}, workers_)), {}) : leaks;
+    std::vector<RowId> exact = joined();
+    if (exact.empty()) exact = improbable(sets_by({}), {});
+    size_t sets = exact.empty() ? table_.rows() : 0;
+    for (size_t row = 0; row < exact.size(); ++row) sets += exact[row] == row ? 1U : 0U;
+    const auto loose = find_near_copies(table_, frequencies_, levels_, exact, workers_);
+    const bool adds = loose && loose->count < sets && disagreement(*loose) < kLittle / 4 &&
+                      loose->count * kMostCopies >= table_.rows();
+    return adds ? loose->first_of : exact;
   }
 
  private:
-  static constexpr size_t kMostCopies = 32;  // on average; beyond that, the same cases recur
+  RowSets sets_by(const Marks& features) const {
+    return RowSets(row_hashes(table_, features, workers_));
+  }
+
+  // A join may add columns of its own, in which the copies differ. Only labels can confirm those.
+  std::vector<RowId> joined() const {
+    std::vector<RowId> leaks;
+    for (const FeatureId anchor : anchors()) {
+      Marks only(table_.features());
+      only[anchor] = 1;
+      const RowSets ties = sets_by(only);
+      const double of_ties = disagreement(ties);
+      if (of_ties > kLittle) continue;
+      const Marks shared = shared_within(ties);
+      if (const RowSets sets = sets_by(shared); disagreement(sets) <= kHardlyAny) {
+        if (auto originals = improbable(sets, shared); !originals.empty()) return originals;
+      }
+      if (leaks.empty() && of_ties <= kHardlyAny && frequencies_.is_whole(anchor))
+        leaks = most_of(ties);
+    }
+    if (!leaks.empty()) return leaks;
+    Marks tied(table_.features());
+    for (FeatureId id = 0; id < tied.size(); ++id) tied[id] = frequencies_.is_unique(id) ? 0 : 1;
+    if (std::count(tied.begin(), tied.end(), 0) == 0) return {};
+    const RowSets sets = sets_by(tied);
+    return disagreement(sets) < kLittle / 2 ? improbable(sets, tied) : std::vector<RowId>();
+  }
+
+  // The few features with the most different values, of those in which many rows share theirs.
+  std::vector<FeatureId> anchors() const {
+    constexpr size_t kAnchors = 3;
+    constexpr size_t kFewestValues = 32;
+    std::vector<FeatureId> ids;
+    for (FeatureId id = 0; id < table_.features(); ++id) {
+      if (frequencies_.different_values(id) >= kFewestValues && !frequencies_.is_unique(id))
+        ids.push_back(id);
+    }
+    std::stable_sort(ids.begin(), ids.end(), [&](FeatureId a, FeatureId b) {
+      return frequencies_.different_values(a) > frequencies_.different_values(b);
+    });
+    ids.resize(std::min(ids.size(), kAnchors));
+    return ids;
+  }
 
   // An id that gives away the label, as of a customer with one outcome. New rows may have known ids
   // or new ones, so a model must learn both, and only some of the sets stay together.
-  std::vector<RowId> most_of(const Sets& ties) const {
+  std::vector<RowId> most_of(const RowSets& ties) const {
     if (ties.count * kMostCopies < table_.rows()) return {};
     std::vector<RowId> originals = ties.first_of;
     for (RowId row = 0; row < originals.size(); ++row) {
@@ -148,7 +100,7 @@ class CopyFinder {
   }
 
   // How often a row's label is not that of the first of its set, over how often chance has it so.
-  double disagreement(const Sets& sets) const {
+  double disagreement(const RowSets& sets) const {
     size_t observed = 0;
     double expected = 0;
     const auto rows = static_cast<double>(table_.rows());
@@ -162,7 +114,7 @@ class CopyFinder {
   }
 
   // The features in which the rows of a set nearly always agree.
-  Marks shared_within(const Sets& sets) const {
+  Marks shared_within(const RowSets& sets) const {
     constexpr size_t kPairs = 200;
     std::vector<RowId> later;
     for (RowId row = 0; row < table_.rows(); ++row) {
@@ -187,10 +139,10 @@ class CopyFinder {
   // Dissolves each set that chance explains. Rows with different labels are repeated observations,
   // which new rows may well repeat again, so those take far more evidence. It is never enough if a
   // category names the set.
-  std::vector<RowId> improbable(const Sets& sets, const Marks& features) const {
+  std::vector<RowId> improbable(const RowSets& sets, const Marks& features) const {
     const size_t rows = table_.rows();
-    const bool are_exact = disagreement(sets) < 1.0 / 3;
-    const size_t most_repeats = are_exact ? kMostCopies : 12;
+    const bool are_exact = disagreement(sets) < kLittle;
+    const size_t most_repeats = are_exact ? kMostCopies : kMostRepeats;
     if (sets.count == rows || sets.count * most_repeats < rows) return {};
     Marks is_copied(rows);
     workers_.for_blocks(rows, 1024, 10 * table_.values_per_row(), [&](Range block, size_t) {
@@ -220,7 +172,7 @@ class CopyFinder {
   const Span<const uint32_t> levels_;
   const Workers& workers_;
   const Frequencies frequencies_;
-  const Sets by_label_;
+  const RowSets by_label_;
 };
 
 }  // namespace

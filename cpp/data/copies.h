@@ -5,7 +5,7 @@
 // repeat them too, and keeping them together would validate on cases that training never saw. So a
 // set of equal rows counts only if the frequencies of its values make it improbable. The labels
 // decide how much evidence the table as a whole needs, but never which rows belong together: that
-// would leak them.
+// would leak them. Rows that are equal in only some columns, or only nearly, need equal labels.
 #pragma once
 
 #include <vector>

@@ -42,6 +42,7 @@ constexpr bool kHigher = true;
 constexpr std::array kMetrics{
     Metric{"rmse", Needs::kNumbers, kLower, root_mean_squared_error},
     Metric{"mae", Needs::kNumbers, kLower, mean_absolute_error},
+    Metric{"median_error", Needs::kNumbers, kLower, median_absolute_error},
     Metric{"mape", Needs::kNumbers, kLower, mean_absolute_percentage_error},
     Metric{"rmsle", Needs::kNumbers, kLower, root_mean_squared_log_error},
     Metric{"huber", Needs::kNumbers, kLower, mean_loss<Huber>},

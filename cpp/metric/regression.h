@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "metric/scored.h"
 #include "objective/pointwise.h"
@@ -36,6 +37,17 @@ inline double root_mean_squared_log_error(const Scored& scored) {
 
 inline double mean_absolute_error(const Scored& scored) {
   return scored.mean([](double y, double p) { return std::abs(y - p); });
+}
+
+inline double median_absolute_error(const Scored& scored) {
+  std::vector<Residual> errors(scored.targets.rows());
+  return scored.over_outputs([&](size_t output) {
+    const double* labels = scored.targets.labels_of(output);
+    for (size_t row = 0; row < errors.size(); ++row)
+      errors[row] = {std::abs(labels[row] - scored.responses[output][row]),
+                     scored.targets.weight(row)};
+    return weighted_quantile(errors, 0.5);
+  });
 }
 
 inline double mean_absolute_percentage_error(const Scored& scored) {

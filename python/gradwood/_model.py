@@ -65,7 +65,7 @@ class Model:
         """What to expect on new rows, by metric, as measured on rows that were not trained on.
 
         Those are the validation set, the held-out folds of an untuned fit, or a random forest's
-        out-of-bag rows. It is empty if the training had none of them.
+        out-of-bag rows, with their weights. It is empty if the training had none of them.
         """
         notes, last = self._notes(), self.n_rounds - 1
         scores = notes["history"].get(notes.get("validated_on"), {})
@@ -191,7 +191,8 @@ class Model:
     def importance(self, kind: Literal["gain", "cover", "count"] = "gain") -> dict[str, float]:
         """For each feature in turn, the total gain, cover (weight of rows) or count of its splits.
 
-        Under `preset="auto"` and in a random forest, a gain leaves out what noise would give.
+        Under `preset="auto"` and in a random forest that leaves rows out, a gain is without what
+        noise would give.
         """
         self._require_trees("importance")
         totals = self._engine.importance()

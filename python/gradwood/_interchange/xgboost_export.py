@@ -51,7 +51,12 @@ def document_of(model: Model, names: Sequence[str] | None = None) -> dict[str, A
     if not np.isnan(schema.missing):
         warn(f"XGBoost's file cannot hold missing={schema.missing}; give that to its DMatrix")
     scores = _move_base(model, trees)
-    features = _features_of(schema)
+    shortened = model._notes().get("lacks_categories", ())
+    features = {  # a column with none left takes plain NaN
+        i: feature
+        for i, feature in _features_of(schema).items()
+        if len(schema.levels[i]) or schema.names[i] not in shortened
+    }
     coded = {
         *features,
         *(i for tree in trees for i in tree.feature[tree.category_count > 0].tolist()),

@@ -77,6 +77,7 @@ def choose(given: dict[str, Any], situation: Situation) -> dict[str, Any]:
     chosen = _choose_rounds(given, situation)
     if chosen.get("n_estimators"):
         chosen |= _choose_trees(given, situation)
+    chosen["drop_oversampled"] = situation.objective in ("logistic", "softmax")
     chosen["balance_totals"] = situation.objective in LOG_LINKED
     return chosen | _choose_limits(situation, chosen.get("reg_lambda", 1.0))
 

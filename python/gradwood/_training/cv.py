@@ -16,6 +16,7 @@ from gradwood._training.boosting import Boosting, advance_together
 from gradwood._training.folds import check_queries, make_folds
 from gradwood._training.given import explicit
 from gradwood._training.loop import list_callbacks, run_rounds
+from gradwood._training.oversampling import without_oversampling
 from gradwood._training.parameters import RANKING, Parameters
 from gradwood._training.planning import Planner
 from gradwood._training.rules import BadParameter
@@ -72,6 +73,8 @@ def cv(
             "cv trains a model for each fold; it takes no validation_fraction or Checkpoint"
         )
     task = Task.of(given, data, None)
+    whole, data = data, without_oversampling(data, task, given)
+    copies = None if data is whole else _copies_in(whole)
     planner = Planner(given, data, task, own, None, has_valid=True)
     data, _ = weigh_classes(data, {}, task, given)
     check_undivided(data, task)
@@ -79,14 +82,27 @@ def cv(
     seed, threads = planner.params["random_state"], thread_count(planner.params["n_jobs"])
     made = make_folds(folds, data, task.strata(data), seed, threads)
     check_queries(made, data._group_codes() if task.objective in RANKING else None)
-    params, arenas = planner.params, planner.arenas(data, made)
+    params = planner.params | {"eval_metric": planner.trial_metrics}
+    arenas = planner.arenas(data, made)
     if planner.chooses_rate:
         plan = planner.try_out(arenas)
         arenas = planner.arenas(data, made) if planner.follow(plan.params) else arenas
         params = params | plan.params | {"n_estimators": plan.most_rounds}
     listed = list_callbacks(own.all, params["early_stopping_rounds"], params["verbose"])
     trainer = _Folds(data, arenas, params, given)
-    return run_rounds(trainer, range(params["n_estimators"]), listed, keeps_best=listed.stops_early)
+    rounds = range(params["n_estimators"])
+    result = run_rounds(trainer, rounds, listed, keeps_best=listed.stops_early)
+    if copies is not None:
+        rows, originals = copies
+        dropped = ~np.isin(rows, np.asarray(data._rows))
+        result.predictions[rows[dropped]] = result.predictions[originals[dropped]]
+    return result
+
+
+def _copies_in(data: Dataset) -> tuple[Array, Array]:
+    """Each row's number in X, and its original's."""
+    rows = np.arange(len(data)) if data._rows is None else data._rows
+    return rows, rows[data._originals(1)]
 
 
 class _Folds:

@@ -231,6 +231,12 @@ class Parameters(TreeParameters, LossParameters, ValidatedParameters):
         "Whether the predictions for the training rows add up to their labels. Under 'auto' they "
         "do for 'poisson', 'gamma' and 'tweedie', and for 'squared_error' on skewed labels.",
     )
+    drop_oversampled: bool | Auto = _declare(
+        OneOf(True, False),
+        False,
+        "Whether to train on each row once, if a rare class has been oversampled by copying rows. "
+        "'auto' does.",
+    )
     quantile_shifts: Sequence[float] | Auto | None = _declare(
         ListOf(Real()) | OFF,
         None,
@@ -241,8 +247,8 @@ class Parameters(TreeParameters, LossParameters, ValidatedParameters):
         Described(Interval() | ListOf(Interval()), "a pair (low, high), or one for each target")
         | OFF,
         None,
-        "A label outside this range is learnt as the nearer end. 'auto' sets it only if a few "
-        "labels lie wildly far out, and no column explains them.",
+        "A label outside this range is learnt as the nearer end. 'auto' sets it only for a "
+        "handful of wild labels that no column explains.",
     )
     base_score: float | Auto = _declare(
         Real(),

@@ -13,13 +13,13 @@ from gradwood._training.folds import Fold
 from gradwood._training.ground import Ground
 from gradwood._training.loop import Callbacks, list_callbacks
 from gradwood._training.mixture import is_unsampled
-from gradwood._training.parameters import OF_MEANS
 from gradwood._training.resuming import check_resumable
 from gradwood._training.task import Task
 from gradwood._training.trials import Arena, Plan, run_trials
 from gradwood._training.wild_labels import (
     are_skewed,
-    ordinary_range,
+    clipping_range,
+    find_wild,
     within,
     without_wild_rows,
 )
@@ -61,9 +61,9 @@ class Planner:
         patience = min(filter(None, [*patiences, given.get("early_stopping_rounds")]), default=None)
         self._sampled: tuple[Dataset, Dataset] | None = None
         self._given = given
-        self._suits_labels = (
-            self.params["preset"] == "auto" and self.stops and task.objective in OF_MEANS
-        )
+        is_untuned = self.params["preset"] == "auto" and self.stops
+        self._suits_labels = is_untuned and task.objective == "squared_error"
+        self.trial_metrics = self.params["eval_metric"]
         self._search = auto.search_for(self.params, given, patience, self.situation)
 
     @property
@@ -71,14 +71,20 @@ class Planner:
         return self.stops and self._search.is_free
 
     def suit_labels(self, data: Dataset) -> None:
-        """Sets label_range and balance_totals by the labels' tails, unless the user has."""
+        """Sets label_range, balance_totals and the metric by the labels' tails, if unset."""
         if not self._suits_labels:
             return
-        params, sample = self.params, self.sample_of(data)
-        if "label_range" not in self._given:
-            params["label_range"] = ordinary_range(data, sample, self.task, params)
-        if "balance_totals" not in self._given:
-            params["balance_totals"] |= are_skewed(sample, self.task, params["label_range"])
+        params, sample, task = self.params, self.sample_of(data), self.task
+        found = [] if "label_range" in self._given else find_wild(data, sample, task, params)
+        params["label_range"] = clipping_range(found) or params["label_range"]
+        is_robust = any(each and not each.may_be_clipped for each in found)
+        if is_robust and "eval_metric" not in self._given:
+            # The labels stay, so the trials must find trees that wall them in. A penalty on the
+            # leaves would hold those trees back.
+            self.trial_metrics = ["median_error", "rmse"]
+            params["reg_lambda"] = self._given.get("reg_lambda", 0.0)
+        elif "balance_totals" not in self._given:
+            params["balance_totals"] = are_skewed(sample, task, params["label_range"])
 
     def without_wild_rows(self, valid: Dataset, data: Dataset) -> Dataset:
         if not self._suits_labels or "label_range" in self._given:
@@ -128,7 +134,8 @@ class Planner:
                 (ground, {name: within(valid, ends, self.task) for name, valid in sets.items()})
                 for ground, sets in arenas
             ]
-        return run_trials(arenas, self.params, self._search, shown, share)
+        params = self.params | {"eval_metric": self.trial_metrics}
+        return run_trials(arenas, params, self._search, shown, share)
 
 
 def _needs(params: dict[str, Any]) -> tuple[Any, bool]:

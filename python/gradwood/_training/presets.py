@@ -29,6 +29,8 @@ def resolve(given: dict[str, Any], situation: auto.Situation) -> dict[str, Any]:
             "balance_totals applies only to 'squared_error', 'poisson', 'gamma' and 'tweedie'; "
             "leave it unset"
         )
+    if params["drop_oversampled"] and situation.objective not in ("logistic", "softmax"):
+        raise BadParameter("drop_oversampled applies only to classes; leave it unset")
     stops = situation.has_stopper or params["early_stopping_rounds"] is not None
     is_unused = params["validation_fraction"] is not None or not stops
     if params["folds"] is not None and not situation.has_valid and is_unused:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gradwood import _core
 from gradwood._data.dataset import Dataset
 from gradwood._model import Model, load
 from gradwood._training.constraints import check_was_constrained
@@ -14,7 +15,8 @@ from gradwood._training.rules import BadParameter
 from gradwood._training.task import Task
 
 _CONSTRAINTS = ("monotone_constraints", "interaction_constraints")
-_ROWS_TO_MISS = 10  # a rarer class may be absent by chance
+_TIMES_RARER = 10  # than expected, that a class is missing; a rare one may be absent by chance
+_OF_CLASSES = (_core.Link.LOGIT, _core.Link.SOFTMAX)
 _OF_TRIALS = (
     "mixture",
     "learning_rate",
@@ -65,21 +67,23 @@ def unfinished_plan(
 
 def check_has_the_classes(model: Model, data: Dataset, task: Task) -> None:
     """Validation on rows that lack a class rewards every round that makes the model forget it."""
-    if task.classes is None or task.columns > 1:
+    if task.classes is None or task.columns > 1 or model._engine.link not in _OF_CLASSES:
         return
     counts = np.bincount(task.encode(data).astype(np.intp), minlength=len(task.classes))
-    if counts.all():
-        return
-    table = data._table(model._schema)
-    shares = model._engine.predict(table, data._offsets, model.n_rounds, False, 1)
-    expected = (shares if model._is_multiclass else np.hstack([1 - shares, shares])).sum(axis=0)
-    lacking = np.argmax(expected * (counts == 0) + (counts == 0))
-    if np.count_nonzero(counts) == 1 or expected[lacking] >= _ROWS_TO_MISS:
-        found = "only one class" if np.count_nonzero(counts) == 1 else "only some of the classes"
+    engine = model._engine
+    # Its base gives the classes' shares in its own training rows. Offsets hide those.
+    shares = _core.respond(engine.link, np.array(engine.forest.base)[:, None])[:, 0]
+    expected = len(data) * (shares if model._is_multiclass else np.append(1 - shares, shares))
+    is_one_class = np.count_nonzero(counts) == 1
+    is_rare = (expected >= _TIMES_RARER * (counts + 1)) & (not engine.needs_offsets)
+    is_lacking = counts == 0 if is_one_class else is_rare
+    if is_lacking.any():
+        index = np.argmax(np.where(is_lacking, expected, -1))
         raise ValueError(
-            f"y has {found}, and no row of {task.classes.values().tolist()[lacking]!r}, so more "
-            "rounds would make init_model forget that class; add rows of every class, or set "
-            "n_estimators to a few"
+            f"y has {'only one class' if is_one_class else 'too little of some class'}: "
+            f"{counts[index]} rows of {task.classes.values().tolist()[index]!r}, where init_model "
+            f"expects {expected[index]:.0f}. More rounds would make it forget that class; add rows "
+            "of every class, or set n_estimators to a few"
         )
 
 

@@ -131,7 +131,7 @@ def listed_metrics(eval_metric: Any) -> list[Any]:
 def name_of(function: Any) -> str:
     if not hasattr(function, "__name__") and _is_of_sklearn(function):
         # A scorer shows its function, and whether it is negated, only in its repr.
-        if found := re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(function)):
+        if found := re.match(r"make_scorer\(([\w<>]+)(, greater_is_better=False)?", repr(function)):
             return "neg_" * bool(found[2]) + found[1]
         function = getattr(function, "func", function)
     return str(getattr(function, "__name__", type(function).__name__))

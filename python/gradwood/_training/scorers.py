@@ -28,6 +28,7 @@ def score_by(
     function: Any = getattr(metric, "func", metric)
     takes = list(inspect.signature(function).parameters)[1]
     wants_shares = takes.startswith(("y_score", "y_prob")) or function.__name__.endswith("log_loss")
+    wants_shares |= function.__module__.endswith("regression")
     return metric(labels, responses if wants_shares else fitted.predict(X), **weighted)
 
 

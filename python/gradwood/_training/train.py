@@ -14,6 +14,7 @@ from gradwood._training.boosting import Boosting
 from gradwood._training.given import explicit
 from gradwood._training.holdout import trial_folds
 from gradwood._training.loop import Callbacks, Trainer, list_callbacks, run_rounds
+from gradwood._training.oversampling import without_oversampling
 from gradwood._training.parameters import Parameters
 from gradwood._training.planning import Planner
 from gradwood._training.task import Goal, Task
@@ -95,6 +96,8 @@ def train_for(
         task = Task.resume(given, data, start, goal)
         given = resuming.constraints_of(start) | given
     sets, has_valid = vet_sets(sets, data, task, given, start)
+    if boost is boost_here:
+        data = without_oversampling(data, task, given)
     holds_out = any(given.get(name) is not None for name in ("validation_fraction", "folds"))
     if sets and not has_valid and not holds_out and given.get("preset") == "plain":
         given, own = given | {"early_stopping_rounds": None}, own.without_stopping()
@@ -134,6 +137,8 @@ class _Training:
         """Scores the sets after each round. Any trials use the last one."""
         planner = self.planner
         params, last = planner.params, self.first + planner.params["n_estimators"]
+        if has_valid and not any(each._is_in_parts for each in sets.values()):
+            params = params | {"eval_metric": planner.trial_metrics}
         is_planned = has_valid and planner.chooses_rate
         if is_planned:
             if unfinished := resuming.unfinished_plan(self.start, self.given, has_valid=True):

@@ -12,6 +12,7 @@ from gradwood._data.schema import Schema
 from gradwood._training.task import Task
 
 _ROWS_TO_COMPARE = 2_000
+_MOST_SUSPECTS = 100
 _PIPELINE = (
     "A Pipeline does not transform an eval_set; do that first, or pass X_val= and y_val= with "
     "Pipeline(transform_input=['X_val'])"
@@ -28,24 +29,28 @@ def check_same_columns(valid: Dataset, data: Dataset, schema: Schema, threads: i
         )
     if data._is_in_parts or valid._is_in_parts:
         return
-    table = data._table(schema)
+    table, own = data._table(schema), valid._table(schema)
     low, high = np.array(_core.value_ranges(table, threads)).T
-    lowest, highest = np.array(_core.value_ranges(valid._table(schema), threads)).T
+    lowest, highest = np.array(_core.value_ranges(own, threads)).T
     varies = (high > low) & (np.array(schema.kinds) == Kind.NUMBER)
     with np.errstate(invalid="ignore", over="ignore"):
-        distance = np.maximum(lowest - high, low - highest)
-        is_outside, is_far = varies & (distance > 0), varies & (distance > (high - low) / 2)
-    # Later rows rightly have later times, which follow on or have been growing all along.
-    is_wholly_outside = is_outside.sum() == varies.sum() > 2
-    suspects = np.flatnonzero(is_outside if is_wholly_outside else is_far)
-    strange = [i for i in suspects[:100].tolist() if not _is_sorted(table.column(i))]
-    # Every scaler leaves 0 in the range. One id that is far from the others does not show one.
-    is_scaled = any(low[i] <= 0 <= high[i] for i in strange)
-    if is_scaled or len(strange) > min(varies.sum(), 100) / 2:
-        i = strange[0]
+        is_beyond = np.maximum(highest - high, low - lowest) > (high - low) / 2
+    suspects = np.flatnonzero(varies & (is_beyond | (lowest > high) | (highest < low)))
+    strange, scaled = [], []
+    for i in suspects[:_MOST_SUSPECTS].tolist():
+        trained, new = _some_values(table, i), _some_values(own, i)
+        is_outside = len(new) > 0 and np.mean((new < low[i]) | (new > high[i])) > 0.5
+        # Later rows rightly have later times, which have been growing all along.
+        if is_outside and not _is_sorted(trained):
+            strange.append(i)
+            # Every scaler leaves 0 in the range. Times in any order follow on, or take few values.
+            is_far = np.median(np.maximum(new - high[i], low[i] - new)) > 0.75 * (high[i] - low[i])
+            scaled += [i] * bool(is_far and low[i] <= 0 <= high[i] and len(set(trained)) > 20)
+    if scaled or len(strange) > max(min(varies.sum(), _MOST_SUSPECTS) / 2, 1):
+        i = (scaled or strange)[0]
         raise ValueError(
-            f"column {schema.names[i]!r} lies between {lowest[i]:.4g} and {highest[i]:.4g}, wholly "
-            f"outside the training rows' range of {low[i]:.4g} to {high[i]:.4g}. {_PIPELINE}"
+            f"column {schema.names[i]!r} lies between {lowest[i]:.4g} and {highest[i]:.4g}, mostly "
+            f"or wholly outside the training range of {low[i]:.4g} to {high[i]:.4g}. {_PIPELINE}"
         )
 
 
@@ -81,6 +86,12 @@ def _is_among(keys: Array, ascending: Array) -> Array:
     return found
 
 
+def _some_values(table: _core.Table, feature: int) -> Array:
+    rows = np.arange(0, table.rows, 1 + table.rows // _ROWS_TO_COMPARE)
+    values = table.select(rows).column(feature)
+    return values[np.isfinite(values)]
+
+
 def _is_sorted(values: Array) -> bool:
-    steps = np.diff(values[np.isfinite(values)])
+    steps = np.diff(values)
     return bool(min((steps > 0).mean(), (steps < 0).mean()) < 0.1) if len(steps) else True

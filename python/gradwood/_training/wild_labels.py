@@ -1,16 +1,15 @@
 """Labels so far out that they would decide a fit, such as typing errors.
 
 A tree that follows one gives its value to innocent neighbours, and stopping before that happens
-leaves all other rows underfitted. But large labels may be real. So they count as wild only if
-
-- they lie beyond what even a power-law tail, drawn through the other labels, would reach;
-- they are too few to establish that the mean is any different; and
-- the columns do not predict which rows have them.
+leaves all other rows underfitted. But large labels may be real. So they count as wild only if they
+lie beyond what even a power-law tail through the other labels would reach, and if the columns do
+not predict which rows have them. What is done then depends on how surely they move the mean.
 """
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,14 +21,26 @@ from gradwood._training import presets
 from gradwood._training.boosting import Boosting
 from gradwood._training.folds import make_folds
 from gradwood._training.ground import Ground
-from gradwood._training.parameters import LOG_LINKED
 from gradwood._training.task import Task
 
-_FEWEST_ROWS = 50  # that say anything of a tail
+_FEWEST_ROWS = 12  # that say anything of a tail
 _TAIL = 0.02  # the share of the labels that may be wild
-_STANDARD_ERRORS = 6  # by which wild labels may move the mean: 36 equal ones on one side
+# In standard errors of the mean, which are the root of the count of equal labels on one side.
+_CHANCE, _ESTABLISHED = 2.5, 6
 _ROWS_TO_EXPLAIN_WITH = 4_000
 _ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Wild:
+    """Of one target."""
+
+    ordinary_range: list[float]
+    standard_errors: float  # by which the wild labels move the mean
+
+    @property
+    def may_be_clipped(self) -> bool:
+        return self.standard_errors <= _CHANCE
 
 
 def fences(labels: Array, rows: int) -> tuple[float, float]:
@@ -41,18 +52,23 @@ def fences(labels: Array, rows: int) -> tuple[float, float]:
     near, far = np.quantile(distances, [1 - 10 * _TAIL, 1 - _TAIL], method="lower")
     tenfolds = math.log10(_TAIL * rows * len(distances) / len(labels)) + 1
     with np.errstate(over="ignore"):
-        reach = float(far * max((far / near) ** tenfolds, 4))
+        reach = float(far * max((far / near) ** tenfolds, 4 + 400 / len(distances)))
     return centre - reach, centre + reach
 
 
-def ordinary_range(data: Dataset, sample: Dataset, task: Task, params: dict[str, Any]) -> Any:
-    """What `label_range` should be: None unless some labels are wild."""
-    columns = task.encode(sample).reshape(len(sample), -1).T
-    found = [_of_column(data, sample, i, task, params) for i in range(len(columns))]
-    if not any(found):
+def find_wild(
+    data: Dataset, sample: Dataset, task: Task, params: dict[str, Any]
+) -> list[Wild | None]:
+    """For each target."""
+    return [_of_column(data, sample, column, task, params) for column in range(task.columns)]
+
+
+def clipping_range(found: list[Wild | None]) -> Any:
+    """What `label_range` should be."""
+    ranges = [each.ordinary_range if each and each.may_be_clipped else None for each in found]
+    if not any(ranges):
         return None
-    ranges = [each or [-1e100, 1e100] for each in found]
-    return ranges if len(ranges) > 1 else ranges[0]
+    return ranges[0] if len(ranges) == 1 else [each or [-1e100, 1e100] for each in ranges]
 
 
 def are_skewed(sample: Dataset, task: Task, label_range: Any) -> bool:
@@ -79,22 +95,20 @@ def without_wild_rows(valid: Dataset, sample: Dataset, task: Task, label_range: 
         low, high = fences(known, len(sample) + len(valid))
         if low <= known.min() and known.max() <= high:
             is_wild |= (own < low) | (own > high)
-    is_few = (
-        0 < is_wild.sum() <= min(max(_TAIL * len(valid), 1), _STANDARD_ERRORS**2, len(valid) - 1)
-    )
+    is_few = 0 < is_wild.sum() <= min(max(_TAIL * len(valid), 1), _ESTABLISHED**2, len(valid) - 1)
     return valid._subset(np.flatnonzero(~is_wild)) if is_few else valid
 
 
 def _of_column(
     data: Dataset, sample: Dataset, column: int, task: Task, params: dict[str, Any]
-) -> list[float] | None:
+) -> Wild | None:
     def labels_of(rows: Dataset) -> Array:
         return task.encode(rows).reshape(len(rows), -1)[:, column]
 
     def less_offsets(rows: Dataset) -> Array:
         offsets = np.zeros(1) if rows._offsets is None else rows._offsets[:, column]
-        is_log = task.objective in LOG_LINKED
-        return labels_of(rows) / np.exp(offsets) if is_log else labels_of(rows) - offsets
+        rest: Array = labels_of(rows) - offsets
+        return rest
 
     labels = labels_of(sample)
     low, high = fences(labels, len(data))
@@ -108,12 +122,14 @@ def _of_column(
     ends = [float(labels[ordinary].min()), float(labels[ordinary].max())]
     excess = labels_of(wild) - labels_of(wild).clip(ends[0], ends[1])
     scaled = excess / np.abs(excess).max()
-    if abs(scaled.sum()) > _STANDARD_ERRORS * np.linalg.norm(scaled):
+    if (errors := float(abs(scaled.sum()) / np.linalg.norm(scaled))) > _ESTABLISHED:
         return None
     others = sample._subset(ordinary[:: 1 + len(ordinary) // _ROWS_TO_EXPLAIN_WITH])
     if _are_predicted(wild, np.sign(excess), others, params):
         return None
-    return [ends[0] if excess.min() < 0 else low, ends[1] if excess.max() > 0 else high]
+    return Wild(
+        [ends[0] if excess.min() < 0 else low, ends[1] if excess.max() > 0 else high], errors
+    )
 
 
 def _are_predicted(wild: Dataset, sides: Array, others: Dataset, params: dict[str, Any]) -> bool:
