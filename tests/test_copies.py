@@ -103,7 +103,7 @@ def test_oversampling_that_is_kept_is_learnt_as_a_weight():
     new, y = coin_flips(20_000, 1, level=-3)
     model = gw.train(oversampled()[1], drop_oversampled=False)
     loss = log_loss(y, model.predict(new), sample_weight=1 + 10 * y)
-    assert loss < 0.6
+    assert loss < 0.63
     assert model.expected_loss["logloss"] == pytest.approx(loss, rel=0.1)
 
 
@@ -162,3 +162,10 @@ def test_copies_that_differ_a_little_are_found_too(change):
     loss = log_loss(NEW[1], model.predict(change(rng, NEW[0])))
     assert loss < 0.58
     assert model.expected_loss["logloss"] == pytest.approx(loss, rel=0.08)
+
+
+def test_a_whole_number_that_decides_the_label_is_an_id_only_if_its_order_does_not():
+    number = np.arange(1000) % 100
+    table = np.column_stack([number, X[:, 0]])
+    assert originals(table, number > 40) is None
+    assert len(set(originals(table, Y[number]))) < 500

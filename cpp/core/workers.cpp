@@ -23,7 +23,11 @@ namespace {
 thread_local size_t last_team = 1;
 
 using Clock = Contention::Clock;
-thread_local Contention contention;
+
+Contention& contention() {
+  thread_local Contention of_caller;
+  return of_caller;
+}
 
 #if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
 // After a fork, libgomp waits for threads that the child does not have. Ending them just before
@@ -102,7 +106,7 @@ void Workers::run(size_t tasks, size_t team,
     task(index, worker);
     if (worker == 0) poll();
   };
-  if (team > 1 && tasks > 1) team = contention.team(team, Clock::now());
+  if (team > 1 && tasks > 1) team = contention().team(team, Clock::now());
   if (team == 1 || tasks <= 1 || !can_start(team)) {
     for (size_t index = 0; index < tasks; ++index) run_one(index, 0);
     return;
@@ -139,7 +143,7 @@ void Workers::run(size_t tasks, size_t team,
   }
   Clock::duration busy{};
   for (const Stretch& stretch : stretches) busy += stretch.busy;
-  contention.record(team, start, Clock::now(), busy);
+  contention().record(team, start, Clock::now(), busy);
   if (error) std::rethrow_exception(error);
 }
 

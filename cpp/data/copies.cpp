@@ -1,6 +1,7 @@
 #include "data/copies.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/random.h"
 #include "data/near_copies.h"
@@ -61,7 +62,8 @@ class CopyFinder {
       if (const RowSets sets = sets_by(shared); disagreement(sets) <= kHardlyAny) {
         if (auto originals = improbable(sets, shared); !originals.empty()) return originals;
       }
-      if (leaks.empty() && of_ties <= kHardlyAny && frequencies_.is_whole(anchor))
+      const bool has_other_columns = std::count(shared.begin(), shared.end(), 0) > 0;
+      if (leaks.empty() && of_ties <= kHardlyAny && has_other_columns && is_id(anchor, ties))
         leaks = most_of(ties);
     }
     if (!leaks.empty()) return leaks;
@@ -86,6 +88,25 @@ class CopyFinder {
     });
     ids.resize(std::min(ids.size(), kAnchors));
     return ids;
+  }
+
+  // A category, or a whole number whose neighbours' classes are unrelated to its own.
+  bool is_id(FeatureId id, const RowSets& ties) const {
+    if (levels_[id] > 0) return true;
+    if (!frequencies_.is_whole(id) || 4 * by_label_.count > ties.count) return false;
+    std::vector<std::pair<double, RowId>> labels;
+    for (RowId row = 0; row < table_.rows(); ++row) {
+      if (ties.sizes[row] > 0)
+        labels.emplace_back(frequencies_.rank(id, table_.value(id, row)), by_label_.first_of[row]);
+    }
+    std::sort(labels.begin(), labels.end());
+    double changes = 0;
+    double by_chance = 0;
+    for (size_t i = 1; i < labels.size(); ++i) {
+      changes += labels[i].second == labels[i - 1].second ? 0 : 1;
+      by_chance += 1 - by_label_.sizes[labels[i].second] / static_cast<double>(table_.rows());
+    }
+    return 2 * changes > by_chance;
   }
 
   // An id that gives away the label, as of a customer with one outcome. New rows may have known ids

@@ -408,13 +408,13 @@ def assemble(
     notes: dict[str, Any],
     coefficients: Array | None = None,
     misses: Array | None = None,
-    drops_unneeded: bool = False,
+    trained_rows: int | None = None,
     threads: int = 1,
 ) -> Model:
-    """This empties `forest`."""
+    """This empties `forest`. With `trained_rows`, it drops the categories that it does not need."""
     whole = schema
-    if drops_unneeded:
-        schema = drop_unneeded_categories(forest, whole)
+    if trained_rows:
+        schema = drop_unneeded_categories(forest, whole, trained_rows)
         shortened = [i for i, kept in schema.levels.items() if kept is not whole.levels[i]]
         notes = notes | {"lacks_categories": [whole.names[i] for i in shortened]}
     notes = notes | {
@@ -437,7 +437,7 @@ def assemble(
             threads,
         )
     )
-    model._schema, model._training_schema = schema, whole if drops_unneeded else None
+    model._schema, model._training_schema = schema, whole if trained_rows else None
     return model
 
 

@@ -23,17 +23,18 @@ def with_categories(forest: _core.Forest, old: Schema, new: Schema) -> _core.For
     return forest
 
 
-def drop_unneeded_categories(forest: _core.Forest, schema: Schema) -> Schema:
+def drop_unneeded_categories(forest: _core.Forest, schema: Schema, rows: int) -> Schema:
     """A category that goes the way of an unknown one at every split need not be known.
 
-    Those of a column are dropped if they are many, and are all of it or most of its text, as of
-    names and addresses. Other columns stay whole, since XGBoost refuses a category that an exported
-    model does not list. The forest is changed to match."""
+    A large column loses them if they are all of it, or if they are most of it and most of the
+    training `rows` have their own, as with names and addresses. Other columns stay whole, since
+    XGBoost refuses a category that an exported model does not list. The forest is changed to match.
+    """
     levels = dict(schema.levels)
     for feature, known in schema.levels.items():
         if len(known) <= _FEW:
             continue
-        most = len(known) // 2 if known.is_text() else 0
+        most = len(known) // 2 if 2 * len(known) > rows else 0
         if (kept := forest.needed_levels(feature, len(known), most)) is not None:
             forest.keep_levels(feature, kept)
             levels[feature] = Levels(known.values[kept].tolist())

@@ -199,6 +199,9 @@ class Dataset:
         """A model's schema, with the categories that first appear here."""
         return schema.extended(self._source, self._rows, self._declared or ())
 
+    def _rows_of_all_peers(self) -> int:
+        return len(self)
+
     def _is_small(self) -> bool:
         """Whether its features may be held in memory all at once."""
         return True

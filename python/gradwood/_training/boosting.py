@@ -126,7 +126,7 @@ class Boosting:
             ground.task.classes,
             needs_offsets=ground.data._offsets is not None,
             notes=notes,
-            drops_unneeded=self._drops_unneeded,
+            trained_rows=ground.data._rows_of_all_peers() if self._drops_unneeded else None,
         )
 
     def _shifted(self, valid: Dataset) -> Array | None:

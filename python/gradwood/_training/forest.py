@@ -24,6 +24,7 @@ from gradwood._training.task import Goal, Task
 from gradwood._training.validation import weigh_classes
 
 _CELLS_A_BATCH = 100_000_000  # for each thread, between two chances to call back
+_MOST_COPIES = 5  # of a row, on average
 _FEWEST_DRAWN = 10  # rows of a class
 _NEARLY_CERTAIN = 0.9
 
@@ -74,6 +75,18 @@ def _resolve(given: dict[str, Any], task: Task, data: Dataset) -> dict[str, Any]
     }
 
 
+def _shared_draws(data: Dataset, threads: int) -> Array | None:
+    """For each row, the one whose draws it takes, so that copies are out of bag together.
+
+    That also keeps each case out of a third of the trees. So rows that are not wholly equal, and
+    cases that recur so often that new rows will repeat them, keep their own draws."""
+    if (originals := data._originals(threads)) is None:
+        return None
+    hashes, own = _core.row_hashes(data._table(data._schema()), threads), np.arange(len(data))
+    shared = np.where(hashes[originals] == hashes, originals, own)
+    return shared if len(data) <= _MOST_COPIES * np.count_nonzero(shared == own) else None
+
+
 def _class_chances(data: Dataset, task: Task) -> Array | None:
     """For each class, the chance that a tree may draw a row of it. None if all are certain.
 
@@ -116,7 +129,7 @@ class _Bagging:
         draws_rows = params["bootstrap"] or params["subsample"] < 1
         labels, chances = task.encode(data), _class_chances(data, task) if draws_rows else None
         of_rows = 1.0 if chances is None else chances[labels.astype(np.intp)]
-        originals = data._originals(threads)
+        originals = _shared_draws(data, threads)
         params |= {
             "_class_chances": [] if chances is None else chances.tolist(),
             "_originals": [] if originals is None else originals,
@@ -146,7 +159,7 @@ class _Bagging:
             self._task.classes,
             needs_offsets=False,
             notes=self._notes | {"out_of_bag": self._losses()},
-            drops_unneeded=True,
+            trained_rows=len(self._data),
             threads=self._threads,
         )
         self._finished = model if is_last else None

@@ -93,6 +93,9 @@ class Share(Dataset):
         self._pieces, self._outline, self._peers, self._rows = pieces, order.outline, peers, None
         self._own_schema = order.encoding.original if order.encoding else order.outline.schema
 
+    def _rows_of_all_peers(self) -> int:
+        return self._outline.rows
+
     def _extended(self, schema: Schema) -> Schema:
         return self._schema()
 
