@@ -183,10 +183,11 @@ def constant_stretches(rng: Any, rows: int = 4000) -> Case:
 
 
 def one_hot_prices(rng: Any, rows: int = 600) -> Case:
-    """A hundred cells without noise, as indicator columns."""
+    """A hundred cells with little noise, as indicator columns."""
     cells = rng.integers(10, size=(rows + 2000, 2))
     X = np.hstack([np.eye(10)[each] for each in cells.T])
-    return Case(X, rng.normal(size=(10, 10))[cells[:, 0], cells[:, 1]], rows)
+    y = rng.normal(size=(10, 10))[cells[:, 0], cells[:, 1]]
+    return Case(X, y + rng.normal(size=len(y)) / 10, rows)
 
 
 def catalogue(rng: Any, rows: int = 1200) -> Case:
@@ -197,9 +198,10 @@ def catalogue(rng: Any, rows: int = 1200) -> Case:
     return Case(X.assign(name=pd.Categorical(product)), y, rows)
 
 
-def noiseless_steps(rng: Any, rows: int = 2000) -> Case:
+def sharp_steps(rng: Any, rows: int = 2000) -> Case:
     X = rng.integers(50, size=(rows + NEW, 6))
-    return Case(X, 10.0 * (X[:, 0] > 20) * (X[:, 1] > 30) + X[:, 2] // 10, rows)
+    y = 10.0 * (X[:, 0] > 20) * (X[:, 1] > 30) + X[:, 2] // 10
+    return Case(X, y + rng.normal(size=len(y)) / 10, rows)
 
 
 def pure_noise(rng: Any, rows: int = 1000) -> Case:
@@ -232,6 +234,6 @@ MORE: list[Maker] = [
     constant_stretches,
     one_hot_prices,
     catalogue,
-    noiseless_steps,
+    sharp_steps,
     pure_noise,
 ]

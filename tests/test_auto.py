@@ -228,6 +228,22 @@ def test_a_stopped_training_resumes_to_the_same_model(valid):
     )
 
 
+def test_a_stopped_training_goes_on_as_well_under_another_encoding(model):
+    (X, y), (X_new, y_new) = shops(), shops(3000, seed=1)
+    part = gw.train(gw.Dataset(X, y), callbacks=[lambda progress: progress.round == 10])
+    resumed = gw.train(gw.Dataset(X[9:], y[9:]), init_model=part)
+    assert_array_equal(resumed.predict(X, rounds=10), part.predict(X))
+    assert r2(y_new, resumed.predict(X_new)) > r2(y_new, model.predict(X_new)) - 0.005
+
+
+def test_a_continued_training_that_is_stopped_resumes_to_the_same_model(model):
+    X, y = shops(seed=2)
+    data = gw.Dataset(X, y + X["till"].eq("a"))
+    stop = [lambda progress: progress.round == model.n_rounds + 5]
+    resumed = gw.train(data, init_model=gw.train(data, init_model=model, callbacks=stop))
+    assert_array_equal(resumed.predict(X), gw.train(data, init_model=model).predict(X))
+
+
 def test_a_finished_model_goes_on_with_new_rows(model):
     (X, y), (X_new, y_new) = shops(seed=2), shops(seed=3)
     longer = gw.train(gw.Dataset(X, y + X["till"].eq("a")), init_model=model)

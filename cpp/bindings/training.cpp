@@ -61,10 +61,15 @@ TreeParams tree_params(const py::dict& given) {
   return params;
 }
 
+const Table* table_of(const Borrowing<Table>* table) {
+  return table == nullptr ? nullptr : &table->value;
+}
+
 std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowing<Targets>& targets,
                                       const Objective& objective, const Forest& start,
                                       const std::vector<py::dict>& given, uint64_t seed,
-                                      size_t threads, const Communicator* peers) {
+                                      size_t threads, const Communicator* peers,
+                                      const Borrowing<Table>* original) {
   Workers workers = interruptible_workers(threads);
   if (peers != nullptr) workers.join(*peers);
   std::vector<Mixture::Member> members;
@@ -74,7 +79,7 @@ std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowin
         {tree_params(each), each["_weight"].cast<unsigned>(), each["_salt"].cast<uint64_t>()});
   const py::gil_scoped_release released;
   return std::make_unique<Mixture>(table, targets.value, objective, start, members, seed,
-                                   std::move(workers));
+                                   std::move(workers), table_of(original));
 }
 
 void bind_boosting(py::module_& module) {
@@ -83,8 +88,9 @@ void bind_boosting(py::module_& module) {
            py::keep_alive<1, 4>(), py::keep_alive<1, 6>(), py::keep_alive<1, 9>())
       .def(
           "watch",
-          [](Mixture& mixture, const Borrowing<Table>& table, const Borrowing<Targets>& targets) {
-            mixture.watch(table.value, targets.value);
+          [](Mixture& mixture, const Borrowing<Table>& table, const Borrowing<Targets>& targets,
+             const Borrowing<Table>* original) {
+            mixture.watch(table.value, targets.value, table_of(original));
           },
           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), WithoutGil())
       .def_static(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "core/bits.h"
@@ -45,7 +46,8 @@ Booster::Watched::Watched(const Table& table, const BinnedTable& training, Plane
       margins(std::move(start)) {}
 
 Booster::Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
-                 Forest start, const TreeParams& params, RandomKey key, Workers workers)
+                 Forest start, const TreeParams& params, RandomKey key, Workers workers,
+                 const Table* original)
     : workers_(std::move(workers)),
       bins_(table.bins()),
       targets_(targets),
@@ -70,22 +72,27 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
   if (!targets.weights.empty())
     total_weight_ = row_sum(table.rows(), targets.weights, workers_, [](size_t) { return 1.0; });
   margins_ = margins_so_far(
-      table.rows(), [&](const auto& visit) { table.visit_values(visit); }, targets.offsets);
+      table.rows(),
+      [&](const auto& visit) {
+        original == nullptr ? table.visit_values(visit) : visit(*original);
+      },
+      targets.offsets);
 }
 
 Planes<double> Booster::margins_so_far(size_t rows, const Batches& batches,
                                        Span<const double> offsets) const {
   if (forest_.trees.empty()) return starting_margins(forest_.base, rows, offsets);
   const size_t outputs = forest_.outputs();
-  const Predictor predictor(forest_, bins_.cuts().size());
+  std::optional<Predictor> predictor;
   Planes<double> margins(outputs, rows);
   size_t first = 0;
   batches([&](const Table& batch) {
     if (batch.rows() > rows - first) fail("the batches have more rows than before");
     Buffer<double> by_row(batch.rows() * outputs);
-    predictor.predict(batch,
-                      offsets.empty() ? offsets : offsets.slice(first * outputs, by_row.size()),
-                      forest_.trees.size(), Link::kIdentity, workers_, by_row.data());
+    if (!predictor) predictor.emplace(forest_, batch.features());
+    predictor->predict(batch,
+                       offsets.empty() ? offsets : offsets.slice(first * outputs, by_row.size()),
+                       forest_.trees.size(), Link::kIdentity, workers_, by_row.data());
     for (size_t i = 0; i < by_row.size(); ++i)
       margins[i % outputs][first + i / outputs] = by_row[i];
     first += batch.rows();
@@ -93,8 +100,8 @@ Planes<double> Booster::margins_so_far(size_t rows, const Batches& batches,
   return margins;
 }
 
-void Booster::watch(const Table& table, Span<const double> offsets) {
-  const auto whole = [&](const auto& visit) { visit(table); };
+void Booster::watch(const Table& table, Span<const double> offsets, const Table* original) {
+  const auto whole = [&](const auto& visit) { visit(original == nullptr ? table : *original); };
   watched_.emplace_back(table, bins_, margins_so_far(table.rows(), whole, offsets), workers_);
 }
 

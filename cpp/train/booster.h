@@ -15,12 +15,14 @@ namespace gradwood {
 // be used; it has the rounds that were finished.
 class Booster {
  public:
-  // A `start` without a base gets the constant of least loss.
+  // A `start` without a base gets the constant of least loss. If its trees test other columns than
+  // the table has, `original` has the same rows with those, here and for each validation set.
   Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
-          Forest start, const TreeParams& params, RandomKey key, Workers workers);
+          Forest start, const TreeParams& params, RandomKey key, Workers workers,
+          const Table* original = nullptr);
 
   // Adds a validation set.
-  void watch(const Table& table, Span<const double> offsets);
+  void watch(const Table& table, Span<const double> offsets, const Table* original);
 
   // As for a TreeLearner.
   void count_rows_in(const TrainingTable& served) { learner_.count_rows_in(served); }

@@ -18,7 +18,7 @@ constexpr size_t kBlockRows = 1024;
 
 Mixture::Mixture(const TrainingTable& table, const Targets& targets, const Objective& objective,
                  const Forest& start, const std::vector<Member>& members, uint64_t seed,
-                 Workers workers)
+                 Workers workers, const Table* original)
     : workers_(std::move(workers)),
       objective_(objective),
       targets_(targets),
@@ -37,7 +37,8 @@ Mixture::Mixture(const TrainingTable& table, const Targets& targets, const Objec
     const RandomKey key = member.salt == 0
                               ? RandomKey(seed)
                               : RandomKey(seed).with(Purpose::kMember).with(member.salt);
-    boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_);
+    boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_,
+                           original);
     if (members.size() > 1) boosters_.back().leave_bits_clear(kWeightBits);
   }
 }
@@ -106,9 +107,9 @@ Forest Mixture::forest(size_t rounds) const {
   return whole;
 }
 
-void Mixture::watch(const Table& table, const Targets& targets) {
+void Mixture::watch(const Table& table, const Targets& targets, const Table* original) {
   if (!targets.labels.empty()) check_targets(objective_, targets, table.rows());
-  for (Booster& booster : boosters_) booster.watch(table, targets.offsets);
+  for (Booster& booster : boosters_) booster.watch(table, targets.offsets, original);
   const size_t outputs = objective_.outputs();
   watched_.push_back(
       {targets, {outputs, boosters_.size() > 1 ? table.rows() : 0}, {outputs, table.rows()}});

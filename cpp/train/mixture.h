@@ -27,11 +27,12 @@ class Mixture {
 
   // As for a Booster. With several members, `start` must have no trees but theirs.
   Mixture(const TrainingTable& table, const Targets& targets, const Objective& objective,
-          const Forest& start, const std::vector<Member>& members, uint64_t seed, Workers workers);
+          const Forest& start, const std::vector<Member>& members, uint64_t seed, Workers workers,
+          const Table* original);
 
   // Adds a validation set. Without labels, it has margins but no scores. A process that has none
   // of a set's rows gives any one row, with a weight of 0.
-  void watch(const Table& table, const Targets& targets);
+  void watch(const Table& table, const Targets& targets, const Table* original);
 
   // As for a Booster.
   void count_rows_in(const TrainingTable& served);

@@ -83,13 +83,13 @@ void StandIns::restate_sparse(const Table& table, RestatedTable& out) const {
   out.table.emplace(SparseRows{out.row_starts, out.features, values, out.absent});
 }
 
-void StandIns::to_sets(Forest& forest) const {
+void StandIns::to_sets(Forest& forest, size_t first) const {
   if (all_.empty()) return;
   CategoryPool pool;
   for (Tree& tree : forest.trees) {
     for (Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
-      const StandIn* stand_in = at_.at(node.feature);
+      const StandIn* stand_in = tree.round < first ? nullptr : at_.at(node.feature);
       if (stand_in == nullptr) {
         const Span<const uint32_t> own = tree.left_categories(node);
         if (!own.empty())

@@ -35,8 +35,9 @@ class StandIns {
   // Training rows have `folds`, and other rows none.
   std::unique_ptr<RestatedTable> restate(const Table& table, Span<const uint8_t> folds) const;
 
-  // Each set's split keeps, as a negative threshold, which stand-in and code it came from.
-  void to_sets(Forest& forest) const;
+  // Each set's split keeps, as a negative threshold, which stand-in and code it came from. The
+  // rounds before the `first` are on the original columns already.
+  void to_sets(Forest& forest, size_t first) const;
 
   // The inverse. It returns false, and spoils the forest, unless the sets are these stand-ins'.
   bool to_thresholds(Forest& forest) const;

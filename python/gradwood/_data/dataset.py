@@ -53,6 +53,7 @@ class Dataset:
 
     _peers: _core.Communicator | None = None  # the processes that have the table's other rows
     _is_in_parts = False
+    _found_originals: Array | None = None
     _unweighted_labels: tuple[Column, ...] = ()  # the different ones, of the rows of weight 0
 
     def __init__(
@@ -178,7 +179,7 @@ class Dataset:
         self._prepared: dict[bool, tuple[object, _core.TrainingTable]] = {}
         self._last_holdout: tuple[Array, Dataset, Dataset] | None = None
         self._whole: tuple[Dataset, Array] | None = None  # whose bins it takes, and of which rows
-        self._found_originals: Array | None = None
+        self._found_originals = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_prepared": {}, "_last_holdout": None}

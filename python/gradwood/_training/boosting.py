@@ -54,6 +54,7 @@ class Boosting:
             params["random_state"],
             ground.threads,
             ground.data._peers,
+            ground.data._table(ground.schema) if ground.unencoded_rounds else None,
         )
         if ground.served is not None:
             self.engine.count_rows_in(ground.served)
@@ -70,6 +71,8 @@ class Boosting:
         self.notes = for_the_record(
             task.recorded_in(params) | {"eval_metric": self._metrics}, given
         )
+        if ground.schema.levels and not ground.replaces_categories:
+            self.notes["has_raw_categories"] = True
         if task.is_one_query:
             self.notes["is_one_query"] = True
         self.scoreboard = Scoreboard.of(self.engine, objective, self._watched, self._metrics)
@@ -137,7 +140,8 @@ class Boosting:
         return shifts if valid._offsets is None else shifts + valid._offsets
 
     def _watch(self, table: _core.Table, targets: _core.Targets) -> None:
-        self.engine.watch(self._ground.restated(table), targets)
+        original = table if self._ground.unencoded_rounds else None
+        self.engine.watch(self._ground.restated(table), targets, original)
         self._targets.append(targets)
 
 

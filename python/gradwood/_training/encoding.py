@@ -23,7 +23,7 @@ _FEWEST_SAMPLED = 100_000
 def fit_encoding(
     data: Dataset, task: Task, params: dict[str, Any], start: Model | None
 ) -> TargetEncoding | None:
-    """None if no column needs one, or if earlier rounds were not grown on this very one.
+    """None if no column needs one, or if a finished `start` was not grown on this very one.
 
     A table that is too large to gather has it fitted to a sample."""
     if params["preset"] != "auto" or is_unsampled(params["mixture"]):
@@ -53,8 +53,16 @@ def fit_encoding(
         threads,
     )
     is_fit = any(map(stand_ins.stands_in, range(len(stand_ins.sources))))
-    if is_fit and start is not None:
+    if is_fit and start is not None and (data._is_in_parts or not _is_midway(start)):
         is_fit = stand_ins.to_thresholds(
             with_categories(start._engine.forest, start._schema, schema)
         )
     return TargetEncoding(schema, stand_ins, folds) if is_fit else None
+
+
+def _is_midway(model: Model) -> bool:
+    """Whether it has rounds to go of a plan that relies on an encoding."""
+    notes = model._notes()
+    if (plan := notes.get("plan")) is None or notes.get("has_raw_categories"):
+        return False
+    return not plan["has_valid"] and model.n_rounds < plan["last_round"]

@@ -41,12 +41,16 @@ class Ground:
             self.schema = data._extended(init_model._schema)
             self.start = with_categories(init_model._engine.forest, init_model._schema, self.schema)
         self._stand_ins = None if encoding is None else encoding.stand_ins
+        self.unencoded_rounds = 0  # of the start, that were grown on another encoding
         self.served: _core.TrainingTable | None = None
         max_bin = params.get("max_bin")
         if encoding is None:
             self.table = data._prepare(self.schema, max_bin, threads)
             return
-        encoding.stand_ins.to_thresholds(self.start)
+        if encoding.stand_ins.to_thresholds(encoded := self.start.head(self.start.rounds)):
+            self.start = encoded
+        else:
+            self.unencoded_rounds = self.start.rounds
         self.table = data._prepare_encoded(encoding, max_bin, threads)
         # A row's out-of-fold value may lead it to another leaf than its category does.
         if params["min_samples_leaf"] > 1:
@@ -70,7 +74,7 @@ class Ground:
 
     def on_own_columns(self, forest: _core.Forest) -> _core.Forest:
         if self._stand_ins is not None:
-            self._stand_ins.to_sets(forest)
+            self._stand_ins.to_sets(forest, self.unencoded_rounds)
         return forest
 
     def constrained(self, params: dict[str, Any]) -> dict[str, Any]:
