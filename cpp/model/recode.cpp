@@ -11,31 +11,40 @@
 #include "model/category_pool.h"
 
 namespace gradwood {
+namespace {
+
+// Calls assign(pool, split, its old set) on every split, which must give it a set from the pool.
+template <class Assign>
+void rewrite_sets(Forest& forest, const Assign& assign) {
+  CategoryPool pool;
+  for (Tree& tree : forest.trees) {
+    for (Node& node : tree.nodes) {
+      if (!node.is_leaf()) assign(pool, node, tree.left_categories(node));
+    }
+  }
+  for (Tree& tree : forest.trees) tree.categories = pool.codes();
+}
+
+}  // namespace
 
 void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint32_t levels) {
   std::vector<uint32_t> added;
   for (uint32_t code = 0; code < levels; ++code) {
     if (!std::binary_search(codes.begin(), codes.end(), code)) added.push_back(code);
   }
-  CategoryPool pool;
-  for (Tree& tree : forest.trees) {
-    for (Node& node : tree.nodes) {
-      if (node.is_leaf()) continue;
-      const Span<const uint32_t> old = tree.left_categories(node);
-      const bool is_recoded = node.feature == feature;
-      const bool takes_added = is_recoded && node.missing_left;
-      pool.assign(node, {old.data(), old.size(), is_recoded + takes_added}, [&](auto& all) {
-        const size_t first = all.size();
-        for (const uint32_t code : old) {
-          if (is_recoded && code >= codes.size()) fail("a category has no new code");
-          all.push_back(is_recoded ? codes[code] : code);
-        }
-        if (takes_added) all.insert(all.end(), added.begin(), added.end());
-        std::sort(all.data() + first, all.data() + all.size());
-      });
-    }
-  }
-  for (Tree& tree : forest.trees) tree.categories = pool.codes();
+  rewrite_sets(forest, [&](CategoryPool& pool, Node& node, Span<const uint32_t> old) {
+    const bool is_recoded = node.feature == feature;
+    const bool takes_added = is_recoded && node.missing_left;
+    pool.assign(node, {old.data(), old.size(), is_recoded + takes_added}, [&](auto& all) {
+      const size_t first = all.size();
+      for (const uint32_t code : old) {
+        if (is_recoded && code >= codes.size()) fail("a category has no new code");
+        all.push_back(is_recoded ? codes[code] : code);
+      }
+      if (takes_added) all.insert(all.end(), added.begin(), added.end());
+      std::sort(all.data() + first, all.data() + all.size());
+    });
+  });
 }
 
 std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, FeatureId feature,
@@ -65,23 +74,17 @@ std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, Feature
 }
 
 void keep_levels(Forest& forest, FeatureId feature, Span<const uint32_t> kept) {
-  CategoryPool pool;
-  for (Tree& tree : forest.trees) {
-    for (Node& node : tree.nodes) {
-      if (node.is_leaf()) continue;
-      const Span<const uint32_t> old = tree.left_categories(node);
-      const bool is_recoded = node.feature == feature;
-      pool.assign(node, {old.data(), old.size(), is_recoded}, [&](auto& all) {
-        if (!is_recoded) all.insert(all.end(), old.begin(), old.end());
-        for (uint32_t code = 0; is_recoded && !old.empty() && code < kept.size(); ++code) {
-          if (is_among(old, kept[code])) all.push_back(code);
-        }
-      });
-      // A split that lists nothing goes by its threshold, which must then lie below every code.
-      if (is_recoded && node.category_count == 0 && node.threshold > -1) node.threshold = -HUGE_VAL;
-    }
-  }
-  for (Tree& tree : forest.trees) tree.categories = pool.codes();
+  rewrite_sets(forest, [&](CategoryPool& pool, Node& node, Span<const uint32_t> old) {
+    const bool is_recoded = node.feature == feature;
+    pool.assign(node, {old.data(), old.size(), is_recoded}, [&](auto& all) {
+      if (!is_recoded) all.insert(all.end(), old.begin(), old.end());
+      for (uint32_t code = 0; is_recoded && !old.empty() && code < kept.size(); ++code) {
+        if (is_among(old, kept[code])) all.push_back(code);
+      }
+    });
+    // A split that lists nothing goes by its threshold, which must then lie below every code.
+    if (is_recoded && node.category_count == 0 && node.threshold > -1) node.threshold = -HUGE_VAL;
+  });
 }
 
 }  // namespace gradwood

@@ -23,9 +23,8 @@ from gradwood._data.source import open_row, open_table
 from gradwood._intervals import Band
 from gradwood._notes import check_notes
 from gradwood._one_row import RowReader
-from gradwood._recoding import drop_unneeded_categories, with_categories
+from gradwood._recoding import drop_unneeded_categories
 from gradwood._threads import thread_count
-from gradwood._warn import warn
 
 if TYPE_CHECKING:
     from gradwood._data.dataset import Dataset
@@ -272,9 +271,9 @@ class Model:
 
     def to_xgboost(self, path: FilePath) -> None:
         """Writes a model file of XGBoost's: JSON if the name ends in .json, and else UBJSON."""
-        from gradwood._interchange.xgboost_export import document_of, write_document
+        from gradwood._interchange.xgboost_export import export
 
-        write_document(document_of(self._with_all_categories()), path)
+        export(self, path)
 
     def to_onnx(self, path: FilePath, dtype: Literal["float32", "float64"] = "float32") -> None:
         """Writes an ONNX graph from a matrix "X" of that type to "margin" and then "response".
@@ -357,23 +356,6 @@ class Model:
             needs_offsets=engine.needs_offsets,
             notes=self._notes() | notes,
             coefficients=engine.coefficients(),
-        )
-
-    def _with_all_categories(self) -> Model:
-        """For XGBoost, which refuses a category that its file does not list."""
-        notes, whole = self._notes(), self._training_schema
-        if not (names := notes.get("lacks_categories")):
-            return self
-        if whole is None:
-            warn(
-                f"the model keeps only the categories of {names[0]!r} that it needs, and XGBoost "
-                "refuses any other; make those missing, or export straight after training"
-            )
-            return self
-        forest = with_categories(self._engine.forest, self._schema, whole)
-        link, needs_offsets = self._engine.link, self._engine.needs_offsets
-        return assemble(
-            forest, link, whole, self._classes, needs_offsets=needs_offsets, notes=notes
         )
 
     def _given_params(self) -> dict[str, Any]:

@@ -19,12 +19,34 @@ from gradwood._interchange import ubjson
 from gradwood._interchange.float32 import narrowed, warn_of_rounding
 from gradwood._interchange.xgboost_import import base_margins
 from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
-from gradwood._model import Model
+from gradwood._model import Model, assemble
+from gradwood._recoding import with_categories
 from gradwood._trees import Tree, narrow_trees_of, trees_of
 from gradwood._warn import warn
 
 _NO_PARENT = 2**31 - 1
 _BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG: "count:poisson"}
+
+
+def export(model: Model, path: FilePath) -> None:
+    write_document(document_of(_with_all_categories(model)), path)
+
+
+def _with_all_categories(model: Model) -> Model:
+    """XGBoost refuses a category that its file does not list."""
+    notes, whole, engine = model._notes(), model._training_schema, model._engine
+    if not (names := notes.get("lacks_categories")):
+        return model
+    if whole is None:
+        warn(
+            f"the model keeps only the categories of {names[0]!r} that it needs, and XGBoost "
+            "refuses any other; make those missing, or export straight after training"
+        )
+        return model
+    forest = with_categories(engine.forest, model._schema, whole)
+    return assemble(
+        forest, engine.link, whole, model._classes, needs_offsets=engine.needs_offsets, notes=notes
+    )
 
 
 def write_document(document: Any, path: FilePath) -> None:
