@@ -127,11 +127,11 @@ def uneven_noise(rows, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("has_valid", [False, True])
-def test_quantiles_hold_on_new_rows(seed, has_valid):
-    valid = uneven_noise(1000, seed + 10) if has_valid else None
-    data = gw.Dataset(*uneven_noise(1000, seed))
-    model = gw.train(data, objective="quantile", quantiles=[0.05, 0.95], valid=valid)
+@pytest.mark.parametrize("rounds", ["untuned", "validated", 200])
+def test_quantiles_hold_on_new_rows(seed, rounds):
+    given = {"untuned": {}, "validated": {"valid": uneven_noise(1000, seed + 10)}}
+    data, given = gw.Dataset(*uneven_noise(1000, seed)), given.get(rounds, {"n_estimators": rounds})
+    model = gw.train(data, objective="quantile", quantiles=[0.05, 0.95], **given)
     X, y = uneven_noise(20_000, 99)
     low, high = model.predict(X).T
     assert 0.87 < np.mean((low <= y) & (y <= high)) < 0.93
@@ -144,6 +144,9 @@ def test_shifted_quantiles_resume_repeat_and_report_their_true_score():
     part = gw.train(data, **params, callbacks=[lambda progress: progress.round == 9])
     assert_array_equal(gw.train(data, init_model=part).predict(X), whole.predict(X))
     assert_array_equal(gw.train(data, **whole.params).predict(X), whole.predict(X))
+    ten, twenty = (gw.train(data, n_estimators=x, **params) for x in (10, 20))
+    resumed = gw.train(data, init_model=ten, n_estimators=10)
+    assert_array_equal(resumed.predict(X), twenty.predict(X))
     watched = gw.train(data, valid=valid, **params)
     misses = valid[1] - watched.predict(valid[0])
     loss = np.maximum(0.9 * misses, -0.1 * misses).mean()

@@ -8,6 +8,8 @@ from scipy import sparse
 from sklearn.metrics import log_loss
 
 import gradwood as gw
+from gradwood._data import batched
+from gradwood._training import oversampling
 
 
 def coin_flips(rows, seed=0, level=-1):
@@ -91,6 +93,16 @@ def test_an_oversampled_class_gives_the_clean_table_s_model():
     assert_array_equal(model.predict(X), expected.predict(X))
     assert model.expected_loss == expected.expected_loss
     assert_array_equal(gw.train(copied, **model.params).predict(X), model.predict(X))
+
+
+def test_copies_are_dropped_from_a_table_too_large_to_search_whole(monkeypatch):
+    monkeypatch.setattr(batched, "MOST_CELLS_TO_GATHER", 0)
+    monkeypatch.setattr(oversampling, "_ROWS_TO_LOOK_AT", 700)
+    clean, copied = oversampled()
+    parts = [copied._subset(rows) for rows in np.array_split(np.arange(len(copied)), 3)]
+    expected = gw.train(clean, n_estimators=5).predict(X)
+    for data in (copied, gw.Dataset.from_batches(lambda: parts)):
+        assert_array_equal(gw.train(data, n_estimators=5).predict(X), expected)
 
 
 def test_cross_validation_gives_a_dropped_copy_its_original_s_prediction():

@@ -18,7 +18,7 @@ from sklearn.base import clone
 
 import gradwood as gw
 import gradwood.dask as gd
-from gradwood._training import auto
+from gradwood._training import auto, oversampling
 from gradwood.dask import _distributed
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
 
@@ -224,6 +224,15 @@ def test_auto_encodes_the_categories_of_a_large_table(client, params, monkeypatc
     y = labels_for(params.get("objective"), SIGNAL) if params else np.r_[9999, SIGNAL[1:]]
     model = gd.train(client, spread(client, X), y, **params)
     assert_same(model, gw.train(gw.Dataset(X, y), **params), X)
+
+
+def test_auto_drops_the_oversampled_copies_of_a_large_table(client, monkeypatch):
+    monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
+    monkeypatch.setattr(oversampling, "_ROWS_TO_LOOK_AT", 700)
+    y = SIGNAL > 5.5
+    rows = np.r_[:2000, np.resize(np.flatnonzero(y[:2000]), 1000)]
+    model = gd.train(client, spread(client, NUMBERS[rows]), y[rows], n_estimators=5)
+    assert_same(model, gw.train(gw.Dataset(NUMBERS[:2000], y[:2000]), n_estimators=5), NUMBERS)
 
 
 def test_init_model_with_new_categories_and_validation_on_another_worker(client):

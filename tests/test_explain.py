@@ -130,6 +130,10 @@ def test_the_bias_is_the_mean_margin_even_for_a_rare_class(params, is_weighted):
         gw.BoostedClassifier(),
         gw.BoostedRegressor(n_estimators=100),
         gw.BoostedClassifier(n_estimators=100),
+        gw.BoostedRegressor(preset="plain"),
+        gw.BoostedClassifier(preset="plain"),
+        gw.ForestRegressor(bootstrap=False),
+        gw.ForestClassifier(bootstrap=False),
     ],
     ids=repr,
 )

@@ -162,9 +162,12 @@ def test_a_full_tree_has_scikit_learn_s_thresholds_and_gains(classes):
     theirs = (DecisionTreeClassifier if classes else DecisionTreeRegressor)().fit(X, y, weight)
     between = np.append(np.arange(-1, 200, 0.5) + 0.25, np.nan)[:, None]
     assert_allclose(ours.predict(between), theirs.predict(between), atol=1e-9)
-    # A full tree removes all the loss. For two classes, that is of one indicator and not of both.
-    loss = 200 * theirs.tree_.impurity[0] / (4 if classes == 2 else 2)
-    assert ours.model_._engine.forest.tree(0)["gain"].sum() == pytest.approx(loss, rel=1e-4)
+    # For two classes, the loss is of one indicator and not of both.
+    tree, share = theirs.tree_, 1 / (4 if classes == 2 else 2)
+    losses, is_split = share * tree.impurity * tree.weighted_n_node_samples, tree.children_left > 0
+    gains = (losses - losses[tree.children_left] - losses[tree.children_right])[is_split]
+    discounted = np.maximum(gains / 100, gains - losses[0] / 200 * 2 * np.log(64))
+    assert sum(ours.model_.importance().values()) == pytest.approx(discounted.sum(), rel=1e-4)
 
 
 def test_digits_are_learnt_as_well_as_by_scikit_learn(tmp_path):

@@ -52,10 +52,11 @@ def test_post_pruning_keeps_a_weak_split_above_a_strong_one(method):
 
 
 def test_gain_and_cover_follow_the_formulas():
-    X, y = np.array([[0], [0], [1], [1], [1]]), np.array([1.0, 2, 6, 7, 9])
-    root, left, _ = trees(stump(X, y, reg_lambda=2))[0]
-    assert root["gain"] == pytest.approx((7**2 / 4 + 7**2 / 5) / 2)
-    assert (np.float32(root["threshold"]), root["cover"], left["cover"]) == (0.5, 5, 2)
+    X, y = (np.repeat(x, 100, axis=0) for x in ([[0], [0], [1], [1], [1]], [1.0, 2, 6, 7, 9]))
+    root, left, _ = trees(stump(X, y, reg_lambda=200))[0]
+    by_chance = 500 * y.var() / root["cover"] * np.log(64)
+    assert root["gain"] == pytest.approx(100 * (7**2 / 4 + 7**2 / 5) / 2 - by_chance)
+    assert (np.float32(root["threshold"]), root["cover"], left["cover"]) == (0.5, 500, 200)
 
 
 @pytest.mark.parametrize("objective", ["squared_error", "logistic"])
@@ -125,7 +126,7 @@ def test_histograms_over_the_memory_budget_are_rebuilt():
     X, y = numbers(600, 2)
     copies = np.column_stack([X, np.tile(X[:, :1], 2000)])
     params = {"n_estimators": 1, "grow_policy": "lossguide", "max_leaves": 70}
-    assert trees(fit(copies, y, **params)) == trees(fit(X, y, **params))
+    assert_array_equal(fit(copies, y, **params).predict(copies), fit(X, y, **params).predict(X))
 
 
 def test_among_many_levels_the_strongest_are_split_off():

@@ -154,3 +154,13 @@ def test_a_container_s_cpu_quota_is_read(files, cpus, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert gw._core.cpu_quota(f"{tmp_path}/") == (cpus or 2 * sys.maxsize + 1)
+
+
+@posix_only
+def test_threads_are_given_up_while_another_program_has_their_cpu(tmp_path):
+    here, program = Path(__file__).parent, tmp_path / "contention"
+    source, engine = here / "contention.cpp", here.parent / "cpp"
+    subprocess.run(["c++", "-std=c++17", "-I", engine, source, "-o", program], check=True)
+    idle, busy = (float(subprocess.check_output([program, late])) for late in ("0", "4000"))
+    assert idle == 0.5
+    assert 1 < busy < 1.1

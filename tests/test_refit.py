@@ -24,6 +24,7 @@ def test_it_reaches_the_ridge_solution_on_the_leaves():
     refitted = model.refit(
         gw.Dataset(X, y),
         valid=(X, y),
+        validation_fraction=None,
         eval_metric=lambda *_: next(rounds),
         optimizer=optim.Adagrad(0.3),
         batch_size=None,
@@ -88,3 +89,8 @@ def test_a_few_rows_move_the_level_all_the_way():
     X, y = numbers()
     moved = fit(X, y, n_estimators=50).refit(gw.Dataset(X[:20], y[:20] + 10))
     assert moved.predict(X).mean() - y.mean() == pytest.approx(10, abs=0.3)
+
+
+def test_it_does_not_stop_on_the_training_rows():
+    model, data = fit(X, y), gw.Dataset(X, y)
+    assert_array_equal(model.refit(data, valid=(X, y)).predict(NEW), model.refit(data).predict(NEW))

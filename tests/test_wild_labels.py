@@ -63,6 +63,14 @@ def test_a_large_claim_always_counts_in_the_total(objective):
     )
 
 
+@pytest.mark.parametrize("objective", ["poisson", "tweedie"])
+def test_a_wild_count_does_not_raise_the_other_rows(objective):
+    means = np.exp(1 + Y / 20)
+    y = spoilt(np.random.default_rng(0).poisson(means), 9999)
+    predicted = gw.train(gw.Dataset(X, y), objective=objective).predict(X)
+    assert np.median(predicted / means) == pytest.approx(1, abs=0.15)
+
+
 def test_a_wild_label_in_the_validation_set_is_reported_but_does_not_decide():
     valid = products(500, seed=2)
     model = gw.train(gw.Dataset(X, Y), valid=(valid[0], spoilt(valid[1], -9999)))

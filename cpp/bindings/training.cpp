@@ -49,8 +49,7 @@ TreeParams tree_params(const py::dict& given) {
   if_given("_parallel_trees", params.parallel_trees);
   if_given("balance_totals", params.balances_totals);
   if_given("_tolerates_rounding", params.tolerates_rounding);
-  if_given("_weighs_nodes", params.weighs_nodes);
-  if_given("_discounts_chance", params.discounts_chance);
+  if_given("_explains_as_xgboost", params.explains_as_xgboost);
   std::vector<std::pair<size_t, size_t>> users;
   if_given("_feature_outputs", users);
   for (const auto& [first, end] : users) params.feature_outputs.push_back({first, end});

@@ -70,16 +70,18 @@ void weigh_nodes(Tree& tree, Span<const NodeId> leaves, Span<const uint8_t> samp
   }
 }
 
+double dispersion_of(const GradientColumn& gradients, double share, const Tree& tree,
+                     const Workers& workers) {
+  const double unit = gradients.summary.grad.largest();
+  if (unit < 1e-300 || tree.nodes[0].is_leaf()) return 0;
+  return share * sum_of_squares(gradients, workers) * (unit / tree.nodes[0].cover) * unit;
+}
+
 // On noise, a gain is half of χ² times the gradients' dispersion. The highest of n such χ² is about
 // 2 ln n, and a free partition of categories adds up to one for each.
-void discount_chance(Tree& tree, const GradientColumn& gradients, double share, const Cuts& cuts,
-                     const Workers& workers) {
+void discount_chance(Tree& tree, double dispersion, const Cuts& cuts) {
   constexpr double kCutsOfAColumn = 64;
   constexpr double kLeastKept = 0.01;  // so that weak splits still have an order
-  const double unit = gradients.summary.grad.largest();
-  if (unit < 1e-300 || tree.nodes[0].is_leaf()) return;
-  const double dispersion =
-      share * sum_of_squares(gradients, workers) * (unit / tree.nodes[0].cover) * unit;
   const double by_search = 2 * logarithm(kCutsOfAColumn * static_cast<double>(cuts.size()));
   for (Node& node : tree.nodes) {
     if (node.is_leaf()) continue;

@@ -14,10 +14,13 @@ namespace gradwood {
 void weigh_nodes(Tree& tree, Span<const NodeId> leaves, Span<const uint8_t> sampled,
                  Span<const double> weights, double total_weight, const Workers& workers);
 
-// Takes from each split's gain what the best of so many candidates would gain on pure noise.
-// Otherwise a column seems important only for having many places to split. The covers must still be
-// hessians, of the given share of the rows.
-void discount_chance(Tree& tree, const GradientColumn& gradients, double share, const Cuts& cuts,
+// The squared gradients for each unit of hessian. The tree's covers must still be hessians, of the
+// given share of the rows.
+double dispersion_of(const GradientColumn& gradients, double share, const Tree& tree,
                      const Workers& workers);
+
+// Takes from each split's gain what the best of so many candidates would gain on pure noise.
+// Otherwise a column seems important only for having many places to split.
+void discount_chance(Tree& tree, double dispersion, const Cuts& cuts);
 
 }  // namespace gradwood

@@ -44,9 +44,9 @@ struct TreeParams {
   size_t one_hot_below = 0;   // a feature with fewer categories picks out one
   size_t parallel_trees = 1;  // for each round and output, all fitted to the same gradients
 
-  bool balances_totals = false;   // whether each round makes the predictions add up to the labels
-  bool weighs_nodes = true;       // whether a cover is the rows' weight, and not their hessian
-  bool discounts_chance = false;  // whether a gain is less what noise would give
+  bool balances_totals = false;  // whether each round makes the predictions add up to the labels
+  // Whether covers stay hessians and gains stay raw; see split_statistics.h.
+  bool explains_as_xgboost = false;
 
   double subsample = 1;
   double colsample_bytree = 1;

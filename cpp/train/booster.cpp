@@ -147,9 +147,11 @@ Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey
   Tree tree = learner_.fit(gradients, sampled_, key.with(output));
   tree.output = static_cast<uint32_t>(output);
   tree.round = static_cast<uint32_t>(rounds_);
-  const bool is_kept = rounds_ < kept_rounds_;
-  if (is_kept && params_.discounts_chance)
-    discount_chance(tree, gradients, params_.subsample, bins_.cuts(), workers_);
+  const bool is_explained = rounds_ < kept_rounds_ && !params_.explains_as_xgboost;
+  if (is_explained) {
+    const double dispersion = dispersion_of(gradients, params_.subsample, tree, workers_);
+    discount_chance(tree, dispersion, bins_.cuts());
+  }
   if (objective_.fits_residuals()) {
     fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
                             sampled_, params_, workers_);
@@ -165,7 +167,7 @@ Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey
   }
   const bool has_counts =
       targets_.weights.empty() && summary.has_constant_hess() && summary.lowest_hess() == 1;
-  if (is_kept && params_.weighs_nodes && !has_counts && !objective_.fits_residuals()) {
+  if (is_explained && !has_counts && !objective_.fits_residuals()) {
     weigh_nodes(tree, {learner_.leaves(), targets_.rows()}, sampled_, targets_.weights,
                 total_weight_, workers_);
   }

@@ -6,6 +6,7 @@
 
 #include "grow/bag_learner.h"
 #include "grow/constraints.h"
+#include "grow/split_statistics.h"
 #include "objective/intercept.h"
 #include "objective/pointwise.h"
 #include "objective/robust.h"
@@ -20,6 +21,13 @@ struct Cancelled {};
 // For two classes. If they tie, they share the vote.
 void round_to_votes(Tree& tree) {
   for (Node& node : tree.nodes) node.value = node.value == 0.5 ? 0.5 : std::round(node.value);
+}
+
+// A tree that learns its rows by heart gains half of their squared deviations.
+double variance_explained(const Tree& tree, size_t rows) {
+  double gains = 0;
+  for (const Node& node : tree.nodes) gains += node.is_leaf() ? 0 : node.gain;
+  return 2 * gains / static_cast<double>(rows);
 }
 
 }  // namespace
@@ -134,8 +142,11 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
                      grower.weights);
   }
   const NodeId* leaves = grower.learner->leaves();
-  if (leaves_rows_out())
+  if (leaves_rows_out()) {
     measure_gains_out_of_bag(tree, targets_, params_.classes, leaves, grower.weights);
+  } else {
+    discount_chance(tree, variance_explained(tree, rows), table_.bins().cuts());
+  }
   if (!params_.scores_left_out) return grown;
   grown.left_out.resize(
       1 + static_cast<size_t>(std::count(grower.sampled.begin(), grower.sampled.end(), 0)));

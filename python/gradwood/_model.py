@@ -190,8 +190,7 @@ class Model:
     def importance(self, kind: Literal["gain", "cover", "count"] = "gain") -> dict[str, float]:
         """For each feature in turn, the total gain, cover (weight of rows) or count of its splits.
 
-        Under `preset="auto"` and in a random forest that leaves rows out, a gain is without what
-        noise would give.
+        A gain is without what noise would give.
         """
         self._require_trees("importance")
         totals = self._engine.importance()

@@ -128,6 +128,9 @@ class Batched(Dataset):
             self._gathered = join([detached(batch) for batch in self._batches()])
         return self._gathered
 
+    def _of_parts(self, function: Callable[[Dataset], Any]) -> list[Any]:
+        return list(map(function, self._batches()))
+
     def _schema(self) -> Schema:
         return self._census_for(None).schema
 

@@ -221,6 +221,10 @@ class Dataset:
             )
         return self._in_memory()
 
+    def _of_parts(self, function: Callable[[Dataset], _Result]) -> list[_Result]:
+        """Its result for each part of the rows in turn."""
+        return [function(self)]
+
     def _to_score(self) -> Dataset:
         """The training rows, as a validation set."""
         return self._whole_for("eval_metric on the training rows", "give a validation set")

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gradwood._training.mixture import PARTS, SHAPES, UNSAMPLED
 from gradwood._training.parameters import LOG_LINKED
 
-_FEWEST_ROWS_TO_VALIDATE = 10
+FEWEST_ROWS_TO_VALIDATE = 10
 _SMALL, _MEDIUM, _LARGE = 2_500, 10_000, 200_000  # rows
 _ENOUGH_FOR_TRIALS, _ENOUGH_OF_A_CLASS = 300_000, 10_000
 _MOST_TRIAL_CELLS = 2**27  # for the sake of a rare class
@@ -138,6 +138,11 @@ def search_for(
     )
 
 
+def with_patience_for_wild_labels(search: Search) -> Search:
+    """Under a log link, the other rows gain nothing until the trees have climbed to those."""
+    return replace(search, patience=max(search.patience, 80))
+
+
 def is_hopeless(losses: Sequence[float], leading: float) -> bool:
     """Whether a trial would still be well behind after gaining again what its last half gained."""
     gain = losses[len(losses) // 2] - losses[-1]
@@ -204,7 +209,7 @@ def _choose_rounds(given: dict[str, Any], situation: Situation) -> dict[str, Any
     chosen: dict[str, Any] = {}
     fraction, folds = given.get("validation_fraction"), given.get("folds")
     is_offered = fraction is not None or folds is not None
-    can_hold_out = "validation_fraction" not in given and situation.rows >= _FEWEST_ROWS_TO_VALIDATE
+    can_hold_out = "validation_fraction" not in given and situation.rows >= FEWEST_ROWS_TO_VALIDATE
     if situation.has_stopper or "early_stopping_rounds" in given:
         stops = situation.has_stopper or given["early_stopping_rounds"] is not None
     else:

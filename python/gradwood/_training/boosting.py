@@ -36,14 +36,10 @@ class Boosting:
         self._drops_unneeded = params.get("_drops_unneeded", True)
         self._shifts = _checked_shifts(params, task)
         first_forest = ground.start
-        if (
-            start is not None
-            and self._shifts
-            and self._shifts == start.params.get("quantile_shifts")
-        ):
+        if start is not None and self._shifts and start.params.get("quantile_shifts"):
             first_forest = _with_base(first_forest, start._notes()["unshifted_base"])
         params = ground.constrained(params)
-        members = members_of(params | {"_discounts_chance": params["preset"] == "auto"})
+        members = members_of(params)
         self._paces = [member["_pace"] for member in members]
         self.engine = _core.Mixture(
             ground.table,

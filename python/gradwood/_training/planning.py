@@ -11,8 +11,11 @@ from gradwood._training import auto, presets
 from gradwood._training.encoding import fit_encoding
 from gradwood._training.folds import Fold
 from gradwood._training.ground import Ground
+from gradwood._training.holdout import trial_folds
 from gradwood._training.loop import Callbacks, list_callbacks
 from gradwood._training.mixture import is_unsampled
+from gradwood._training.parameters import LOG_LINKED, OF_MEANS
+from gradwood._training.quantile_shifts import shifts_after
 from gradwood._training.resuming import check_resumable
 from gradwood._training.task import Task
 from gradwood._training.trials import Arena, Plan, run_trials
@@ -20,6 +23,7 @@ from gradwood._training.wild_labels import (
     are_skewed,
     clipping_range,
     find_wild,
+    ordinary_range,
     within,
     without_wild_rows,
 )
@@ -61,8 +65,9 @@ class Planner:
         patience = min(filter(None, [*patiences, given.get("early_stopping_rounds")]), default=None)
         self._sampled: tuple[Dataset, Dataset] | None = None
         self._given = given
+        self._ordinary_range: Any = None  # of the labels that the trials are scored on
         is_untuned = self.params["preset"] == "auto" and self.stops
-        self._suits_labels = is_untuned and task.objective == "squared_error"
+        self._suits_labels = is_untuned and task.objective in OF_MEANS
         self.trial_metrics = self.params["eval_metric"]
         self._search = auto.search_for(self.params, given, patience, self.situation)
 
@@ -76,19 +81,26 @@ class Planner:
             return
         params, sample, task = self.params, self.sample_of(data), self.task
         found = [] if "label_range" in self._given else find_wild(data, sample, task, params)
-        params["label_range"] = clipping_range(found) or params["label_range"]
-        is_robust = any(each and not each.may_be_clipped for each in found)
-        if is_robust and "eval_metric" not in self._given:
+        keeps_totals = task.objective in LOG_LINKED
+        if not keeps_totals:
+            params["label_range"] = clipping_range(found) or params["label_range"]
+        if any(each and (keeps_totals or not each.may_be_clipped) for each in found):
             # The labels stay, so the trials must find trees that wall them in. A penalty on the
             # leaves would hold those trees back.
-            self.trial_metrics = ["median_error", "rmse"]
             params["reg_lambda"] = self._given.get("reg_lambda", 0.0)
-        elif "balance_totals" not in self._given:
+            if keeps_totals:
+                self._ordinary_range = ordinary_range(found)
+                self._search = auto.with_patience_for_wild_labels(self._search)
+            elif "eval_metric" not in self._given:
+                self.trial_metrics = ["median_error", "rmse"]
+        elif "balance_totals" not in self._given and not keeps_totals:
             params["balance_totals"] = are_skewed(sample, task, params["label_range"])
 
     def without_wild_rows(self, valid: Dataset, data: Dataset) -> Dataset:
         if not self._suits_labels or "label_range" in self._given:
             return valid
+        if self._ordinary_range is not None:
+            return within(valid, self._ordinary_range, self.task)
         return without_wild_rows(valid, self.sample_of(data), self.task, self.params["label_range"])
 
     def sample_of(self, data: Dataset) -> Dataset:
@@ -114,9 +126,7 @@ class Planner:
         if self._last is None or self._last[0] is not data:
             is_gathered = self.params["preset"] == "auto" and data._is_small()
             rows = data._in_memory() if is_gathered and data._schema().levels else data
-            self.task.check_learnable(rows)
-            encoding = fit_encoding(rows, self.task, self.params, self.start)
-            self._last = (data, Ground(rows, self.task, self.params, self.start, encoding))
+            self._last = (data, self._ground_of(rows, self.start))
             if self.start is not None:
                 check_resumable(self.start, self._last[1], self.params)
         return self._last[1]
@@ -127,9 +137,32 @@ class Planner:
             (self.ground(take(train)), {"valid": data._subset(valid)}) for train, valid in folds
         ]
 
+    def shift_quantiles(self, data: Dataset) -> None:
+        """Sets quantile_shifts by folds, where no trials will."""
+        params, start = self.params, self.start
+        is_shifted = start is None or start.params.get("quantile_shifts") is not None
+        is_wanted = params["preset"] == "auto" and "quantile_shifts" not in self._given
+        if self.stops or self.task.tail is None or not (is_wanted and is_shifted):
+            return
+        sample = self.sample_of(data)
+        folds = trial_folds(sample, params, None, self.situation)
+        if len(sample) >= auto.FEWEST_ROWS_TO_VALIDATE and folds:
+            # From the first round, so that a training in two steps ends as one in a single step.
+            arenas = [
+                (self._ground_of(sample._fold(train), None), {"valid": sample._subset(valid)})
+                for train, valid in folds
+            ]
+            rounds = params["n_estimators"] + (0 if start is None else start.n_rounds)
+            params["quantile_shifts"] = shifts_after(rounds, arenas, params)
+
+    def _ground_of(self, rows: Dataset, start: Model | None) -> Ground:
+        self.task.check_learnable(rows)
+        encoding = fit_encoding(rows, self.task, self.params, start)
+        return Ground(rows, self.task, self.params, start, encoding)
+
     def try_out(self, arenas: Sequence[Arena], share: float = 1.0) -> Plan:
         shown = list_callbacks(self._callbacks.all, None, self.params["verbose"])
-        if (ends := self.params["label_range"]) is not None:
+        if (ends := self._ordinary_range or self.params["label_range"]) is not None:
             arenas = [
                 (ground, {name: within(valid, ends, self.task) for name, valid in sets.items()})
                 for ground, sets in arenas

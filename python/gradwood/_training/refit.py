@@ -51,10 +51,11 @@ def refit(
     _check_objective(model.params["objective"])
     model._check_offsets(data._offsets)
     task = Task.resume(given, data, model, None)
-    sets, _ = vet_sets(name_sets(valid), data, task, given, model)
+    sets, has_valid = vet_sets(name_sets(valid), data, task, given, model)
     if not sets and params["validation_fraction"] is None:
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")
-    presets.settle_validation(params, has_valid=bool(sets), has_stopper=True)
+    has_valid |= params["validation_fraction"] is None  # which insists on the training rows
+    presets.settle_validation(params, has_valid=has_valid, has_stopper=True)
     weighing = {name: model.params[name] for name in ("class_weight", "scale_pos_weight")} | given
     data, sets = weigh_classes(data, sets, task, weighing)
     refitter = _Refitter(model, task, *complete_sets(data, sets, task, params), params)

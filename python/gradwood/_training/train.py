@@ -96,8 +96,7 @@ def train_for(
         task = Task.resume(given, data, start, goal)
         given = resuming.constraints_of(start) | given
     sets, has_valid = vet_sets(sets, data, task, given, start)
-    if boost is boost_here:
-        data = without_oversampling(data, task, given)
+    data = without_oversampling(data, task, given)
     holds_out = any(given.get(name) is not None for name in ("validation_fraction", "folds"))
     if sets and not has_valid and not holds_out and given.get("preset") == "plain":
         given, own = given | {"early_stopping_rounds": None}, own.without_stopping()
@@ -110,6 +109,7 @@ def train_for(
     if boost is boost_here and planner.stops:
         check_undivided(data, task)
     planner.suit_labels(data)
+    planner.shift_quantiles(data)
     if has_valid and not (last := list(sets.values())[-1])._is_in_parts:
         ordinary = planner.without_wild_rows(last, data)
         sets = sets if ordinary is last else sets | {f"{list(sets)[-1]}_ordinary": ordinary}

@@ -62,7 +62,7 @@ def is_trained_on(valid: Dataset, data: Dataset, schema: Schema, task: Task, thr
         if len(valid) != len(data):
             return False
         valid, data = (each._sample(_ROWS_TO_COMPARE / len(each)) for each in (valid, data))
-    own, trained = (_row_keys(each, schema, task, threads) for each in (valid, data))
+    own, trained = (row_keys(each, schema, task, threads) for each in (valid, data))
     some = own[:: 1 + len(own) // _ROWS_TO_COMPARE]
     if (share := np.isin(some, trained[_is_among(trained, np.sort(some))]).mean()) <= 0.5:
         return False
@@ -74,7 +74,7 @@ def is_trained_on(valid: Dataset, data: Dataset, schema: Schema, task: Task, thr
     return bool(share - counts[counts > 1].sum() / len(trained) > 0.5)
 
 
-def _row_keys(data: Dataset, schema: Schema, task: Task, threads: int) -> Array:
+def row_keys(data: Dataset, schema: Schema, task: Task, threads: int) -> Array:
     labels = _core.Table.matrix(task.encode(data).reshape(len(data), -1), np.nan)
     keys: Array = _core.row_hashes(data._table(schema), threads) * np.uint64(3)
     keys += _core.row_hashes(labels, threads)

@@ -65,7 +65,12 @@ def find_wild(
 
 def clipping_range(found: list[Wild | None]) -> Any:
     """What `label_range` should be."""
-    ranges = [each.ordinary_range if each and each.may_be_clipped else None for each in found]
+    return ordinary_range([each if each and each.may_be_clipped else None for each in found])
+
+
+def ordinary_range(found: list[Wild | None]) -> Any:
+    """In the form of `label_range`."""
+    ranges = [each and each.ordinary_range for each in found]
     if not any(ranges):
         return None
     return ranges[0] if len(ranges) == 1 else [each or [-1e100, 1e100] for each in ranges]

@@ -39,7 +39,15 @@ class Distributed(Dataset):
 
     _is_in_parts = True
 
-    def __init__(self, cluster: Cluster, partitions: Sequence[Partition], reading: Reading) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        partitions: Sequence[Partition],
+        reading: Reading,
+        kept: dict[int, Array] | None = None,
+    ) -> None:
+        """`kept` has for each partition a bit a row."""
+        self._kept = kept or {}
         self.cluster, self._partitions, self._reading = cluster, partitions, reading
         self._firsts = dict.fromkeys(range(len(partitions)), 0)  # of those that have rows
         summaries: dict[int, Summary] = self._ask(_parts.summary_of)
@@ -74,7 +82,9 @@ class Distributed(Dataset):
             keys = {name: future.key for name, future in self._partitions[index].items()}
             own = {key: holders[key] for key in keys.values()}
             worker = min(own[keys["X"]], key=lambda each: (len(parts.get(each, ())), each))
-            parts[worker].append(Part(index, first, keys, own, self._reading))
+            parts[worker].append(
+                Part(index, first, keys, own, self._reading, self._kept.get(index))
+            )
         return dict(parts)
 
     def census(self, start: Schema | TargetEncoding | None) -> Census:
@@ -134,6 +144,17 @@ class Distributed(Dataset):
         parts = [x for x in self._ask(_parts.beyond, column, low, high).values() if x is not None]
         return join(parts) if parts else None
 
+    def _of_parts(self, function: Callable[[Dataset], Any]) -> list[Any]:
+        return list(self._ask(_parts.result_of, function).values())
+
+    def _subset(self, positions: Array) -> Dataset:
+        """Of a table that has all its rows, and in their order."""
+        is_kept = np.zeros(len(self), bool)
+        is_kept[positions] = True
+        pieces = np.split(is_kept, list(self._firsts.values())[1:])
+        kept = dict(zip(self._firsts, map(np.packbits, pieces), strict=True))
+        return Distributed(self.cluster, self._partitions, self._reading, kept)
+
     def _is_small(self) -> bool:
         return len(self) * self._source.width <= MOST_CELLS_TO_GATHER
 
@@ -156,6 +177,5 @@ class Distributed(Dataset):
         classes = Levels.used_in(self._labels)
         weights = np.zeros(len(classes))
         weights[classes.encode(self._labels)] = factors
-        return Distributed(
-            self.cluster, self._partitions, replace(self._reading, class_weights=(classes, weights))
-        )
+        reading = replace(self._reading, class_weights=(classes, weights))
+        return Distributed(self.cluster, self._partitions, reading, self._kept)

@@ -39,6 +39,7 @@ class Part:
     keys: dict[str, Any]
     holders: Holders
     reading: Reading
+    kept: Array | None  # a bit for each row
 
     async def open(self, worker: Worker) -> Dataset | None:
         values = {key: worker.data[key] for key in self.holders if key in worker.data}
@@ -56,6 +57,9 @@ class Part:
             data = open_part(
                 X, y, weight, group, offset, self.reading.categorical, self.reading.missing
             )
+        if data is not None and self.kept is not None:
+            rows = np.flatnonzero(np.unpackbits(self.kept))
+            data = data._subset(rows) if len(rows) else None
         if data is None or self.reading.class_weights is None:
             return data
         classes, weights = self.reading.class_weights
@@ -118,6 +122,10 @@ def census_of(
 
 def sample_of(data: Dataset, first: int, share: float, by_group: bool) -> Dataset:
     return detached(data if share >= 1 else data._drawn(share, by_group, first))
+
+
+def result_of(data: Dataset, first: int, function: Callable[[Dataset], Any]) -> Any:
+    return function(data)
 
 
 def beyond(data: Dataset, first: int, column: int, low: float, high: float) -> Dataset | None:

@@ -68,7 +68,7 @@ class Session:
         data = dataset_of(matrix, start._engine.forest.base, factors)
         given = _params.translated(params, matrix.feature_names, matrix.num_col())
         # XGBoost's covers are hessians, and its models list every category.
-        ours = presets.plain(given) | {"_weighs_nodes": False, "_drops_unneeded": False}
+        ours = presets.plain(given) | {"_explains_as_xgboost": True, "_drops_unneeded": False}
         self._boosting = Boosting(Ground(data, task, ours, start), {}, ours, given)
         self.rounds, self.width, self.link = start.n_rounds, matrix.num_col(), start._engine.link
 
