@@ -31,8 +31,8 @@ def spread(client: Client, values: Any) -> da.Array:
 
 
 def traffic(client: Client, X: Any, y: Any, rounds: int) -> str:
-    def counts(dask_worker: Any) -> Any:
-        (job,) = (x for name, x in dask_worker.extensions.items() if name.startswith("gradwood"))
+    def counts() -> Any:
+        (job,) = gradwood.dask._job.JOBS.values()
         return job.exchange.collectives, job.exchange.bytes_sent
 
     found = []

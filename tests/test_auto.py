@@ -43,7 +43,8 @@ def test_levels_do_not_leak_the_label():
 def test_an_unseen_level_gets_an_ordinary_answer(model):
     X, _ = shops()
     known = model.predict(X).mean()
-    assert model.predict(X.assign(shop="new")).mean() == pytest.approx(known, abs=0.4)
+    with pytest.warns(UserWarning, match="most values of column 'shop' are unknown"):
+        assert model.predict(X.assign(shop="new")).mean() == pytest.approx(known, abs=0.4)
 
 
 def test_the_result_is_one_ordinary_forest(model, tmp_path):

@@ -332,7 +332,7 @@ def test_a_large_file_gives_the_model_of_a_small_one(suffix, cache, tmp_path, mo
     table = X.assign(y=SIGNAL, w=np.arange(len(X)) // 1000)
     table.to_csv(path, index=False) if suffix == ".csv" else table.to_parquet(path)
     expected = gw.train(gw.Dataset.from_file(path, "y", weight="w"), **PLAIN)
-    monkeypatch.setattr(table_file, "_BATCH_ROWS", 500)
+    monkeypatch.setattr(table_file, "BATCH_ROWS", 500)
     if cache is None:
         monkeypatch.setattr(reading, "_TOO_MANY_CELLS", 1000)
     data = gw.Dataset.from_file(path, "y", weight="w", cache_dir=cache)

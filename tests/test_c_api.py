@@ -132,3 +132,10 @@ def test_the_library_needs_neither_python_nor_openmp(prefix):
     needed = subprocess.check_output(["ldd", prefix / "lib/libgradwood.so"], text=True)
     assert "libc." in needed
     assert not any(name in needed for name in ("python", "omp"))
+
+
+@pytest.mark.skipif(not list(Path("/usr/lib").glob("llvm-*/include/c++")), reason="it needs libc++")
+def test_the_library_s_text_handling_compiles_with_libcxx():
+    sources = sorted((ROOT / "cpp/capi").glob("*.cpp"))
+    flags = ["-std=c++17", "-stdlib=libc++", "-fsyntax-only", '-DGRADWOOD_VERSION=""']
+    subprocess.run(["clang++", *flags, "-I", ROOT / "cpp", *sources], check=True)

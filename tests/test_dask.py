@@ -1,9 +1,11 @@
+import asyncio
 import os
 import pickle
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import pairwise
 
 import dask
@@ -12,14 +14,15 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, futures_of
+from distributed import Client, LocalCluster, Worker, futures_of
+from distributed.utils import open_port
 from sklearn import config_context
 from sklearn.base import clone
 
 import gradwood as gw
 import gradwood.dask as gd
 from gradwood._training import auto, oversampling
-from gradwood.dask import _distributed
+from gradwood.dask import _distributed, _job
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
 
 # Dask leaves the sockets to a dead worker to the garbage collector.
@@ -80,10 +83,16 @@ def spread(client, values, workers=3, edges=EDGES):
 
 
 def jobs(client):
-    def own(dask_worker):
-        return [name for name in dask_worker.extensions if name.startswith("gradwood")]
+    return {worker for worker, count in client.run(lambda: len(_job.JOBS)).items() if count}
 
-    return {worker for worker, names in client.run(own).items() if names}
+
+def assert_ended(client):
+    """The workers let go of a training a moment after the client does."""
+    for _ in range(200):
+        if not jobs(client) and not any(client.processing().values()):
+            return
+        time.sleep(0.05)
+    pytest.fail("the workers still hold a training")
 
 
 @pytest.mark.parametrize("workers", [1, 2, 3])
@@ -98,7 +107,7 @@ def test_any_workers_and_partitions_give_the_model_of_one_process(client, worker
     assert_same(model, gw.train(gw.Dataset(X, SIGNAL), **SAMPLED), X)
     assert set(team) == {workers}
     assert client.who_has(futures_of(table)) == holders
-    assert not jobs(client)
+    assert_ended(client)
 
 
 @pytest.mark.parametrize(
@@ -112,6 +121,9 @@ def test_any_workers_and_partitions_give_the_model_of_one_process(client, worker
         "tweedie",
         "lambdarank",
         "pairwise",
+        "absolute_error",
+        "huber",
+        "quantile",
     ],
 )
 def test_losses_with_weights_offsets_and_early_stopping(client, objective):
@@ -164,6 +176,36 @@ def test_parameters_give_the_model_of_one_process(client, params):
     assert_same(model, gw.train(gw.Dataset(X, y), **SAMPLED | params), X)
 
 
+def worst_error(y, response, weight):
+    return abs(y - response).max()
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"eval_metric": ["auc", "average_precision", "logloss", worst_error, "median_error"]},
+        {"objective": lambda y, margin: (np.tanh(margin - y), 1.0)},
+        {"objective": "quantile", "quantiles": [0.1, 0.5], "preset": "auto"},
+    ],
+    ids=["metrics", "own loss", "quantiles"],
+)
+def test_metrics_that_are_no_sums_and_more_losses(client, params, monkeypatch):
+    monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
+    y = SIGNAL > 4 if "eval_metric" in params else SIGNAL.round()
+    held = NUMBERS[::3] + 0.1, y[::3]
+    valid = tuple(spread(client, x, 2, [0, 100, 300, 1000]) for x in held)
+    model = gd.train(client, spread(client, NUMBERS), y, valid=valid, **PLAIN | params)
+    assert_same(model, gw.train(gw.Dataset(NUMBERS, y), valid=held, **PLAIN | params), NUMBERS)
+
+
+def test_a_class_whose_partition_weighs_nothing_keeps_its_column(client):
+    y = np.where(np.arange(3000) >= 1900, "late", np.where(SIGNAL > 4, "high", "low"))
+    fitted = gd.BoostedClassifier(client=client, **PLAIN).fit(
+        spread(client, X), y, 1.0 * (y != "late")
+    )
+    assert fitted.classes_.tolist() == ["high", "late", "low"]
+
+
 def test_cuts_from_a_sample(client):
     def block(seed):
         return np.random.default_rng(seed).normal(size=(20_000 * (seed + 1), 30)).astype(np.float32)
@@ -194,11 +236,12 @@ def test_many_workers_of_unequal_threads_share_out_the_sums():
                 client,
                 spread(client, table, workers, edges),
                 y,
-                callbacks=[lambda _, team=team: team.append(len(jobs(client)))],
+                callbacks=[lambda _, team=team: team.append(len(_job.JOBS))],
                 **params,
             )
             assert_same(model, expected, table)
             assert set(team) == {workers}
+            assert_ended(client)
 
 
 @pytest.mark.parametrize("has_valid", [False, True])
@@ -343,9 +386,7 @@ def test_predict(client, output):
     "params",
     [
         {"tree_method": "exact"},
-        {"objective": "quantile"},
-        {"objective": lambda y, margin: (margin - y, y * 0 + 1)},
-        {"eval_metric": "auc"},
+        {"objective": "cox"},
         {"validation_fraction": 0.2},
     ],
 )
@@ -372,7 +413,7 @@ def test_errors_on_a_worker_reach_the_user(client):
         gd.train(client, table, "price", **PLAIN)
     with pytest.raises(TypeError, match="must be a Dask array"):
         gd.train(client, NUMBERS, y, **PLAIN)
-    assert not jobs(client)
+    assert_ended(client)
 
 
 def test_a_frozen_worker_is_a_timeout(client):
@@ -410,6 +451,76 @@ def test_a_killed_worker_changes_nothing(when):
         model = gd.train(client, spread(client, X), SIGNAL, valid=held, callbacks=[kill], **params)
         assert address not in client.nthreads()
     assert_same(model, gw.train(gw.Dataset(X, SIGNAL), valid=held, **params), X)
+
+
+def recomputable():
+    return da.from_array(NUMBERS, chunks=(1000, -1)).map_blocks(np.copy)
+
+
+def test_training_outlives_the_worker_that_held_every_partition():
+    def kill(progress):
+        if progress.round == 2:
+            os.kill(victim, signal.SIGKILL)
+
+    with cluster_of(2) as client:
+        address, victim = min(client.run(os.getpid).items())
+        table = client.persist(recomputable(), workers=[address], allow_other_workers=True)
+        model = gd.train(client, table, SIGNAL, callbacks=[kill], **PLAIN)
+        assert_same(model, gw.train(gw.Dataset(NUMBERS, SIGNAL), **PLAIN), NUMBERS)
+        address, victim = min(client.run(os.getpid).items())
+        scattered = client.scatter(NUMBERS, workers=[address])
+        table = da.from_delayed(scattered, NUMBERS.shape, float)
+        with pytest.raises(ConnectionError, match="is gone and cannot be computed again"):
+            gd.train(client, table, SIGNAL, callbacks=[kill], **PLAIN)
+
+
+def test_the_scheduler_sees_that_a_training_is_under_way():
+    """Even while a callback keeps the workers waiting, none counts as idle or is retired."""
+
+    def look(progress):
+        scheduler = client.cluster.scheduler
+        seen.append((scheduler.check_idle(), scheduler.workers_to_close(target=0)))
+
+    seen = []
+    with cluster_of(2, processes=False, protocol="tcp") as client:
+        slowly = [lambda _: time.sleep(0.3), look]
+        gd.train(client, spread(client, NUMBERS, 2), SIGNAL, callbacks=slowly, **PLAIN)
+        assert seen == [(None, [])] * 6
+        assert_ended(client)
+
+
+def test_workers_are_reached_at_the_address_that_they_advertise():
+    """Each listens on one port, and advertises another that is forwarded to it."""
+
+    async def copy(reader, writer):
+        with closing(writer), suppress(OSError):
+            while chunk := await reader.read(2**16):
+                writer.write(chunk)
+
+    async def start(port):
+        async def forward(reader, writer):
+            inner = await asyncio.open_connection("127.0.0.1", port)
+            await asyncio.gather(copy(reader, inner[1]), copy(inner[0], writer))
+
+        servers.append(server := await asyncio.start_server(forward, "127.0.0.1"))
+        return await Worker(
+            client.scheduler.address,
+            host="127.0.0.1",
+            port=port,
+            contact_address=f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}",
+            dashboard_address="127.0.0.1:0",
+        )
+
+    servers = []
+    with cluster_of(0, processes=False, protocol="tcp") as client:
+        ports = [open_port("127.0.0.1") for _ in range(2)]
+        workers = [client.sync(start, port) for port in ports]
+        assert not {f"tcp://127.0.0.1:{port}" for port in ports} & set(client.nthreads())
+        model = gd.train(client, spread(client, NUMBERS, 2), SIGNAL, **PLAIN)
+        for worker, server in zip(workers, servers, strict=True):
+            client.sync(worker.close)
+            client.loop.add_callback(server.close)
+    assert_same(model, gw.train(gw.Dataset(NUMBERS, SIGNAL), **PLAIN), NUMBERS)
 
 
 @pytest.mark.parametrize("bits", [1, 31, 32, 63])

@@ -44,6 +44,10 @@ def assert_same(script, tolerance=2e-4):
         (Y, {"gamma": 8, "reg_alpha": 2, "lambda": 5, "learning_rate": 0.5, "base_score": 1}),
         (Y, {"tree_method": "exact", "min_split_loss": 8, "max_delta_step": 0.5}),
         (Y, {"grow_policy": "lossguide", "max_leaves": 5, "eval_metric": ["mae", "mape", "mphe"]}),
+        (Y, {"max_leaves": 6, "max_depth": 4}),
+        (Y, {"max_leaves": 3, "tree_method": "exact"}),
+        (Y, {"learning_rate": 0.5, "eta": 0.1, "reg_lambda": 90, "lambda": 1}),
+        (CLASSES, {"objective": "multi:softprob", "num_class": 3, "eval_metric": "auc"}),
         (Y, {"interaction_constraints": "[[0, 1], [2, 3]]"}),
         (Y, {"objective": "reg:pseudohubererror", "huber_slope": 3, "base_score": 2}),
         (
@@ -195,3 +199,47 @@ def test_the_importance_plot_shows_the_counts_of_splits():
     booster = ours.train(SMALL, ours.DMatrix(X, Y), 3)
     bars = ours.plot_importance(booster).patches
     assert sorted(bar.get_width() for bar in bars) == sorted(booster.get_score().values())
+
+
+def test_a_query_without_a_relevant_row_scores_as_in_xgboost():
+    def script(xgb):
+        data = xgb.DMatrix(X, (Y > 3.5), qid=np.arange(1500) // 5, base_margin=Y + X[:, 1] / 7)
+        booster = xgb.train({"eval_metric": ["ndcg", "map", "ndcg@2"], "eta": 0}, data, 1)
+        return [float(score.split(":")[1]) for score in booster.eval(data).split()[1:]]
+
+    assert_same(script)
+
+
+def test_a_metric_that_set_params_changes_is_the_one_that_scores():
+    def script(xgb):
+        regressor = xgb.XGBRegressor(n_estimators=2, eval_metric="rmse", **SMALL).fit(X, Y)
+        regressor.set_params(eval_metric="mae")
+        scores = regressor.get_booster().eval(xgb.DMatrix(X, Y)).split()[-1].split(":")
+        regressor.fit(X, Y, eval_set=[(X, Y)], verbose=False)
+        return scores[0], float(scores[1]), regressor.evals_result()
+
+    assert_same(script)
+
+
+def test_metrics_that_would_mean_something_else_are_refused():
+    with pytest.raises(NotImplementedError, match="within queries"):
+        ours.train(
+            {"eval_metric": "auc"}, data := ours.DMatrix(X, Y > 2, qid=np.arange(1500) // 5), 1
+        ).eval(data)
+    params = {"objective": "multi:softprob", "num_class": 3, "eval_metric": "error"}
+    with pytest.raises(ValueError, match="merror"):
+        ours.train(params, data := ours.DMatrix(X, CLASSES), 1).eval(data)
+
+
+def test_integer_categories_and_their_codes_are_never_confused():
+    codes = X[:, :2].astype(int) % 3
+    frame = pd.DataFrame({"0": codes[:, 0], "1": pd.Categorical.from_codes(codes[:, 1], [2, 0, 1])})
+
+    def script(xgb):
+        data = xgb.DMatrix(codes, Y, feature_types=["q", "c"], enable_categorical=True)
+        booster = xgb.train(SMALL, data, 3)
+        return booster.predict(xgb.DMatrix(frame, enable_categorical=True), validate_features=False)
+
+    assert_same(script)
+    with pytest.raises(ValueError, match="codes of categories"):
+        ours.XGBRegressor(n_estimators=2).fit(frame, Y).predict(codes)

@@ -98,7 +98,7 @@ def test_columns_match_by_name_and_an_offset_joins_the_bias():
     frame, y = mixed()
     offset = np.linspace(0, 1, len(y))
     model = fit(frame.assign(flat=1), y, offset=offset)
-    shuffled = frame.assign(flat=2, town="new").iloc[:, ::-1]
+    shuffled = frame.assign(flat=2, town=frame["town"].replace("a", "new")).iloc[:, ::-1]
     values = model.explain(shuffled, offset=offset)
     assert_allclose(values.sum(axis=1), model.predict(shuffled, offset=offset))
     assert_allclose(model.explain(shuffled, True, offset=offset).sum(axis=2), values, atol=1e-12)

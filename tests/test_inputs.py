@@ -205,7 +205,7 @@ def test_the_working_directory_need_not_take_files(make, tmp_path, monkeypatch):
 
 
 def test_a_file_keeps_odd_names_gaps_and_large_values(tmp_path):
-    pytest.importorskip("duckdb")
+    pytest.importorskip("pyarrow")
     cells = [1_700_000_000 + i for i in range(60)] + ["NA", "n/a", "#N/A"]
     y = [0.5] * 30 + [2.5] * 30 + [9] * 3
     lines = ['"km, größe[0]",y', *(f"{cell},{label}" for cell, label in zip(cells, y, strict=True))]

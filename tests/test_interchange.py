@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import lightgbm
 import numpy as np
@@ -230,14 +231,143 @@ def test_onnx_takes_linear_models_and_offsets(tmp_path):
     )
 
 
-def test_a_threshold_that_float32_cannot_hold_is_named(tmp_path):
-    X = pd.DataFrame({"time": 1_700_000_000 + np.arange(60.0)})
+def run_default_onnx(model, X, path):
+    model.to_onnx(path)
+    is_double = onnxruntime.InferenceSession(path).get_inputs()[0].type == "tensor(double)"
+    return run_onnx(path, X, np.float64 if is_double else np.float32), is_double
+
+
+def test_a_threshold_that_float32_cannot_hold_is_never_exported_unasked(tmp_path):
+    X, path = pd.DataFrame({"time": 1_700_000_000 + np.arange(60.0)}), tmp_path / "m"
     model = fit(X, 1.0 * (np.arange(60) >= 30), objective="squared_error")
-    for export in (model.to_xgboost, model.to_onnx):
-        with pytest.warns(UserWarning, match="float32 cannot hold.*'time'"):
-            export(tmp_path / "m")
-    model.to_onnx(tmp_path / "m", "float64")
-    assert_agree(model.predict(X), run_onnx(tmp_path / "m", X, float))
+    with pytest.raises(ValueError, match=r"float32 cannot hold.*'time'"):
+        model.to_xgboost(path)
+    for export in (
+        lambda: model.to_xgboost(path, exact=False),
+        lambda: model.to_onnx(path, "float32"),
+    ):
+        with pytest.warns(UserWarning, match=r"float32 cannot hold.*'time'"):
+            export()
+    for each in (model, gw.LinearRegressor().fit(X, np.arange(60.0)).model_):
+        assert_agree(each.predict(X), run_default_onnx(each, X, path)[0])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        gw.BoostedRegressor(preset="plain", n_estimators=30),
+        gw.BoostedRegressor(preset="plain", n_estimators=30, tree_method="approx"),
+        gw.BoostedRegressor(preset="plain", n_estimators=30, tree_method="exact"),
+        gw.ForestRegressor(n_estimators=3, max_depth=10),
+    ],
+    ids=["hist", "approx", "exact", "forest"],
+)
+def test_no_cut_lies_between_values_that_differ_only_by_rounding(make, tmp_path):
+    rng = np.random.default_rng(0)
+    hours = rng.integers(24 * 30, size=20_000)
+    X = pd.DataFrame({"sin": np.sin(hours * np.pi / 12), "cos": np.cos(hours * np.pi / 12)})
+    if getattr(make, "tree_method", "hist") in ("hist", "auto"):
+        X = X.assign(dense=100 + rng.normal(size=20_000), time=rng.uniform(1.6e9, 1.7e9, 20_000))
+    model = make.fit(X, hours % 24 + hours / 99 + rng.normal(size=20_000)).model_
+    predicted, is_double = run_default_onnx(model, X, tmp_path / "m")
+    assert not is_double
+    assert_agree(model.predict(X), predicted)
+    model.to_xgboost(tmp_path / "m.ubj")
+    assert_agree(
+        model.predict(X), xgboost.Booster(model_file=tmp_path / "m.ubj").inplace_predict(X)
+    )
+    if "time" in X:
+        assert_array_equal(model.predict(X.round({"sin": 9, "cos": 9})), model.predict(X))
+
+
+LEVELS = {
+    "accents": ["Zürich", "Zug", "Århus", "Oslo", "東京", "z"],
+    "many": np.arange(70_000),
+    "negative": [-5, 3, 0, 99, -1, 7],
+    "large": [10**12, 5, 2**62, 0, 1, 2],
+    **{
+        dtype: np.array([np.iinfo(dtype).max // (2 if dtype == "u8" else 1), 3, 0, 9, 1, 7], dtype)
+        for dtype in ("i1", "u1", "i2", "u2", "i4", "u4", "u8")
+    },
+}
+
+
+def with_categories(levels, **options):
+    """The second level is declared, but no row has it."""
+    codes = np.random.default_rng(0).integers(-1, len(levels), max(600, 2 * len(levels)))
+    codes[codes == 1] = 0
+    column = pd.Categorical.from_codes(codes, levels, **options)
+    return pd.DataFrame({"kind": column, "x": codes % 2}), np.sin(codes * 2.0)
+
+
+@pytest.mark.parametrize("suffix", ["json", "ubj"])
+@pytest.mark.parametrize("name", LEVELS)
+def test_categories_of_every_dtype_pass_both_ways(name, suffix, tmp_path):
+    (X, y), path = with_categories(LEVELS[name], ordered=suffix == "json"), tmp_path / f"m.{suffix}"
+    if name == "accents" and xgboost.__version__ < "3.4":
+        pytest.skip("this XGBoost cuts such text short")
+    model = fit(X, y, n_estimators=3, max_depth=3)
+    (model if name == "many" else pickle.loads(pickle.dumps(model))).to_xgboost(path)
+    assert_agree(model.predict(X), xgboost.Booster(model_file=path).inplace_predict(X))
+    theirs = xgboost.train({}, xgboost.DMatrix(X, y, enable_categorical=True), 3)
+    theirs.save_model(path)
+    assert_agree(gw.from_xgboost(path).predict(X), theirs.inplace_predict(X))
+    gw.from_xgboost(path).to_xgboost(path)
+    assert_agree(xgboost.Booster(model_file=path).inplace_predict(X), theirs.inplace_predict(X))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [0.5, 1, 2],
+        [0.0, 1, 2],
+        [False, True],
+        pd.date_range("2020", periods=3),
+        np.array([2**64 - 1, 0, 1], "u8"),
+    ],
+    ids=["fractions", "floats", "truths", "dates", "huge"],
+)
+def test_categories_that_xgboost_lacks_are_refused_but_lightgbm_s_are_read(levels, tmp_path):
+    X, y = with_categories(levels)
+    with pytest.raises(ValueError, match=r"'kind'.*make them text"):
+        fit(X, y).to_xgboost(tmp_path / "m.json")
+    if not isinstance(levels, pd.DatetimeIndex):
+        theirs = lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, y), 3)
+        assert_agree(gw.from_lightgbm(theirs).predict(X), theirs.predict(X))
+
+
+def test_xgboost_predicts_a_sparse_table_and_plain_categories_as_we_do(tmp_path):
+    (X, y), path = numbers(), tmp_path / "m.json"
+    X[abs(X) < 0.8], X[:, 3] = 0, np.arange(400) % 5 * 20_000
+    y = y + np.sin(X[:, 3])
+    for table in (
+        X,
+        sparse.csr_matrix(X),
+        pd.DataFrame(X, columns=list("abcd")).astype({"d": int}),
+    ):
+        model = fit(table, y, categorical=[3])
+        model.to_xgboost(path)
+        assert_agree(model.predict(table), xgboost.Booster(model_file=path).inplace_predict(table))
+    for cause, model in {
+        "missing=0": fit(X, y, missing=0),
+        "for codes": fit(X - 1, y, categorical=[3]),
+        "absent entries": fit(sparse.csr_matrix(np.where(X < 0, np.nan, X)), y),
+        "far from zero": fit(X, y + 1e9),
+    }.items():
+        with pytest.raises(ValueError, match=cause):
+            model.to_xgboost(path)
+
+
+def test_lightgbm_s_categories_are_never_put_on_another_column():
+    rng = np.random.default_rng(0)
+    for shops_count in (3, 9):
+        grade, shop = rng.integers(3, size=600), rng.integers(shops_count, size=600)
+        X = pd.DataFrame(
+            {"grade": pd.Categorical.from_codes(grade, [2, 0, 1], ordered=True), "shop": shop}
+        )
+        data = lightgbm.Dataset(X, grade + np.sin(shop), categorical_feature=["shop"])
+        with pytest.raises(ValueError, match="ordered categor"):
+            gw.from_lightgbm(lightgbm.train({"verbose": -1}, data, 3)).predict(X)
 
 
 def test_the_json_is_enough_to_predict(tmp_path):
@@ -276,7 +406,9 @@ def test_xgboost_is_told_of_the_categories_that_the_model_has_no_use_for(tmp_pat
     theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_allclose(theirs.inplace_predict(X), model.predict(X), atol=1e-5)
     model.save(tmp_path / "m.gw")
-    with pytest.warns(UserWarning, match="only the categories of 'receipt' that it needs"):
+    with pytest.raises(ValueError, match="only the categories of 'receipt' that it needs"):
         gw.load(tmp_path / "m.gw").to_xgboost(tmp_path / "m.json")
+    with pytest.warns(UserWarning, match="only the categories of 'receipt' that it needs"):
+        gw.load(tmp_path / "m.gw").to_xgboost(tmp_path / "m.json", exact=False)
     theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_allclose(theirs.inplace_predict(X.assign(receipt=np.nan)), model.predict(X), atol=1e-5)

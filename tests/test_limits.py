@@ -133,7 +133,8 @@ def test_a_very_deep_tree_serves_every_use(side, tmp_path):
     assert_allclose(stump(X, y + 3, init_model=model).predict(X), y + 3)
 
     model.save(tmp_path / "m.gw")
-    model.to_xgboost(tmp_path / "m.ubj")
+    with pytest.warns(UserWarning, match="float32"):
+        model.to_xgboost(tmp_path / "m.ubj", exact=False)
     assert_array_equal(gw.load(tmp_path / "m.gw").predict(X), y)
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), y)
     assert_array_equal(gw.from_xgboost(tmp_path / "m.ubj").predict(X), y)
@@ -144,7 +145,8 @@ def test_a_very_deep_tree_is_written_flat_or_refused(tmp_path):
     assert len(json.loads(model.to_json())["trees"][0]["nodes"]) == 2 * DEPTH + 1
     model.to_onnx(tmp_path / "m.onnx")
     onnx.checker.check_model(tmp_path / "m.onnx")
-    model.to_xgboost(tmp_path / "m.ubj")
+    with pytest.warns(UserWarning, match="float32"):
+        model.to_xgboost(tmp_path / "m.ubj", exact=False)
     with pytest.raises(ValueError, match="too deep for a nested dump"):
         xgb.Booster(model_file=tmp_path / "m.ubj").get_dump()
 

@@ -135,8 +135,8 @@ def test_one_row_in_any_form_equals_its_place_in_a_batch(table, output):
 def test_one_row_has_the_checks_of_a_batch():
     frame, y = shops()
     model, row = fit(frame, y), frame.iloc[0].to_dict()
-    with pytest.raises(ValueError, match="'price' holds text"):
-        model.predict(row | {"price": "1.5"})
+    with pytest.raises(ValueError, match="'price' should hold numbers"):
+        model.predict(row | {"price": "dear"})
     with pytest.raises(ValueError, match=r"lacks 1 .*'till'"):
         model.predict({name: cell for name, cell in row.items() if name != "till"})
     X, y = numbers()

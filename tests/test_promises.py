@@ -189,6 +189,7 @@ def test_threads_pages_and_resuming_give_the_same_trees(seed, tmp_path, monkeypa
 
 
 @every_seed
+@pytest.mark.filterwarnings("ignore:most values of column")
 def test_rows_of_weight_zero_are_not_there(seed):
     problem = draw(seed)
     rows = len(problem.y)

@@ -1,5 +1,6 @@
 import datetime as dt
 import decimal
+import pickle
 import tracemalloc
 
 import dask.dataframe as dd
@@ -205,7 +206,7 @@ def test_tiny_and_empty_tables_give_sensible_models(preset):
         (np.ones((3, 1)), {}, "y has 2 values, but X has 3 rows"),
         ("table.csv", {}, "X is a str"),
         ([[1], [2]], {"categorical": ["b"]}, "categorical lists 'b'"),
-        ([["a"], ["b"]], {"categorical": None}, "column 0 holds text"),
+        ([["a"], ["b"]], {"categorical": None}, "column 0 should hold numbers"),
         ([[1], [2]], {"missing": "?"}, "must be a number"),
     ],
 )
@@ -215,11 +216,11 @@ def test_a_bad_table_is_named(X, options, message):
 
 
 @pytest.mark.parametrize(
-    ("column", "cell"), [("size", "3"), ("town", 3), ("day", 3), ("size", pd.Timestamp(0))]
+    ("column", "cell"), [("size", "big"), ("town", 3), ("day", 3), ("size", pd.Timestamp(0))]
 )
 def test_a_column_that_changed_its_kind_is_named(column, cell):
     frame, y = mixed()
-    with pytest.raises(ValueError, match=f"column '{column}' holds"):
+    with pytest.raises(ValueError, match=f"column '{column}' (holds|should hold)"):
         fit(frame, y).predict(frame.assign(**{column: cell}))
 
 
@@ -244,36 +245,6 @@ def test_an_integer_label_is_not_taken_for_a_position():
     frame = pd.DataFrame({1: [1, 2], 0: [3, 4]})
     with pytest.raises(ValueError, match="write '0' for the label"):
         fit(frame, [0, 1], categorical=[0])
-
-
-@pytest.mark.parametrize(("stray", "mark", "shown"), [("?", ".", "?"), ("7", ",", "0,5")])
-def test_numbers_that_were_read_as_text_get_a_warning(stray, mark, shown):
-    frame = pd.DataFrame({"age": [f"{i}{mark}5" for i in range(50)] + [stray]})
-    with pytest.warns(UserWarning, match=f"'age' looks like numbers .* such as '[{shown}]+'"):
-        fit(frame, np.arange(51.0))
-    fit(frame, np.arange(51.0), categorical=["age"])
-
-
-@pytest.mark.parametrize(
-    ("form", "kind"),
-    [
-        ("$1,2{:02}", "numbers"),
-        ("{}%", "numbers"),
-        ("2020-03-{:02}", "dates"),
-        ("2020-03-{:02}T08:30:00Z", "dates"),
-        ("{}.3.2020", "dates"),
-    ],
-)
-def test_dates_and_amounts_left_as_text_get_a_warning(form, kind):
-    with pytest.warns(UserWarning, match=f"'cell' looks like {kind} but holds text"):
-        fit(pd.DataFrame({"cell": [form.format(i) for i in range(1, 31)]}), np.arange(30.0))
-
-
-def test_categories_spelt_another_way_get_a_warning_but_new_ones_do_not():
-    model = fit(pd.DataFrame({"job": ["fixed", "other"] * 20}), np.arange(40.0) % 2)
-    with pytest.warns(UserWarning, match="'job' has none .* 'FIXED ' where training had 'fixed'"):
-        respelt = model.predict(pd.DataFrame({"job": ["FIXED ", "new", None]}))
-    assert np.array_equal(respelt, model.predict(pd.DataFrame({"job": ["new", "newer", None]})))
 
 
 @pytest.mark.filterwarnings("error")
@@ -313,3 +284,161 @@ def test_text_that_cannot_be_saved_is_refused_before_training(cell):
 def test_rarer_column_types(frame):
     y = [0.5, 0.5, 3, 3]
     assert np.allclose(stump(frame, y).predict(frame), y)
+
+
+HUGE = [2**64 - 1, 2**64 - 2, 2**63 + 1, 7]
+IDS = {
+    "numpy": lambda: np.array(HUGE * 3, np.uint64)[:, None],
+    "masked": lambda: np.ma.masked_equal(np.array(HUGE * 3, np.uint64), 7)[:, None],
+    "lists": lambda: [[x] for x in HUGE * 3],
+    "lists with a gap": lambda: [[x] for x in [2**60 + 1, 2**60 + 2, 2**60 + 3, np.nan] * 3],
+    "pandas": lambda: pd.DataFrame({"x": np.array(HUGE * 3, np.uint64)}),
+    "nullable": lambda: pd.DataFrame({"x": pd.array([*HUGE[:3], None] * 3, "UInt64")}),
+    "category": lambda: pd.DataFrame({"x": pd.Categorical(np.array(HUGE * 3, np.uint64))}),
+    "polars": lambda: pl.DataFrame({"x": pl.Series([*HUGE[:3], None] * 3, dtype=pl.UInt64)}),
+    "128 bits": lambda: pl.DataFrame(
+        {"x": pl.Series([x << 9 | 1 for x in HUGE * 3], dtype=pl.Int128)}
+    ),
+    "decimal": lambda: pa.table({"x": [decimal.Decimal(10**24 + i % 4) for i in range(12)]}),
+    "long decimal": lambda: [[decimal.Decimal(f"0.{10**20 + i % 4}")] for i in range(12)],
+    "sparse": lambda: sparse.csr_array(np.array(HUGE * 3, np.uint64)[:, None]),
+}
+
+
+@pytest.mark.parametrize("form", IDS)
+def test_identifiers_that_float64_cannot_hold_stay_apart(form, tmp_path):
+    X, y = IDS[form](), [0.5, 9, 3, 6] * 3
+    stump(X, y, categorical=[0], max_depth=3).save(tmp_path / "m.gw")
+    model = gw.load(tmp_path / "m.gw")
+    assert_allclose(model.predict(X), y)
+    assert_allclose(model.predict(X[3:4]), 6)
+    if form not in ("sparse", "masked", "nullable", "polars", "lists with a gap"):
+        ids = X["x"] if hasattr(X, "columns") else X
+        assert len(set(gw.Dataset(np.ones((12, 1)), y, group=ids)._group_codes())) == 4
+
+
+def test_batches_of_small_and_of_huge_identifiers_are_one_column():
+    X, y = np.array([5, 10, 5, 10, *HUGE], np.uint64)[:, None], np.arange(8) / 2
+    parts = [
+        gw.Dataset(X[i : i + 4], y[i : i + 4], group=X[i : i + 4], categorical=[0]) for i in (0, 4)
+    ]
+    for params in ({"preset": "plain"}, {}):
+        model = gw.train(gw.Dataset.from_batches(lambda: parts), n_estimators=5, **params)
+        whole = gw.train(gw.Dataset(X, y, group=X, categorical=[0]), n_estimators=5, **params)
+        assert_array_equal(model.predict(X), whole.predict(X))
+    start = fit(X[:4], y[:4], categorical=[0])
+    assert_array_equal(fit(X, y, init_model=start).predict(X[:4], rounds=10), start.predict(X[:4]))
+
+
+GRADES = ["poor", "fair", "good", "fine", "superb"]
+
+
+@pytest.mark.parametrize("make", [gw.BoostedRegressor, gw.ForestRegressor, gw.LinearRegressor])
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_an_ordered_category_that_training_lacked_falls_between_its_neighbours(make, is_declared):
+    ranks = np.repeat([0, 1, 2, 4], [900, 50, 50, 50])
+    grades = pd.Categorical.from_codes(ranks, GRADES, ordered=True)
+    frame = pd.DataFrame({"grade": grades if is_declared else grades.remove_unused_categories()})
+    model = pickle.loads(pickle.dumps(make().fit(frame, 10.5 * ranks).model_))
+    new = pd.DataFrame({"grade": pd.Categorical(GRADES, GRADES, ordered=True)})
+    forms = [new, pa.table(new), pl.DataFrame({"grade": pl.Series(GRADES, dtype=pl.Enum(GRADES))})]
+    for form in forms + [new.astype(str)] * is_declared:
+        predicted = model.predict(form)
+        assert predicted[1] < predicted[2] <= predicted[3] <= predicted[4]
+
+
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [
+        ("Birch", ["birch", "Birch ", " BIRCH", "Birch\xa0", "\uff22irch", "Birch."]),
+        ("K\xf6ln Nord", ["Ko\u0308ln Nord", "k\xf6ln  nord"]),
+        ("King\u2019s", ["King's"]),
+        ("01234", [1234, 1234.0, "1234"]),
+        (7, ["7", "7.0", " 007"]),
+        ("True", ["true", True]),
+    ],
+)
+def test_a_category_that_is_spelt_another_way_is_matched(known, given):
+    other = "other" if isinstance(known, str) else 8
+    model = stump(pd.DataFrame({"x": [known, other, other]}), [4.5, 0, 0], categorical=["x"])
+    for cell in given:
+        assert_allclose(model.predict(pd.DataFrame({"x": [cell, cell]})), 4.5)
+        assert_allclose(model.predict({"x": cell}), 4.5)
+
+
+def test_a_spelling_that_fits_two_categories_is_unknown():
+    model = stump([["ab"], ["AB"], ["c"], ["c"], ["c"]], [3, 6.5, 0, 0, 0], max_depth=2)
+    assert_allclose(model.predict([["ab"], ["AB"], ["Ab"]]), [3, 6.5, 0], atol=1e-12)
+
+
+def test_a_column_that_is_mostly_unknown_is_named_unless_it_is_of_identifiers():
+    frame = pd.DataFrame({"job": ["fixed", "other"] * 20, "id": [f"id{i}" for i in range(40)]})
+    model = fit(frame, np.arange(40.0) % 2)
+    model.predict(frame.assign(id="new", job=["fixed", "new"] * 20))
+    with pytest.warns(UserWarning, match="most values of column 'job' .* 'F'.* 'fixed'"):
+        model.predict(frame.assign(job=["F", "O", "O", "other"] * 10))
+
+
+def test_a_name_in_another_case_is_matched_if_only_one_fits():
+    frame, y = mixed()
+    model = fit(frame, y)
+    shouted = frame.rename(columns=lambda name: f"{name.upper()} ")
+    assert_array_equal(model.predict(shouted), model.predict(frame))
+    with pytest.raises(ValueError, match=r"lacks 1 .*'town'"):
+        model.predict(shouted.assign(Town="a"))
+
+
+@pytest.mark.parametrize("argument", ["y", "sample_weight", "offset", "group"])
+def test_a_series_whose_index_is_a_shuffle_of_the_frame_s_is_refused(argument):
+    frame, y = mixed()
+    shuffled, estimator = (
+        pd.Series(abs(y)).sample(frac=1, random_state=0),
+        gw.BoostedRegressor(n_estimators=1),
+    )
+    with pytest.raises(
+        ValueError, match=f"index of {argument.removeprefix('sample_')} .* another order"
+    ):
+        estimator.fit(frame, **{"y": y, argument: shuffled})
+    estimator.fit(frame, **{"y": y, argument: shuffled.set_axis(shuffled.index + 1)})
+    with pytest.raises(ValueError, match="another order"):
+        estimator.predict(frame, offset=shuffled) if argument == "offset" else estimator.score(
+            frame, shuffled
+        )
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, pd.DataFrame, pl.DataFrame])
+def test_a_table_that_changes_between_two_fits_is_refused(form):
+    X, y = numbers()
+    data = gw.Dataset(X := form(X), y)
+    first = gw.train(data, n_estimators=2)
+    assert trees(gw.train(data, n_estimators=2)) == trees(first)
+    (X.iloc if form is pd.DataFrame else X)[7, 1] = 5.0
+    for use in (gw.train, gw.cv, first.refit, gw.LinearRegressor().fit):
+        with pytest.raises(ValueError, match="X has changed"):
+            use(data)
+
+
+@pytest.mark.parametrize("make", [gw.BoostedRegressor, gw.ForestRegressor, gw.LinearRegressor])
+def test_a_sparse_frame_gives_the_dense_one_s_predictions(make):
+    frame, y = mixed(200)
+    frame = frame.join(pd.get_dummies(np.arange(200) % 7, sparse=True))
+    for name, fill in (("gaps", np.nan), ("ones", 1.0)):
+        frame[name] = pd.arrays.SparseArray(np.where(y > 4, y, fill), fill_value=fill)
+    dense = frame.apply(lambda x: x.sparse.to_dense() if isinstance(x.dtype, pd.SparseDtype) else x)
+    model = make().fit(frame, y)
+    assert_allclose(model.predict(frame.iloc[:, ::-1]), model.predict(dense))
+    assert_allclose(model.predict(frame), make().fit(dense, y).predict(dense), atol=0.1)
+
+
+def test_a_sparse_frame_is_never_made_dense():
+    X = sparse.random_array((20_000, 1_000), density=0.001, format="csc", rng=0)
+    frame = pd.DataFrame(
+        {i: pd.arrays.SparseArray(X[:, [i]].toarray()[:, 0], fill_value=0) for i in range(1000)}
+    )
+    y = X @ np.arange(1000)
+    tracemalloc.start()
+    model = fit(frame, y)
+    predicted, peak = model.predict(frame), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 1_000 * 8 / 20
+    assert_array_equal(predicted, fit(X, y).predict(X))

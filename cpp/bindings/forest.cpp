@@ -104,9 +104,9 @@ void bind_forest(py::module_& module) {
              return forest;
            })
       .def("needed_levels", needed_levels)
-      .def("keep_levels",
-           [](Forest& forest, FeatureId feature, const std::vector<uint32_t>& kept) {
-             keep_levels(forest, feature, kept);
+      .def("follow_levels",
+           [](Forest& forest, FeatureId feature, const std::vector<uint32_t>& leaders) {
+             follow_levels(forest, feature, leaders);
            })
       .def("recoded",
            [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t levels) {

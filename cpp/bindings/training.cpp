@@ -44,6 +44,7 @@ TreeParams tree_params(const py::dict& given) {
   if_given("_random_cuts", params.random_cuts);
   if_given("_smoothing", params.smoothing);
   if_given("_most_listed", params.most_listed);
+  if_given("_left_to_right", params.is_left_to_right);
   if_given("_light_level", params.light_level);
   if_given("_one_hot_below", params.one_hot_below);
   if_given("_parallel_trees", params.parallel_trees);

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <locale>
+#include <sstream>
 
 #include "core/error.h"
 #include "data/table.h"
@@ -18,13 +20,24 @@ double place_of(const Values& values, const Value& value) {
                                                   : kMissing;
 }
 
+// A stream, since libc++ has no from_chars for doubles.
 template <class Number>
 Number parse(std::string_view text, const std::string& feature) {
+  std::istringstream stream{std::string(text)};
+  stream.imbue(std::locale::classic());
   Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size())
+  if (!(stream >> number) || !(stream >> std::ws).eof())
     fail("the categories of feature '", feature, "' are numbers, but '", text, "' is not one");
   return number;
+}
+
+// Without padding, and with ASCII letters in lower case.
+std::string spelling_of(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  std::string spelling(text.substr(0, text.find_last_not_of(" \t") + 1));
+  for (char& letter : spelling)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return spelling;
 }
 
 }  // namespace
@@ -53,6 +66,10 @@ CategoryCells::CategoryCells(const Feature& feature)
       integers->back() <= kExact) {
     for (const int64_t value : *integers) values_.push_back(static_cast<double>(value));
   }
+  for (size_t code = 0; values_.empty() && code < names_.size(); ++code) {
+    const auto [entry, is_new] = by_spelling_.emplace(spelling_of(names_[code]), code);
+    if (!is_new) entry->second = kMissing;
+  }
 }
 
 double CategoryCells::cell_of(std::string_view text) const {
@@ -61,9 +78,11 @@ double CategoryCells::cell_of(std::string_view text) const {
     return std::isnan(place_of(values_, value)) ? kMissing : value;
   }
   const auto* integers = std::get_if<std::vector<int64_t>>(&feature_->levels);
-  return integers != nullptr && !integers->empty()
-             ? place_of(*integers, parse<int64_t>(text, feature_->name))
-             : place_of(names_, text);
+  if (integers != nullptr && !integers->empty())
+    return place_of(*integers, parse<int64_t>(text, feature_->name));
+  if (const double code = place_of(names_, text); !std::isnan(code)) return code;
+  const auto respelt = by_spelling_.find(spelling_of(text));
+  return respelt == by_spelling_.end() ? kMissing : respelt->second;
 }
 
 double CategoryCells::code_of(double cell, bool is_float32) const {

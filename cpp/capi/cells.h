@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "model/schema.h"
@@ -27,6 +28,7 @@ class CategoryCells {
   const Feature* feature_;
   std::vector<std::string> names_;
   std::vector<double> values_;  // if cells are the categories' own values, and not their codes
+  std::unordered_map<std::string, double> by_spelling_;  // a code, or NaN where several fit
 };
 
 }  // namespace gradwood

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/radix_sort.h"
 #include "data/layout.h"
+#include "data/rounding.h"
 
 namespace gradwood {
 namespace {
@@ -32,6 +33,13 @@ void read_column(const Table& table, FeatureId feature, const Visit& visit) {
     table.read(feature, rows, values.data());
     for (size_t i = 0; i < rows.size(); ++i) visit(static_cast<RowId>(first + i), values[i]);
   }
+}
+
+void merge_roundings(std::vector<Item>& items) {
+  const auto value_at = [&](size_t i) { return from_ordered_key(items[i].key); };
+  for_roundings(items.size(), value_at, [&](Range run) {
+    for (size_t i = run.begin; i < run.end; ++i) items[i].key = items[run.begin].key;
+  });
 }
 
 // Where each bin starts. A bin's bound on the gain grows with its size squared, over the rows
@@ -125,6 +133,7 @@ ColumnBlocks::ColumnBlocks(const Table& table, Span<const uint32_t> levels, cons
     for (size_t i = 0; i < all.size() && table.is_sparse(); ++i)
       visit(all[i], stored[starts[id] + i]);
     radix_sort(items, spare, [](const Item& item) { return item.key; });
+    merge_roundings(items);
 
     column.gaps = all.slice(0, gaps);
     column.entries = all.slice(gaps, items.size());

@@ -1,8 +1,11 @@
 #include "data/cuts.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "core/float32.h"
+#include "data/rounding.h"
 
 namespace gradwood {
 namespace {
@@ -23,6 +26,34 @@ void add_extremes(std::vector<WeightedValue>& values, const FeatureSurvey& featu
     values.insert(values.begin(), {feature.lowest(), 1});
   }
   if (feature.highest() > values.back().value) values.push_back({feature.highest(), 1});
+}
+
+void merge_roundings(std::vector<WeightedValue>& values) {
+  const auto value_at = [&](size_t i) { return values[i].value; };
+  const auto merge = [&](Range run) {
+    for (size_t i = run.begin + 1; i < run.end; ++i)
+      values[run.begin].weight += std::exchange(values[i].weight, 0);
+  };
+  for_roundings(values.size(), value_at, merge);
+  merge(roundings_of_zero(values.size(), value_at));
+  const auto is_merged = [](const WeightedValue& value) { return value.weight == 0; };
+  values.erase(std::remove_if(values.begin(), values.end(), is_merged), values.end());
+}
+
+// As float32_edge(), but for any exponent, so that a column's units do not matter.
+double edge_of(double value) {
+  int exponent = 0;
+  const double fraction = std::frexp(value, &exponent);
+  return std::ldexp(float32_edge(fraction), exponent);
+}
+
+// Among many values, a cut may well move by a small part of its bin.
+void move_to_edges(std::vector<double>& cuts, double lowest) {
+  for (double& cut : cuts) {
+    const double edge = edge_of(cut);
+    if (cut - edge <= (cut - lowest) / 16) cut = edge;
+    lowest = cut;
+  }
 }
 
 // A heavy value would fill a bin alone. It gets one, and the light values share the rest evenly.
@@ -78,16 +109,18 @@ std::vector<double> cut_evenly(const std::vector<WeightedValue>& values, size_t 
       filled = 0;
     }
   }
+  move_to_edges(cuts, values.front().value);
   return cuts;
 }
 
 }  // namespace
 
 double midpoint(double low, double high) {
-  const double middle = low / 2 + high / 2;
-  if (!(middle > low)) return high;
-  const double edge = float32_edge(middle);
-  return edge > low && middle - edge <= (middle - low) / 128 ? edge : middle;
+  const double halfway = low / 2 + high / 2;
+  const double middle = halfway > low ? halfway : high;
+  if (const double edge = edge_of(middle); edge > low) return edge;
+  const double last_edge = edge_of(high);
+  return last_edge > low && middle != 0 ? last_edge : middle;
 }
 
 Cuts choose_cuts(const Sample& sample, size_t rows, Span<const FeatureSurvey> surveys,
@@ -104,6 +137,7 @@ Cuts choose_cuts(const Sample& sample, size_t rows, Span<const FeatureSurvey> su
     std::vector<WeightedValue> values = std::move(distinct[worker]);
     sample.distinct_values(static_cast<FeatureId>(feature), scratch[worker], values);
     add_extremes(values, surveys[feature]);
+    merge_roundings(values);
     cuts[feature].cuts = cut_evenly(values, bin_budget(surveys[feature], rows, max_bin));
     distinct[worker] = std::move(values);
   });

@@ -34,8 +34,8 @@ using Cuts = std::vector<FeatureCuts>;
 Cuts choose_cuts(const Sample& sample, size_t rows, Span<const FeatureSurvey> surveys,
                  Span<const uint32_t> levels, uint32_t max_bin, const Workers& workers);
 
-// A threshold t with low < t <= high, halfway where a double lies there. If it takes only a slight
-// move, t is one at which a value and its float32 copy always go the same way.
+// A threshold t with low < t <= high, about halfway. Unless the two round to one float32, t is one
+// at which a value and its float32 copy always go the same way.
 double midpoint(double low, double high);
 
 }  // namespace gradwood

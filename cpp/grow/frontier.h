@@ -25,7 +25,9 @@ class Frontier {
 
   void add(NodeId node, size_t depth, double gain) {
     if (!is_limited()) return stack_.push_back(node);
-    waiting_.emplace(Rank{params_.best_first ? 0 : depth, -gain, added_++}, Candidate{node, false});
+    const bool is_in_turn = params_.is_left_to_right && !params_.best_first;
+    waiting_.emplace(Rank{params_.best_first ? 0 : depth, is_in_turn ? 0 : -gain, added_++},
+                     Candidate{node, false});
   }
 
   // The nodes to try next; none when the tree is finished.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "core/bits.h"
@@ -85,28 +84,21 @@ void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targe
                              const double* margins, const NodeId* leaves,
                              Span<const uint8_t> sampled, const TreeParams& params,
                              const Workers& workers) {
-  const auto for_rows = [&](const auto& visit) {
-    for (size_t row = 0, end = targets.rows(); row < end; ++row) {
-      if (sampled.empty() || sampled[row] != 0) visit(row);
-    }
-  };
-  std::vector<size_t> starts(tree.nodes.size() + 1);
-  for_rows([&](size_t row) { ++starts[leaves[row] + 1]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Buffer<Residual> residuals(starts.back());
-  std::vector<size_t> next = starts;
-  for_rows([&, labels = targets.labels_of(tree.output)](size_t row) {
-    residuals[next[leaves[row]]++] = {labels[row] - margins[row], targets.weight(row)};
-  });
-
+  ResidualGroups groups(
+      tree.nodes.size(), targets, workers,
+      [&](size_t row) {
+        return sampled.empty() || sampled[row] != 0 ? leaves[row] : ResidualGroups::kNoGroup;
+      },
+      [&, labels = targets.labels_of(tree.output)](size_t row) {
+        return labels[row] - margins[row];
+      });
+  const std::vector<double> centres = groups.centres(objective.centre(tree.output));
   const double limit = params.max_delta_step > 0 ? params.max_delta_step : HUGE_VAL;
-  workers.for_each(tree.nodes.size(), 15 * residuals.size(), [&](size_t id, size_t) {
-    const Span<Residual> own(residuals.data() + starts[id], starts[id + 1] - starts[id]);
-    if (own.empty()) return;
-    tree.nodes[id].cover = 0;
-    for (const Residual& residual : own) tree.nodes[id].cover += residual.weight;
-    tree.nodes[id].value = std::clamp(objective.best_step(tree.output, own), -limit, limit);
-  });
+  for (size_t id = 0; id < centres.size(); ++id) {
+    if (groups.weight(id) == 0) continue;
+    tree.nodes[id].cover = groups.weight(id);
+    tree.nodes[id].value = std::clamp(centres[id], -limit, limit);
+  }
   average_leaves(tree);
 }
 

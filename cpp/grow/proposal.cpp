@@ -30,10 +30,12 @@ QuantileSketch sketch_places(const SortedColumn& column, Span<const int64_t> wei
 // A cut goes before each quantile, and also after a value that holds two or more.
 std::vector<double> cut_at(const QuantileSketch& sketch, double epsilon, const Table& table,
                            FeatureId id, const SortedColumn& column) {
+  const auto is_zero = [&](size_t place) { return column.has_zeros && place == column.negatives; };
+  const auto entry_at = [&](size_t place) {
+    return column.entries[column.has_zeros && place > column.negatives ? place - 1 : place];
+  };
   const auto value_at = [&](size_t place) {
-    if (column.has_zeros && place == column.negatives) return 0.0;
-    const size_t position = column.has_zeros && place > column.negatives ? place - 1 : place;
-    return table.value(id, row_of(column.entries[position]));
+    return is_zero(place) ? 0.0 : table.value(id, row_of(entry_at(place)));
   };
   std::vector<double> cuts;
   const auto cut_before = [&](size_t place) {
@@ -49,6 +51,7 @@ std::vector<double> cut_at(const QuantileSketch& sketch, double epsilon, const T
       const double heavy = value_at(low);
       size_t high = place;
       while (high - low > 1) (value_at((low + high) / 2) > heavy ? high : low) = (low + high) / 2;
+      while (!is_zero(high) && starts_value(entry_at(high)) == 0) ++high;  // past its roundings
       cut_before(high);
     }
     cut_before(place);

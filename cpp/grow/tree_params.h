@@ -44,7 +44,8 @@ struct TreeParams {
   size_t one_hot_below = 0;   // a feature with fewer categories picks out one
   size_t parallel_trees = 1;  // for each round and output, all fitted to the same gradients
 
-  bool balances_totals = false;  // whether each round makes the predictions add up to the labels
+  bool balances_totals = false;   // whether each round makes the predictions add up to the labels
+  bool is_left_to_right = false;  // whether a level's nodes are split in turn, and not by gain
   // Whether covers stay hessians and gains stay raw; see split_statistics.h.
   bool explains_as_xgboost = false;
 

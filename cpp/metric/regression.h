@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "metric/scored.h"
 #include "objective/pointwise.h"
@@ -40,13 +39,11 @@ inline double mean_absolute_error(const Scored& scored) {
 }
 
 inline double median_absolute_error(const Scored& scored) {
-  std::vector<Residual> errors(scored.targets.rows());
   return scored.over_outputs([&](size_t output) {
     const double* labels = scored.targets.labels_of(output);
-    for (size_t row = 0; row < errors.size(); ++row)
-      errors[row] = {std::abs(labels[row] - scored.responses[output][row]),
-                     scored.targets.weight(row)};
-    return weighted_quantile(errors, 0.5);
+    return centre_of({}, scored.targets, scored.workers, [&](size_t row) {
+      return std::abs(labels[row] - scored.responses[output][row]);
+    });
   });
 }
 

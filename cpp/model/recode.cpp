@@ -47,6 +47,20 @@ void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint3
   });
 }
 
+void follow_levels(Forest& forest, FeatureId feature, Span<const uint32_t> leaders) {
+  rewrite_sets(forest, [&](CategoryPool& pool, Node& node, Span<const uint32_t> old) {
+    const bool is_recoded = node.feature == feature;
+    pool.assign(node, {old.data(), old.size(), is_recoded}, [&](auto& all) {
+      if (!is_recoded) all.insert(all.end(), old.begin(), old.end());
+      for (uint32_t code = 0; is_recoded && !old.empty() && code < leaders.size(); ++code) {
+        if (is_among(old, leaders[code])) all.push_back(code);
+      }
+    });
+    // A split that lists nothing goes by its threshold, which must then lie below every code.
+    if (is_recoded && node.category_count == 0 && node.threshold > -1) node.threshold = -HUGE_VAL;
+  });
+}
+
 std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, FeatureId feature,
                                                    uint32_t levels, size_t most) {
   std::vector<uint8_t> is_needed(levels);
@@ -71,20 +85,6 @@ std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, Feature
   }
   std::sort(needed.begin(), needed.end());
   return needed;
-}
-
-void keep_levels(Forest& forest, FeatureId feature, Span<const uint32_t> kept) {
-  rewrite_sets(forest, [&](CategoryPool& pool, Node& node, Span<const uint32_t> old) {
-    const bool is_recoded = node.feature == feature;
-    pool.assign(node, {old.data(), old.size(), is_recoded}, [&](auto& all) {
-      if (!is_recoded) all.insert(all.end(), old.begin(), old.end());
-      for (uint32_t code = 0; is_recoded && !old.empty() && code < kept.size(); ++code) {
-        if (is_among(old, kept[code])) all.push_back(code);
-      }
-    });
-    // A split that lists nothing goes by its threshold, which must then lie below every code.
-    if (is_recoded && node.category_count == 0 && node.threshold > -1) node.threshold = -HUGE_VAL;
-  });
 }
 
 }  // namespace gradwood

@@ -14,12 +14,12 @@ namespace gradwood {
 // where it went while it was unknown: with the missing values.
 void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint32_t levels);
 
+// Gives the feature new levels, each of which goes wherever the old one in `leaders` went.
+void follow_levels(Forest& forest, FeatureId feature, Span<const uint32_t> leaders);
+
 // The ascending codes of the levels that some split sends the other way than an unknown one, unless
 // there are more than `most`.
 std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, FeatureId feature,
                                                    uint32_t levels, size_t most);
-
-// Keeps only those levels. recode() undoes it.
-void keep_levels(Forest& forest, FeatureId feature, Span<const uint32_t> kept);
 
 }  // namespace gradwood

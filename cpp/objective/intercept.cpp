@@ -66,14 +66,14 @@ double find_level(const double start, const SlopeAt& slope_at) {
   return std::isfinite(high - low) ? point : start;
 }
 
-std::vector<double> fit_residuals(const Objective& objective, const Targets& targets) {
+std::vector<double> fit_residuals(const Objective& objective, const Targets& targets,
+                                  const Workers& workers) {
   std::vector<double> base(objective.outputs());
   const Planes<double> offsets = starting_margins(base, targets.rows(), targets.offsets);
-  std::vector<Residual> residuals(targets.rows());
   for (size_t output = 0; output < base.size(); ++output) {
-    for (size_t row = 0; row < residuals.size(); ++row)
-      residuals[row] = {targets.labels_of(output)[row] - offsets[output][row], targets.weight(row)};
-    base[output] = objective.best_step(output, residuals);
+    base[output] = centre_of(objective.centre(output), targets, workers, [&](size_t row) {
+      return targets.labels_of(output)[row] - offsets[output][row];
+    });
   }
   return base;
 }
@@ -99,7 +99,7 @@ Planes<double> starting_margins(Span<const double> base, size_t rows, Span<const
 std::vector<double> fit_intercept(const Objective& objective, const Targets& targets,
                                   const Workers& workers) {
   if (objective.is_relative()) return {0};
-  if (objective.fits_residuals()) return fit_residuals(objective, targets);
+  if (objective.fits_residuals()) return fit_residuals(objective, targets, workers);
   std::vector<double> base = objective.best_constant(targets, workers);
   if (!base.empty() && targets.offsets.empty()) return base;
   base.resize(objective.outputs());

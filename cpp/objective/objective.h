@@ -53,9 +53,9 @@ class Objective {
   virtual void derive(const Targets& /*targets*/, size_t /*output*/, const double* /*margins*/,
                       Range /*rows*/, GradPair* /*out*/) const {}
 
-  // A loss whose hessian is no guide gives the best step for a set of residuals instead.
+  // A loss whose hessian is no guide steps to the centre of a set of residuals instead.
   virtual bool fits_residuals() const { return false; }
-  virtual double best_step(size_t /*output*/, Span<Residual> /*residuals*/) const { return 0; }
+  virtual Centre centre(size_t /*output*/) const { return {}; }
 
   // Replaces some rows' margins by their unweighted gradients, for first-order training.
   virtual void to_gradients(const Targets& /*rows*/, Planes<double>& /*margins*/) const {

@@ -20,9 +20,9 @@ Loss make_loss(const LossSettings& settings, size_t output) {
 }
 
 template <class Loss, class = void>
-constexpr bool kHasBestStep = false;
+constexpr bool kHasCentre = false;
 template <class Loss>
-constexpr bool kHasBestStep<Loss, std::void_t<decltype(&Loss::best_step)>> = true;
+constexpr bool kHasCentre<Loss, std::void_t<decltype(&Loss::centre)>> = true;
 
 template <class Loss>
 class Pointwise final : public Objective {
@@ -68,12 +68,12 @@ class Pointwise final : public Objective {
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override {
     std::vector<double> typical;
-    for (size_t output = 0; kHasBestStep<Loss> && output < outputs(); ++output)
+    for (size_t output = 0; kHasCentre<Loss> && output < outputs(); ++output)
       typical.push_back(mean_distance(targets, output, margins[output], workers));
     gradients.fill(targets.weights, workers, [&](Planes<GradPair>& pairs, Range rows, size_t) {
       for (size_t output = 0; output < pairs.outputs(); ++output) {
         derive(targets, output, margins[output], rows, pairs[output] + rows.begin);
-        if constexpr (kHasBestStep<Loss>) {
+        if constexpr (kHasCentre<Loss>) {
           dispatch([rows, label = targets.labels_of(output), margin = margins[output],
                     pair = pairs[output], distance = typical[output]](auto) {
             for (size_t row = rows.begin; row < rows.end; ++row)
@@ -84,7 +84,7 @@ class Pointwise final : public Objective {
     });
   }
 
-  bool is_row_by_row() const override { return outputs() == 1 && !kHasBestStep<Loss>; }
+  bool is_row_by_row() const override { return outputs() == 1 && !kHasCentre<Loss>; }
   void derive(const Targets& targets, size_t output, const double* margins, Range rows,
               GradPair* out) const override {
     dispatch([out, loss = make_loss<Loss>(settings, output), count = rows.size(),
@@ -93,11 +93,10 @@ class Pointwise final : public Objective {
     });
   }
 
-  bool fits_residuals() const override { return kHasBestStep<Loss>; }
-  double best_step([[maybe_unused]] size_t output,
-                   [[maybe_unused]] Span<Residual> residuals) const override {
-    if constexpr (kHasBestStep<Loss>) return make_loss<Loss>(settings, output).best_step(residuals);
-    return 0;
+  bool fits_residuals() const override { return kHasCentre<Loss>; }
+  Centre centre([[maybe_unused]] size_t output) const override {
+    if constexpr (kHasCentre<Loss>) return make_loss<Loss>(settings, output).centre();
+    return {};
   }
 
   void to_gradients(const Targets& rows, Planes<double>& margins) const override {

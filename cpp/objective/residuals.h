@@ -4,7 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <vector>
 
+#include "core/bits.h"
+#include "core/buffer.h"
 #include "core/span.h"
 #include "core/workers.h"
 #include "data/targets.h"
@@ -26,8 +30,68 @@ inline double nearness(double residual, double typical) {
   return typical / std::max(std::abs(residual), typical);
 }
 
-// Both reorder the residuals, of which there must be at least one.
-double weighted_quantile(Span<Residual> residuals, double level);
-double huber_centre(Span<Residual> residuals, double delta);
+// The residual that a loss draws the margins to: a quantile, or with a `delta`, Huber's centre.
+struct Centre {
+  double level = 0.5;
+  double delta = 0;
+};
+
+// The residuals of some groups of rows, such as a tree's leaves, each of which the processes may
+// share. Weights are whole numbers, so their sums and the results do not depend on how.
+class ResidualGroups {
+ public:
+  static constexpr size_t kNoGroup = SIZE_MAX;
+
+  template <class GroupOf, class ValueOf>
+  ResidualGroups(size_t count, const Targets& targets, const Workers& workers,
+                 const GroupOf& group_of, const ValueOf& value_of)
+      : workers_(workers), unit_(weight_unit(targets, workers)), starts_(count + 1) {
+    for (size_t row = 0, end = targets.rows(); row < end; ++row) {
+      if (group_of(row) != kNoGroup) ++starts_[group_of(row) + 1];
+    }
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    residuals_ = Buffer<Residual>(starts_.back());
+    std::vector<size_t> next = starts_;
+    for (size_t row = 0, end = targets.rows(); row < end; ++row) {
+      if (group_of(row) == kNoGroup) continue;
+      const int64_t units =
+          targets.weights.empty() ? 1 : round_to_integer(targets.weights[row] / unit_);
+      residuals_[next[group_of(row)]++] = {value_of(row),
+                                           static_cast<double>(std::max<int64_t>(units, 1))};
+    }
+    add_up_weights();
+  }
+
+  double weight(size_t group) const { return static_cast<double>(totals_[group]) * unit_; }
+
+  // For each group that has any weight.
+  std::vector<double> centres(Centre centre);
+
+ private:
+  static double weight_unit(const Targets& targets, const Workers& workers);
+  void add_up_weights();
+  Span<Residual> group(size_t index) {
+    return {residuals_.data() + starts_[index], starts_[index + 1] - starts_[index]};
+  }
+  template <class Visit>
+  void for_groups(const Visit& visit);
+  std::vector<double> quantiles(double level);
+  std::vector<double> shared_quantiles(double level);
+  void move_to_huber_centres(std::vector<double>& centres, double delta);
+
+  const Workers& workers_;
+  double unit_;
+  std::vector<size_t> starts_;
+  Buffer<Residual> residuals_;
+  std::vector<int64_t> totals_;  // of all the processes
+};
+
+// Of value_of(row) over all the rows.
+template <class ValueOf>
+double centre_of(Centre centre, const Targets& targets, const Workers& workers,
+                 const ValueOf& value_of) {
+  const auto together = [](size_t) { return size_t{0}; };
+  return ResidualGroups(1, targets, workers, together, value_of).centres(centre)[0];
+}
 
 }  // namespace gradwood

@@ -1,6 +1,6 @@
 // Losses that grow only linearly with a large residual r = y − m. Their hessian is no guide to the
-// step, so splits are searched with nearness() in its place, and each leaf then takes its
-// best_step().
+// step, so splits are searched with nearness() in its place, and each leaf then takes the
+// centre() of its residuals.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ struct AbsoluteError : AnyNumber {
   static GradPair derivatives(double label, double margin) {
     return {(margin > label ? 1.0 : 0.0) - (margin < label ? 1.0 : 0.0), 1};
   }
-  static double best_step(Span<Residual> residuals) { return weighted_quantile(residuals, 0.5); }
+  static Centre centre() { return {}; }
 };
 
 // ½r² up to |r| = δ, and straight on from there.
@@ -38,7 +38,7 @@ struct Huber : AnyNumber {
   GradPair derivatives(double label, double margin) const {
     return {std::max(-delta, std::min(margin - label, delta)), 1};
   }
-  double best_step(Span<Residual> residuals) const { return huber_centre(residuals, delta); }
+  Centre centre() const { return {0.5, delta}; }
 
   double delta;
 };
@@ -58,7 +58,7 @@ struct Quantile : AnyNumber {
   GradPair derivatives(double label, double margin) const {
     return {(margin > label ? 1 - level : 0.0) - (margin < label ? level : 0.0), 1};
   }
-  double best_step(Span<Residual> residuals) const { return weighted_quantile(residuals, level); }
+  Centre centre() const { return {level, 0}; }
 
   double level;
 };

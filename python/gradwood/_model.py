@@ -16,6 +16,7 @@ from gradwood import _core
 from gradwood._atomic import FilePath, replacing
 from gradwood._data.classes import Classes
 from gradwood._data.column import Array
+from gradwood._data.frames import check_same_order
 from gradwood._data.levels import Levels
 from gradwood._data.per_row import read_offsets
 from gradwood._data.schema import Schema
@@ -23,7 +24,7 @@ from gradwood._data.source import open_row, open_table
 from gradwood._intervals import Band
 from gradwood._notes import check_notes
 from gradwood._one_row import RowReader
-from gradwood._recoding import drop_unneeded_categories
+from gradwood._recoding import drop_unneeded_categories, follow_neighbours
 from gradwood._threads import thread_count
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ class Model:
             rounds, threads = self._checked_rounds(rounds), thread_count(n_jobs)
             table = self._encode(X)
             self._check_offsets(offset)
-            offsets = None if offset is None else read_offsets(offset, table.rows)
+            offsets = None if offset is None else _offsets_for(X, offset, table.rows)
             result = self._engine.predict(table, offsets, rounds, output == "margin", threads)
             result = result[:, 0] if result.shape[1] == 1 else result
         if output == "label" and self._classes is not None:
@@ -180,7 +181,7 @@ class Model:
         axes = [len(self._schema.names) + 1] * (2 if interactions else 1)
         values = np.zeros((table.rows, outputs, *axes))
         if offset is not None:
-            offsets = read_offsets(offset, table.rows)
+            offsets = _offsets_for(X, offset, table.rows)
             if offsets.shape[1] != outputs:
                 raise ValueError(f"offset needs {outputs} values a row, but has {offsets.shape[1]}")
             (values[..., -1] if interactions else values)[..., -1] = offsets
@@ -268,15 +269,22 @@ class Model:
                 file.write(text.encode())
         return text
 
-    def to_xgboost(self, path: FilePath) -> None:
-        """Writes a model file of XGBoost's: JSON if the name ends in .json, and else UBJSON."""
+    def to_xgboost(self, path: FilePath, *, exact: bool = True) -> None:
+        """Writes a model file of XGBoost's: JSON if the name ends in .json, and else UBJSON.
+
+        It is refused, with the cause, if XGBoost would not predict the training rows as this model
+        does. With `exact=False` that is only a warning.
+        """
         from gradwood._interchange.xgboost_export import export
 
-        export(self, path)
+        export(self, path, exact)
 
-    def to_onnx(self, path: FilePath, dtype: Literal["float32", "float64"] = "float32") -> None:
+    def to_onnx(
+        self, path: FilePath, dtype: Literal["auto", "float32", "float64"] = "auto"
+    ) -> None:
         """Writes an ONNX graph from a matrix "X" of that type to "margin" and then "response".
 
+        "auto" is float32, unless that would change predictions, as with timestamps.
         A category of text is given as its position among the column's sorted categories, which the
         file's metadata lists. It needs the extra `onnx`.
         """
@@ -307,7 +315,7 @@ class Model:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema.of_model(self._engine, self._notes().get("absent_is_gap", False))
+        return Schema.of_model(self._engine, self._notes())
 
     @cached_property
     def _row_reader(self) -> RowReader | None:
@@ -375,6 +383,11 @@ class Model:
         return int(rounds)
 
 
+def _offsets_for(X: Any, offset: Any, rows: int) -> Array:
+    check_same_order(X=X, offset=offset)
+    return read_offsets(offset, rows)
+
+
 # Pickles name the class by its public path, which outlives any move of this file.
 Model.__module__ = "gradwood"
 
@@ -395,13 +408,9 @@ def assemble(
     """This empties `forest`. With `trained_rows`, it drops the categories that it does not need."""
     whole = schema
     if trained_rows:
+        follow_neighbours(forest, whole)
         schema = drop_unneeded_categories(forest, whole, trained_rows)
-        shortened = [i for i, kept in schema.levels.items() if kept is not whole.levels[i]]
-        notes = notes | {"lacks_categories": [whole.names[i] for i in shortened]}
-    notes = notes | {
-        "class_dtype": classes and classes.dtype,
-        "absent_is_gap": schema.absent_is_gap,
-    }
+    notes = notes | schema.as_notes() | {"class_dtype": classes and classes.dtype}
     values = [] if classes is None else classes.levels.values.tolist()
     model = Model(
         _core.Model(

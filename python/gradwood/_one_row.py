@@ -18,10 +18,16 @@ _NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, np.int32, np.boo
 class RowReader:
     def __init__(self, schema: Schema) -> None:
         self._names = names = schema.names
-        self._is_possible = math.isnan(schema.missing) and {*schema.kinds} <= {
-            Kind.NUMBER,
-            Kind.CATEGORY,
-        }
+        self._is_imported = schema.is_imported  # and so a frame's types matter
+        self._is_possible = (
+            math.isnan(schema.missing)
+            and {*schema.kinds}
+            <= {
+                Kind.NUMBER,
+                Kind.CATEGORY,
+            }
+            and not any(each.needs_frame for each in schema.origins.values())
+        )
         self._pick = itemgetter(*names) if len(names) > 1 else lambda row: [row[names[0]]]
         self._codes = [
             (feature, {value: code for code, value in enumerate(levels.values.tolist())})
@@ -39,7 +45,7 @@ class RowReader:
         try:
             if type(X) is dict:
                 return self._coded(list(self._pick(X)))
-            if getattr(X, "shape", None) != (1, len(self._names)):
+            if self._is_imported or getattr(X, "shape", None) != (1, len(self._names)):
                 return None
             if is_pandas(X, "DataFrame") and X.columns.tolist() == self._names:
                 return self._coded(X.to_numpy(object).tolist()[0])

@@ -46,7 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         meanings = {
             "model": "a model file of Gradwood, XGBoost or LightGBM",
-            "table": "a CSV, Parquet or LibSVM file",
+            "table": "a CSV, .xlsx, JSON Lines, Parquet or LibSVM file, or a Parquet folder",
         }
         for file in files:
             command.add_argument(file, help=meanings[file])
@@ -85,6 +85,11 @@ def make_parser() -> argparse.ArgumentParser:
         help="by default, from the suffix: .gw, .ubj or .onnx",
     )
     convert.add_argument("--dtype", choices=["float32", "float64"], help="for ONNX")
+    convert.add_argument(
+        "--inexact",
+        action="store_true",
+        help="for XGBoost: write a model that will predict otherwise there",
+    )
     _add_training(train)
     return parser
 
@@ -97,9 +102,18 @@ def _add_dialect(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("text files")
     group.add_argument("--separator", help="between cells")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    group.add_argument("--thousands", choices=[".", ","], metavar="MARK", help="the other of those")
     group.add_argument("--skip-rows", type=int, metavar="N", help="the lines above the header")
-    group.add_argument("--encoding", help="utf-8, utf-16 or latin-1")
+    group.add_argument("--encoding", help="if not utf-8: such as cp1252 or utf-16")
     group.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    group.add_argument(
+        "--na-values",
+        nargs="+",
+        default=(),
+        metavar="TEXT",
+        help="more texts that stand for no value",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook; by default its first")
 
 
 def _add_training(train: argparse.ArgumentParser) -> None:

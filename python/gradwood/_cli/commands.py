@@ -31,6 +31,7 @@ def train(options: Namespace) -> Report:
     )
     dialect, roles = _dialect(options), _roles(options)
     must_be_whole = options.kind == "forest" or params.get("tree_method", "hist") != "hist"
+    start = _open(options.init_model) if options.init_model else None
     data = read_dataset(
         options.table,
         dialect,
@@ -40,12 +41,11 @@ def train(options: Namespace) -> Report:
         options.missing,
         options.cache_dir,
         must_be_whole=must_be_whole,
+        start=start,
     )
     valid = options.valid and read_like(data, options.valid, dialect, roles)
     if options.kind == "boosted":
-        model = gw.train(
-            data, valid=valid, init_model=options.init_model and _open(options.init_model), **params
-        )
+        model = gw.train(data, valid=valid, init_model=start, **params)
     else:
         model = _train_other(options, data, valid, params)
     model.save(options.output)
@@ -138,8 +138,14 @@ def convert(options: Namespace) -> Report:
         )
     if options.dtype and form != "onnx":
         raise ValueError("--dtype applies only to ONNX")
+    if options.inexact and form != "xgboost":
+        raise ValueError("--inexact applies only to XGBoost")
     write = getattr(_open(options.model), "save" if form == "gradwood" else f"to_{form}")
-    write(options.output, *filter(None, [options.dtype]))
+    write(
+        options.output,
+        *filter(None, [options.dtype]),
+        **({"exact": False} if options.inexact else {}),
+    )
     return {"output": options.output, "format": form}
 
 
@@ -178,7 +184,7 @@ def _train_other(
 
 
 def _dialect(options: Namespace) -> Any:
-    from gradwood._files.table_file import Dialect
+    from gradwood._files.dialect import Dialect
 
     return Dialect(**{field.name: getattr(options, field.name) for field in fields(Dialect)})
 

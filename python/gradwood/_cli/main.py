@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from gradwood._cli.arguments import make_parser
@@ -29,9 +32,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OSError, ModuleNotFoundError, MemoryError) as error:
         _complain(f"error: {str(error) or 'out of memory'}")
         return 1
-    stream = sys.stderr if getattr(options, "output", None) == "-" else sys.stdout
+    stream = sys.stderr if _is_standard_output(getattr(options, "output", "")) else sys.stdout
     print(json.dumps(strict(report)) if options.json else _as_text(report), file=stream)
     return 0
+
+
+def _is_standard_output(path: str) -> bool:
+    with suppress(OSError):
+        return path == "-" or os.path.samestat(Path(path).stat(), os.fstat(1))
+    return False
 
 
 def _complain(message: str) -> None:

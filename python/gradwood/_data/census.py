@@ -15,6 +15,7 @@ from gradwood._core import Kind
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.joining import unlike
+from gradwood._data.origin import Origin
 from gradwood._data.schema import Schema
 from gradwood._data.target_encoding import TargetEncoding
 
@@ -85,10 +86,10 @@ class Census:
         )
         values, absent = _core.copy_rows(table, sampled), None
         if isinstance(values, tuple):
+            from scipy import sparse
+
             starts, features, entries, absent = values
-            values = type(part._source.csr)(
-                (entries, features, starts), (len(sampled), len(absent))
-            )
+            values = sparse.csr_array((entries, features, starts), (len(sampled), len(absent)))
         weights = part._weights
         return cls(
             schema,
@@ -160,13 +161,31 @@ class Census:
             old, new = levels.pop(feature, None), theirs.levels.get(feature)
             if self._is_blank(feature) and not old:
                 kinds[feature] = kind
-            elif old and new and old.is_text() == new.is_text():
+            elif (
+                old
+                and new
+                and (old.is_text() == new.is_text() or new.has_numbers() & old.has_numbers())
+            ):
                 new = old.merged(new)
             else:
                 raise unlike(f"column {own.names[feature]!r}")
             if new is not None:
                 levels[feature] = new
-        return replace(own, kinds=kinds, levels=dict(sorted(levels.items())))
+        return replace(
+            own,
+            kinds=kinds,
+            levels=dict(sorted(levels.items())),
+            origins={i: _joined_origin(own, theirs, i) for i in {*own.origins, *theirs.origins}},
+            rows=self.rows + other.rows,
+            had_stored_gaps=own.had_stored_gaps or theirs.had_stored_gaps,
+        )
 
     def _is_blank(self, feature: int) -> bool:
         return bool(self.surveys[feature, _GAPS] == self.rows)
+
+
+def _joined_origin(own: Schema, theirs: Schema, feature: int) -> Origin:
+    first, second = own.origin(feature), theirs.origin(feature)
+    if first.notation.contradicts(second.notation):
+        raise unlike(f"column {own.names[feature]!r}")
+    return first.merged(own.levels.get(feature), second, theirs.levels.get(feature))

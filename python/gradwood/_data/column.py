@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import datetime as dt
+import decimal
 import numbers
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gradwood._core import Kind
+from gradwood._data.notation import Notation
 
 Array: TypeAlias = NDArray[Any]
 
@@ -26,6 +28,9 @@ class Column:
     kind: Kind
     values: Array
     levels: Array | None = None
+    notation: Notation | None = None  # once its text has been judged; see text.py
+    dtype: str | None = None  # of the levels, if the column's own type declares them
+    is_ordered: bool = False  # whether it also declares their order, which `levels` then has
 
     def gaps(self) -> Array:
         return np.isnan(self.values) if self.levels is None else self.values < 0
@@ -34,7 +39,7 @@ class Column:
         return self.levels is not None and self.levels.dtype == object
 
     def take(self, rows: Array | slice | None) -> Column:
-        return self if rows is None else Column(self.kind, self.values[rows], self.levels)
+        return self if rows is None else replace(self, values=self.values[rows])
 
     def as_codes(self) -> tuple[Array, Array]:
         """The codes and levels, also of a column of numbers."""
@@ -68,9 +73,15 @@ def from_array(array: Array, name: str, *, as_category: bool = False) -> Column:
     """Reads a one-dimensional array. Plain numbers are not copied."""
     if isinstance(array, np.ma.MaskedArray):
         column = from_array(array.data, name, as_category=as_category)
+        if as_category and column.kind is Kind.NUMBER:
+            column = Column(Kind.CATEGORY, *column.as_codes())
         gap = np.nan if column.levels is None else -1
         return Column(column.kind, np.where(array.mask, gap, column.values), column.levels)
     kind = array.dtype.kind
+    is_huge = kind == "u" and array.itemsize == 8 and as_category and array.max(initial=0) >= 2**63
+    if is_huge or (as_category and kind == "f" and array.itemsize > 8):
+        distinct, codes = np.unique(array, return_inverse=True)
+        return from_distinct(codes, distinct.tolist(), name, as_category=True)
     if kind in "biuf":
         is_readable = array.dtype.isnative and array.itemsize <= 8
         plain = np.float64 if kind == "f" and array.itemsize > 8 else array.dtype.newbyteorder("=")
@@ -108,10 +119,15 @@ def from_distinct(codes: Array, cells: list[Any], name: str, *, as_category: boo
             "convert it, or list it in `categorical` to read every cell as text"
         )
     kind = next(iter(examples), Kind.NUMBER) if len(examples) <= 1 else None
-    if kind is None or kind is Kind.CATEGORY:
-        return Column(Kind.CATEGORY, codes, np.array(list(map(_to_text, cells)), dtype=object))
-    coded = Column(Kind.CATEGORY, codes, _to_numbers(cells, kind))
+    is_inexact = as_category and kind is Kind.NUMBER and not _fit_one_dtype(cells)
+    if kind is None or kind is Kind.CATEGORY or is_inexact:
+        return Column(Kind.CATEGORY, codes, as_texts(cells))
+    coded = Column(Kind.CATEGORY, codes, to_numbers(cells, kind))
     return coded if as_category else Column(kind, coded.as_numbers())
+
+
+def as_texts(cells: Iterable[Any]) -> Array:
+    return np.array(list(map(_to_text, cells)), dtype=object)
 
 
 def nested_cells(name: str) -> TypeError:
@@ -119,9 +135,24 @@ def nested_cells(name: str) -> TypeError:
 
 
 def _to_text(cell: Any) -> str:
-    if isinstance(cell, float) and cell.is_integer():
+    if isinstance(cell, float | np.floating | decimal.Decimal) and _is_whole(cell):
         return str(int(cell))
     return cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else str(cell)
+
+
+def _is_whole(number: Any) -> bool:
+    return bool(abs(number) < 1e300 and number == int(number))
+
+
+def _are_int64(cells: list[Any]) -> bool:
+    return all(_is_whole(cell) and -(2**63) <= int(cell) < 2**63 for cell in cells)
+
+
+def _fit_one_dtype(cells: list[Any]) -> bool:
+    """Identifiers that neither int64 nor float64 can hold are kept as their digits."""
+    return _are_int64(cells) or all(
+        isinstance(cell, float) or (abs(cell) < 2**53 and len(str(cell)) <= 17) for cell in cells
+    )
 
 
 def _is_gap(cell: Any) -> bool:
@@ -139,10 +170,12 @@ def _kind_of(cell: Any) -> Kind | None:
     return Kind.NUMBER if is_number else None
 
 
-def _to_numbers(cells: list[Any], kind: Kind) -> Array:
+def to_numbers(cells: list[Any], kind: Kind) -> Array:
     if kind is Kind.NUMBER:
         array = np.array(cells)
-        return array if array.dtype.kind in "biuf" else array.astype(np.float64)
+        if array.dtype.kind in "biu" or (array.dtype.kind == "f" and np.all(abs(array) < 2**53)):
+            return array
+        return np.array(list(map(int, cells))) if _are_int64(cells) else array.astype(np.float64)
     unit = "datetime64[us]" if kind is Kind.DATE else "timedelta64[us]"
     return _seconds(np.array([_without_zone(cell) for cell in cells], dtype=unit))
 

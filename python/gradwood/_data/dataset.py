@@ -12,7 +12,9 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._atomic import FilePath
+from gradwood._data.changes import fingerprint
 from gradwood._data.column import Array, Column
+from gradwood._data.frames import check_same_order
 from gradwood._data.levels import Levels
 from gradwood._data.per_row import (
     possible_classes,
@@ -37,8 +39,8 @@ MAX_COLUMNS = 2**28 - 1  # as in cpp/predict/walker.h
 class Dataset:
     """A table with its labels.
 
-    `X` is read in place, and binned once for all the models that are trained on it, so do not
-    change it while the dataset is in use.
+    `X` is read in place, and binned once for all the models that are trained on it, so a
+    dataset whose `X` has changed since its first use is refused.
 
     Args:
         X: A NumPy array, a list of rows, a SciPy sparse matrix, or a pandas, polars or Arrow table.
@@ -53,6 +55,8 @@ class Dataset:
 
     _peers: _core.Communicator | None = None  # the processes that have the table's other rows
     _is_in_parts = False
+    _may_change = True  # between uses; not if only we hold it, or its table
+    _fingerprint: int | None = None  # of X, at its first use
     _found_originals: Array | None = None
     _unweighted_labels: tuple[Column, ...] = ()  # the different ones, of the rows of weight 0
 
@@ -77,6 +81,7 @@ class Dataset:
                 )
         if y is None:
             raise ValueError("training requires y to be passed, but the target y is None")
+        check_same_order(X=source.table, y=y, weight=weight, group=group, offset=offset)
         if not isinstance(missing, numbers.Real):
             raise TypeError(f"missing is {missing!r}, but must be a number; None is always a gap")
         self._missing: float = float(missing)
@@ -115,33 +120,41 @@ class Dataset:
         missing: float = np.nan,
         separator: str | None = None,
         decimal: str | None = None,
+        thousands: str | None = None,
         skip_rows: int | None = None,
         encoding: str | None = None,
         date_format: str | None = None,
+        na_values: Sequence[str] = (),
+        sheet: str | None = None,
         cache_dir: FilePath | None = None,
     ) -> Dataset:
-        """Reads a CSV, Parquet or LibSVM file, by its suffix. It needs the extra `cli`.
+        """Reads a text, Excel, JSON Lines, Parquet or LibSVM file. It needs the extra `cli`.
 
-        A column of text that mostly looks like numbers or dates is an error, unless `categorical`
-        lists it. With `cache_dir`, or from 2²⁸ cells up, the file is read as by `from_batches`.
+        Text is read as in a data frame. With `cache_dir`, or from 2²⁸ cells up, the file is read as
+        by `from_batches`.
 
         Args:
-            path: The file.
+            path: The file, whose suffix tells its format, or a folder of Parquet files.
             target: The column of labels, or several. LibSVM has its own.
             weight, group, offset: The columns that hold those.
             ignore: Other columns that are no features.
             categorical, missing: As for `Dataset`.
-            separator, decimal, skip_rows, encoding, date_format: Of a text file, where DuckDB does
-                not find them itself: such as ";", ",", 2, "latin-1" and "%d/%m/%Y".
+            separator, decimal, thousands, skip_rows, date_format: Where the file leaves them in
+                doubt: such as ";", ",", ".", 2 and "%d/%m/%Y".
+            encoding: Of a text file that is not UTF-8, such as "cp1252".
+            na_values: More texts that stand for a missing value.
+            sheet: Of a workbook; by default its first.
             cache_dir: As for `from_batches`.
         """
+        from gradwood._files.dialect import Dialect
         from gradwood._files.reading import Roles, read_dataset
-        from gradwood._files.table_file import Dialect
 
-        targets, ignored, declared = (
-            [x] if isinstance(x, str) else list(x) for x in (target, ignore, categorical)
+        targets, ignored, declared, absent = (
+            [x] if isinstance(x, str) else list(x) for x in (target, ignore, categorical, na_values)
         )
-        dialect = Dialect(separator, decimal, skip_rows, encoding, date_format)
+        dialect = Dialect(
+            separator, decimal, thousands, skip_rows, encoding, date_format, tuple(absent), sheet
+        )
         return read_dataset(
             path,
             dialect,
@@ -182,7 +195,7 @@ class Dataset:
         self._found_originals = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_prepared": {}, "_last_holdout": None}
+        return self.__dict__ | {"_prepared": {}, "_last_holdout": None, "_fingerprint": None}
 
     def __len__(self) -> int:
         """The number of rows, without those of weight 0."""
@@ -224,6 +237,10 @@ class Dataset:
     def _of_parts(self, function: Callable[[Dataset], _Result]) -> list[_Result]:
         """Its result for each part of the rows in turn."""
         return [function(self)]
+
+    def _per_row(self) -> Dataset:
+        """With each row's label, weight, offset and group at hand, if not its features."""
+        return self
 
     def _to_score(self) -> Dataset:
         """The training rows, as a validation set."""
@@ -356,9 +373,18 @@ class Dataset:
         return part
 
 
-def check_is_dataset(data: object) -> None:
+def check_dataset(data: object) -> None:
+    """At the start of each use."""
     if not isinstance(data, Dataset):
         raise TypeError(f"data is a {type(data).__name__}; wrap it as gradwood.Dataset(X, y)")
+    if data._may_change and not data._is_in_parts:
+        now = fingerprint(data._source)
+        if data._fingerprint not in (None, now):
+            raise ValueError(
+                "X has changed since this Dataset was first used, and no longer fits its bins and "
+                "labels; make a new Dataset"
+            )
+        data._fingerprint = now
 
 
 def takes_one_dataset(function: Callable[_Params, _Result]) -> Callable[_Params, _Result]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from gradwood._core import Kind
-from gradwood._data.column import Array, Column
+from gradwood._data.column import Array, Column, as_texts
 from gradwood._data.dataset import Categorical, Dataset
+from gradwood._data.notation import Notation
 from gradwood._data.source import Columns, Source, open_table, read_vector
 
 
@@ -44,7 +46,7 @@ class PerRow:
             join_columns(each("labels"), "y"),
             np.concatenate(weights) if weights else None,
             np.concatenate(offsets) if offsets else None,
-            join_columns(groups, "group") if groups else None,
+            join_columns(groups, "group", as_category=True) if groups else None,
         )
 
     def has_at(self, first: int, part: PerRow) -> bool:
@@ -52,7 +54,7 @@ class PerRow:
         rows = slice(first, first + len(part.labels.values))
         pairs = zip(vars(self).values(), vars(part).values(), strict=True)
         return all(
-            np.array_equal(_cells(own, rows), _cells(theirs, slice(None))) for own, theirs in pairs
+            _are_equal(_cells(own, rows), _cells(theirs, slice(None))) for own, theirs in pairs
         )
 
     def put_in(self, data: Dataset) -> None:
@@ -86,30 +88,61 @@ def _cells(field: Column | Array | None, rows: slice) -> Any:
     return field.values[rows] if field.levels is None else field.levels[field.values[rows]]
 
 
-def join_columns(parts: Sequence[Column], name: str) -> Column:
-    """A part that has only gaps fits any other."""
+def _are_equal(own: Array | None, theirs: Array | None) -> bool:
+    if own is not None and theirs is not None and own.dtype == object != theirs.dtype:
+        theirs = as_texts(theirs.tolist())
+    return np.array_equal(own, theirs)  # type: ignore[arg-type]
+
+
+def join_columns(parts: Sequence[Column], name: str, *, as_category: bool = False) -> Column:
+    """A part that has only gaps fits any other, and numeric categories fit their digits."""
+    if len(parts) == 1:
+        return parts[0]
     filled = [part for part in parts if not part.gaps().all()] or parts[:1]
-    if len({(part.is_text(), part.kind in (Kind.DATE, Kind.DURATION)) for part in filled}) > 1:
+    first, notation = filled[0], _joined_notation(filled, name)
+    texts = [part for part in filled if part.is_text()]
+    is_text, is_mixed = bool(texts), 0 < len(texts) < len(filled)
+    if len({part.kind in (Kind.DATE, Kind.DURATION) for part in filled}) > 1 or (
+        is_mixed and not as_category and any(part.levels is None for part in filled)
+    ):
         raise unlike(name)
     if all(part.levels is None for part in filled):
         numbers = [
             part.values if part.levels is None else np.full(len(part.values), np.nan, np.float32)
             for part in parts
         ]
-        return Column(filled[0].kind, np.concatenate(numbers))
+        return Column(first.kind, np.concatenate(numbers), notation=notation)
+    if first.is_ordered and all(np.array_equal(x.levels, first.levels) for x in parts):  # type: ignore[arg-type]
+        return replace(first, values=np.concatenate([part.values for part in parts]))
     coded = [
         (np.full(len(part.values), -1), np.zeros(0)) if part.gaps().all() else part.as_codes()
         for part in parts
     ]
+    if is_text:
+        coded = [
+            (codes, own if own.dtype == object else as_texts(own.tolist())) for codes, own in coded
+        ]
     levels = np.unique(np.concatenate([own for _, own in coded if len(own)] or [np.zeros(0)]))
     compact = np.min_scalar_type(-len(levels) - 1)
     places = (np.append(np.searchsorted(levels, own), -1).astype(compact) for _, own in coded)
     codes = [place[own] for place, (own, _) in zip(places, coded, strict=True)]
-    return Column(Kind.CATEGORY, np.concatenate(codes), levels)
+    return Column(Kind.CATEGORY, np.concatenate(codes), levels, notation, first.dtype)
+
+
+def _joined_notation(parts: Sequence[Column], name: str) -> Notation | None:
+    joined = None
+    for notation in filter(None, (part.notation for part in parts)):
+        if joined and joined.contradicts(notation):
+            raise unlike(name)
+        joined = notation.filled_from(joined or notation)
+    return joined
 
 
 def unlike(name: str) -> ValueError:
-    return ValueError(f"{name} is of another type in some parts of the table; give it one in all")
+    return ValueError(
+        f"{name} is of another type or notation in some parts of the table; give it one in all, "
+        "or list it in `categorical`"
+    )
 
 
 def detached(data: Dataset) -> Dataset:
@@ -119,6 +152,8 @@ def detached(data: Dataset) -> Dataset:
     part._forget()
     if source.csr is not None:
         part._source = open_table(source.csr[rows])
+    elif source.is_sparse_frame:
+        part._source = open_table(source.table.iloc[rows])
     else:
         declared = data._declared or ()
         columns = (source.column(i, as_category=i in declared) for i in range(source.width))
@@ -133,7 +168,7 @@ def join(parts: Sequence[Dataset]) -> Dataset:
         check_alike(parts[0], part)
     whole = copy.copy(parts[0])
     whole._forget()
-    whole._source = _join_sources([part._source for part in parts])
+    whole._source = _join_sources([part._source for part in parts], whole._declared or ())
     PerRow.joined(list(map(PerRow.of, parts))).put_in(whole)
     whole._unweighted_labels = tuple(x for part in parts for x in part._unweighted_labels)
     return whole
@@ -150,17 +185,22 @@ _TRAITS = ("columns, in the same order", "form, sparse or dense", "categorical= 
 
 def _traits(data: Dataset) -> tuple[Any, ...]:
     source = data._source
-    return source.names or source.width, source.csr is None, (data._declared, str(data._missing))
+    form = source.csr is None, source.is_sparse_frame
+    return source.names or source.width, form, (data._declared, str(data._missing))
 
 
-def _join_sources(sources: Sequence[Source]) -> Source:
+def _join_sources(sources: Sequence[Source], declared: Collection[int]) -> Source:
     first = sources[0]
     if first.csr is not None:
         from scipy import sparse
 
         return open_table(sparse.vstack([source.csr for source in sources], format="csr"))
+    if first.is_sparse_frame:
+        return open_table(sys.modules["pandas"].concat([source.table for source in sources]))
     columns = [
-        join_columns([source.fetch(i) for source in sources], first.describe(i))
+        join_columns(
+            [source.fetch(i) for source in sources], first.describe(i), as_category=i in declared
+        )
         for i in range(first.width)
     ]
     return Columns(columns, first.names).source()

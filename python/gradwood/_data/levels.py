@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.column import Array, Column
+from gradwood._data.column import Array, Column, as_texts
+from gradwood._data.spelling import by_spelling, is_number, spelling
 
 
 class Levels:
@@ -43,17 +44,37 @@ class Levels:
 
     def merged(self, other: Levels) -> Levels:
         if self.is_text() or other.is_text():
-            return Levels(sorted({*self.values, *other.values}))
+            return Levels(
+                sorted({*as_texts(self.values.tolist()), *as_texts(other.values.tolist())})
+            )
         return Levels(_simplest(np.union1d(self.values, other.values)).tolist())
 
-    def encode(self, column: Column) -> Array:
-        """Each row's code, or -1 for a gap or a value that is not among these."""
+    def encode(self, column: Column, *, follows_order: bool = False) -> Array:
+        """Each row's code, or -1 for a gap or a value that is not among these.
+
+        With `follows_order`, such a value of an ordered column gets its nearest neighbour's."""
         codes, levels = column.as_codes()
         compact = np.min_scalar_type(-len(self) - 1)
-        encoded: Array = np.append(self.find(levels), -1).astype(compact).take(codes)
+        places = self.match(levels)
+        if follows_order and column.is_ordered and (places >= 0).any():
+            places = places[nearest_known(places >= 0)]
+        encoded: Array = np.append(places, -1).astype(compact).take(codes)
         return encoded
 
+    def match(self, values: Array) -> Array:
+        """As `find`, but a value may be spelt another way, if only one of these fits it."""
+        codes = self.find(values)
+        if len(self) and (self.is_text() or values.dtype == object):
+            for place in np.flatnonzero(codes < 0).tolist():
+                codes[place] = self._spellings.get(spelling(values[place]), -1)
+        return codes
+
+    def has_numbers(self) -> bool:
+        return not self.is_text() or any(map(is_number, self.values[:: 1 + len(self) // 1000]))
+
     def find(self, values: Array) -> Array:
+        if self.is_text() and values.dtype != object:
+            values = as_texts(values.tolist())
         if len(self) == 0 or self.is_text() != (values.dtype == object):
             return np.full(len(values), -1)
         if self.is_text():
@@ -68,6 +89,17 @@ class Levels:
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {text: code for code, text in enumerate(self.values.tolist())}
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        return by_spelling(self.values.tolist())
+
+
+def nearest_known(is_known: Array) -> Array:
+    """For each position, the nearest one that is known; the lower, of two."""
+    known = np.flatnonzero(is_known)
+    nearest: Array = known[np.searchsorted((known[1:] + known[:-1]) / 2, np.arange(len(is_known)))]
+    return nearest
 
 
 def check_is_unicode(texts: Iterable[str]) -> None:

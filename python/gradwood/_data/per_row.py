@@ -87,6 +87,8 @@ def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
 
 
 def _width(values: Any) -> int:
+    if isinstance(values, Column):
+        return 1
     if isinstance(values, list | tuple):
         return len(values[0]) if values and isinstance(values[0], list | tuple | np.ndarray) else 1
     shape = values.shape if hasattr(values, "shape") else np.asarray(values).shape
@@ -97,4 +99,4 @@ def _read_columns(values: Any, name: str, rows: int) -> list[Column]:
     table = open_table(values)
     if table.rows != rows:
         raise ValueError(f"{name} has shape {(table.rows, table.width)}, but X has {rows} rows")
-    return [table.column(position, as_category=False) for position in range(table.width)]
+    return [table.as_given(position) for position in range(table.width)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,17 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import Kind
-from gradwood._data.column import Array, Column
-from gradwood._data.doubtful_text import warn_of_respelling, warn_of_unparsed
+from gradwood._data.column import Array, Column, from_array
 from gradwood._data.levels import Levels, check_is_unicode
+from gradwood._data.origin import Origin
 from gradwood._data.source import Source, check_unique
+from gradwood._data.spelling import find_names
+from gradwood._warn import warn
 
 MAX_LEVELS = 16_000_000
+_PLAIN = Origin()
+_FEWEST_ROWS_TO_WARN_OF = 10
+_NOTED = ("absent_is_gap", "was_sparse", "had_stored_gaps", "is_imported", "rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,11 @@ class Schema:
     levels: dict[int, Levels]  # of each categorical feature
     missing: float
     absent_is_gap: bool = False  # for the entries that a sparse table does not store, as in XGBoost
+    origins: dict[int, Origin] = field(default_factory=dict)
+    was_sparse: bool = False  # whether the training table was a sparse matrix
+    had_stored_gaps: bool = False  # and then, whether it had NaN among its entries
+    is_imported: bool = False
+    rows: int = 0  # of the training table, if that is known
 
     @classmethod
     def infer(
@@ -34,28 +44,52 @@ class Schema:
     ) -> Schema:
         """From the given rows. `declared` columns are categories too; None allows no categories."""
         kinds = [Kind.NUMBER] * source.width
-        levels = {}
+        levels, origins = {}, {}
         for position in range(source.width) if source.csr is None else declared or ():
             is_declared = declared is not None and position in declared
+            if not is_declared and source.stored(position) is not None:
+                continue
             column = source.column(position, as_category=is_declared)
             if is_declared or (column.kind is Kind.CATEGORY and declared is not None):
                 kinds[position] = Kind.CATEGORY
-                levels[position] = Levels.used_in(column.take(rows), missing)
-                if levels[position].is_text() and not is_declared:
-                    warn_of_unparsed(levels[position].values, source.describe(position))
+                levels[position], origins[position] = _categories_of(column.take(rows), missing)
             elif column.kind is not Kind.CATEGORY:
                 kinds[position] = column.kind
+                origins[position] = Origin(column.notation) if column.notation else _PLAIN
         names = source.names or [f"x{position}" for position in range(source.width)]
         check_is_unicode(names)
-        return cls(names, source.names is not None, kinds, levels, missing)
+        entries = None if source.csr is None else source.csr.data
+        return cls(
+            names,
+            source.names is not None,
+            kinds,
+            levels,
+            missing,
+            origins={i: origin for i, origin in origins.items() if origin != _PLAIN},
+            rows=source.rows if rows is None else len(rows),
+            was_sparse=entries is not None,
+            had_stored_gaps=entries is not None and bool(np.any(entries != entries)),
+        )
 
     @classmethod
-    def of_model(cls, model: _core.Model, absent_is_gap: bool) -> Schema:
+    def of_model(cls, model: _core.Model, notes: dict[str, Any]) -> Schema:
         names, kinds, values = zip(*model.features, strict=True)
         levels = {
             i: Levels(list(values[i])) for i, kind in enumerate(kinds) if kind is Kind.CATEGORY
         }
-        return cls(list(names), model.named, list(kinds), levels, model.missing, absent_is_gap)
+        origins = {int(i): Origin.from_note(note) for i, note in notes.get("origins", {}).items()}
+        flags = {name: notes.get(name, False) for name in _NOTED}
+        return cls(
+            list(names), model.named, list(kinds), levels, model.missing, origins=origins, **flags
+        )
+
+    def as_notes(self) -> dict[str, Any]:
+        """What the engine does not keep of it."""
+        origins = {i: note for i, each in sorted(self.origins.items()) if (note := each.as_note())}
+        return {name: getattr(self, name) for name in _NOTED} | {"origins": origins}
+
+    def origin(self, feature: int) -> Origin:
+        return self.origins.get(feature, _PLAIN)
 
     def features(self) -> list[tuple[str, Kind, Sequence[Any]]]:
         values = {feature: levels.values.tolist() for feature, levels in self.levels.items()}
@@ -82,15 +116,18 @@ class Schema:
                     f"categorical lists {source.describe(position)}, but init_model takes it as "
                     "ordered; leave it out, or train anew"
                 )
-        levels = {}
+        levels, origins = {}, dict(self.origins)
         for feature, known in self.levels.items():
-            seen = Levels.used_in(
-                self._read(source, positions[feature], feature).take(rows), self.missing
-            )
+            column = self._read(source, positions[feature], feature).take(rows)
+            seen, origin = _categories_of(column, self.missing)
+            new = Levels(seen.values[known.match(seen.values) < 0].tolist())
             levels[feature] = (
-                known.merged(seen) if len(seen) and len(known) else max(known, seen, key=len)
+                known.merged(new) if len(new) and len(known) else max(known, new, key=len)
             )
-        return replace(self, levels=levels)
+            origins[feature] = self.origin(feature).merged(known, origin, seen)
+        return replace(
+            self, levels=levels, origins=origins, rows=source.rows if rows is None else len(rows)
+        )
 
     def encode(self, source: Source) -> _core.Table:
         """The source's columns in this order, with categories as codes."""
@@ -103,21 +140,54 @@ class Schema:
             and self._has_only_numbers
         ):
             return _core.Table.matrix(source.table, self._missing_in(source.table))
-        columns = []
-        for feature, position in enumerate(positions):
-            column = self._read(source, position, feature)
-            if (levels := self.levels.get(feature)) is not None:
-                codes = levels.encode(column)
-                if levels.is_text() and column.is_text() and codes.max(initial=-1) < 0:
-                    warn_of_respelling(levels, column, source.describe(position))
-                columns.append((codes, -1.0))
-            elif column.is_text():  # and so it has only gaps
-                columns.append((np.full(source.rows, np.nan), np.nan))
-            else:
-                numbers = column.as_numbers()
-                is_time = self.kinds[feature] is not Kind.NUMBER
-                columns.append((numbers, np.nan if is_time else self._missing_in(numbers)))
+        if source.is_sparse_frame:
+            return self._encode_sparse_frame(source, positions)
+        columns = [self._encoded(source, place, feature) for feature, place in enumerate(positions)]
         return _core.Table.dense(source.rows, columns)
+
+    def _encoded(self, source: Source, position: int, feature: int) -> tuple[Array, float]:
+        """A column's numbers or codes, and the one that stands for a gap."""
+        column, origin = self._read(source, position, feature), self.origin(feature)
+        if (levels := self.levels.get(feature)) is not None:
+            codes = levels.encode(column, follows_order=bool(origin.order))
+            is_identifier = origin.is_partial or 0 < self.rows < 2 * len(
+                levels
+            )  # mostly new, rightly
+            if len(levels) and not is_identifier:
+                _warn_if_mostly_unknown(
+                    codes, column, levels, source.describe(position), self.missing
+                )
+            return codes, -1.0
+        if column.is_text():  # and so it has only gaps
+            return np.full(source.rows, np.nan), np.nan
+        numbers = column.as_numbers()
+        return numbers, self._missing_in(numbers) if self.kinds[feature] is Kind.NUMBER else np.nan
+
+    def _encode_sparse_frame(self, source: Source, positions: Sequence[int]) -> _core.Table:
+        from scipy import sparse
+
+        rows, values, absent = [], [], []
+        for feature, position in enumerate(positions):
+            stored = source.stored(position)
+            if stored is not None and self.kinds[feature] is Kind.NUMBER:
+                (own, cells), missing = stored, self._missing_in(stored[1])
+            else:
+                cells, missing = self._encoded(source, position, feature)
+                own, cells = np.arange(source.rows), np.append(cells, np.nan)
+            cells = np.where(cells == missing, np.nan, cells.astype(np.float64))
+            # The engine takes no other absent number than 0, so other fill values are stored.
+            if cells[-1] != 0 and not np.isnan(cells[-1]):
+                whole = np.full(source.rows + 1, cells[-1])
+                whole[own], whole[-1] = cells[:-1], np.nan
+                own, cells = np.arange(source.rows), whole
+            rows.append(own)
+            values.append(cells[:-1])
+            absent.append(cells[-1])
+        starts, shape = np.cumsum([0, *map(len, rows)]), (source.rows, len(positions))
+        csr = sparse.csc_matrix(
+            (np.concatenate(values), np.concatenate(rows), starts), shape
+        ).tocsr()
+        return _core.Table.sparse(csr.indptr, csr.indices, csr.data, np.nan, np.array(absent))
 
     @cached_property
     def _has_only_numbers(self) -> bool:
@@ -134,7 +204,8 @@ class Schema:
         for feature, levels in self.levels.items():
             self._read(source, feature, feature)
             entries = np.flatnonzero(csr.indices == feature)
-            codes = levels.find(np.append(csr.data[entries], np.zeros(1, csr.dtype)))
+            cells = np.append(csr.data[entries], np.zeros(1, csr.dtype))
+            codes = levels.encode(from_array(cells, "X", as_category=True))
             coded = np.where(codes < 0, np.nan, codes)
             values[entries] = coded[:-1]
             absent[feature] = np.nan if self.absent_is_gap else coded[-1]
@@ -157,21 +228,26 @@ class Schema:
             return range(source.width)
         wanted = set(self.names)
         check_unique([name for name in source.names if name in wanted])
-        places = {name: position for position, name in enumerate(source.names)}
-        if absent := [name for name in self.names if name not in places]:
+        positions = find_names(self.names, source.names)
+        if absent := [name for name, place in zip(self.names, positions, strict=True) if place < 0]:
             shown = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
             raise ValueError(f"X lacks {len(absent)} of the model's columns: {shown}")
-        return [places[name] for name in self.names]
+        return positions
 
     def _read(self, source: Source, position: int, feature: int) -> Column:
-        levels = self.levels.get(feature)
-        column = source.column(position, as_category=levels is not None)
+        levels, kind, origin = self.levels.get(feature), self.kinds[feature], self.origin(feature)
+        is_category = levels is not None or origin.is_coded
+        column = source.column(position, as_category=is_category, kind=kind, usual=origin.notation)
+        if self.is_imported:
+            column = _as_its_library_reads(column, origin, kind, source, position)
         if levels is not None:
             wanted = "text" if levels.is_text() else "numbers"
             fits = len(levels) == 0 or column.is_text() == levels.is_text()
+            if not fits and column.kind in (Kind.NUMBER, Kind.CATEGORY):
+                fits = levels.has_numbers() and Levels.used_in(column).has_numbers()
         else:
-            wanted = f"{self.kinds[feature].name.lower()}s"
-            fits = not column.is_text() and column.kind in (self.kinds[feature], Kind.CATEGORY)
+            wanted = f"{kind.name.lower()}s"
+            fits = not column.is_text() and column.kind in (kind, Kind.CATEGORY)
         if not fits and not column.gaps().all():
             found = "text" if column.is_text() else "numbers"
             if column.kind in (Kind.DATE, Kind.DURATION):
@@ -181,6 +257,51 @@ class Schema:
                 "there; convert it"
             )
         return column
+
+
+def _categories_of(column: Column, missing: float) -> tuple[Levels, Origin]:
+    """An ordered column keeps the categories that no row has, since their neighbours speak."""
+    used = Levels.used_in(column, missing)
+    origin = Origin.of(column, used)
+    return used.merged(Levels(origin.unused)) if origin.order and origin.unused else used, origin
+
+
+def _as_its_library_reads(
+    column: Column, origin: Origin, kind: Kind, source: Source, position: int
+) -> Column:
+    name = source.describe(position)
+    if origin.is_coded and column.dtype is not None:
+        return Column(Kind.NUMBER, np.where(column.gaps(), np.nan, column.values))
+    if origin.is_coded and column.is_text():
+        return source.column(position, as_category=False, kind=Kind.NUMBER)
+    if origin.needs_frame and source.names is None and not column.is_text():
+        raise ValueError(
+            f"{name} holds numbers that the model's library would take for codes of categories; "
+            "pass a data frame with the categories themselves"
+        )
+    if kind is Kind.NUMBER and column.dtype is not None:
+        raise ValueError(
+            f"{name} holds categories, but the imported model lists none for it; convert it to the "
+            "numbers that its library saw, which for an ordered category are its codes"
+        )
+    return column
+
+
+def _warn_if_mostly_unknown(
+    codes: Array, column: Column, levels: Levels, name: str, missing: float
+) -> None:
+    if (negatives := int(np.count_nonzero(codes < 0))) < _FEWEST_ROWS_TO_WARN_OF:
+        return
+    is_unknown = (codes < 0) & ~column.gaps()
+    if not column.is_text():
+        is_unknown &= column.as_numbers() != missing
+    unknown = np.flatnonzero(is_unknown)
+    if len(unknown) >= max(_FEWEST_ROWS_TO_WARN_OF, len(codes) - negatives + 1):
+        [example] = Levels.used_in(column.take(unknown[:1])).values.tolist()
+        warn(
+            f"most values of {name} are unknown to the model, and count as missing: it has such as "
+            f"{example!r}, where training had such as {levels.values[:1].tolist()[0]!r}"
+        )
 
 
 def _is_plain_matrix(X: Any) -> bool:

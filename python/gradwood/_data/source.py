@@ -5,13 +5,23 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from gradwood._core import Kind
 from gradwood._data.column import Array, Column, from_array, from_objects
-from gradwood._data.frames import is_pandas, read_narwhals, read_pandas, to_narwhals
+from gradwood._data.frames import (
+    is_pandas,
+    is_sparse_pandas,
+    read_narwhals,
+    read_pandas,
+    stored_in_pandas,
+    to_narwhals,
+)
+from gradwood._data.notation import Notation
+from gradwood._data.text import UNKNOWN, read_text
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,10 @@ class Source:
     read: Callable[..., Column]
     names: list[str] | None = None
     csr: Any = None  # the matrix, if it is sparse
+    is_sparse_frame: bool = False  # whether most of its columns are pandas's sparse ones
+    _texts: dict[tuple[int, Kind | None, Notation], Column] = field(
+        default_factory=dict, init=False
+    )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_table, (self.table,)
@@ -30,8 +44,32 @@ class Source:
     def describe(self, position: int) -> str:
         return f"column {position if self.names is None else repr(self.names[position])}"
 
-    def column(self, position: int, *, as_category: bool) -> Column:
+    def as_given(self, position: int, *, as_category: bool = False) -> Column:
         return self.read(self.fetch(position), self.describe(position), as_category=as_category)
+
+    def column(
+        self,
+        position: int,
+        *,
+        as_category: bool,
+        kind: Kind | None = None,
+        usual: Notation = UNKNOWN,
+    ) -> Column:
+        """With text read as what it looks like, or as that `kind` in its `usual` notation."""
+        if not as_category and (known := self._texts.get((position, kind, usual))):
+            return known
+        column = self.as_given(position, as_category=as_category)
+        is_settled = column.notation is not None or (column.dtype is not None and kind is None)
+        if as_category or is_settled or not column.is_text():
+            return column
+        column = read_text(column, self.describe(position), kind, usual=usual)
+        for key in ((kind, usual), (column.kind, column.notation or UNKNOWN)):
+            self._texts[position, *key] = column
+        return column
+
+    def stored(self, position: int) -> tuple[Array, Array] | None:
+        """Of a frame's sparse column: its stored rows, and their values and then the others'."""
+        return stored_in_pandas(self.fetch(position)) if self.is_sparse_frame else None
 
 
 @dataclass(frozen=True)
@@ -51,6 +89,10 @@ class Columns:
     def __len__(self) -> int:
         return len(self.columns[0].values)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self.columns)
+
 
 def _as_read(column: Column, name: str, *, as_category: bool) -> Column:
     return column
@@ -63,8 +105,9 @@ def open_table(X: Any) -> Source:
         X = X.compute()  # narwhals is giving up Dask
     if is_pandas(X, "DataFrame"):
         labels = list(X.columns)
+        names, is_sparse = list(map(str, labels)), _is_mostly_sparse(X)
         return Source(
-            X, len(X), len(labels), lambda i: X[labels[i]], read_pandas, [str(x) for x in labels]
+            X, len(X), len(names), lambda i: X[labels[i]], read_pandas, names, None, is_sparse
         )
     if _is_sparse(X):
         csr = _to_canonical_csr(X)
@@ -104,7 +147,9 @@ def read_vector(values: Any, name: str, rows: int, *, as_category: bool = False)
     """Reads one value a row, from a sequence, a series or a table of one column."""
     if isinstance(values, str):
         raise ValueError(f"{name} is the text {values!r}; pass the column itself, not its name")
-    if is_pandas(values, "Series"):
+    if isinstance(values, Column):
+        column = values
+    elif is_pandas(values, "Series"):
         column = read_pandas(values, name, as_category=as_category)
     elif is_pandas(values, "Categorical"):
         column = read_pandas(sys.modules["pandas"].Series(values), name, as_category=True)
@@ -133,8 +178,14 @@ def _to_array(values: Any, name: str) -> Array:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"the rows of {name} differ in length") from error
-    # NumPy makes text of every number in a list that has any text.
-    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+    # NumPy makes text of every number in a list that has any text, and rounds large integers in
+    # one that has any float.
+    is_rounded = (
+        isinstance(values, list | tuple)
+        and array.dtype == np.float64
+        and bool(np.any((abs(array) >= 2.0**53) & (abs(array) <= 2.0**64)))
+    )
+    return np.asarray(values, dtype=object) if array.dtype.kind in "US" or is_rounded else array
 
 
 def _check_is_matrix(shape: tuple[int, ...]) -> None:
@@ -146,14 +197,19 @@ def _check_is_matrix(shape: tuple[int, ...]) -> None:
         )
 
 
+def _is_mostly_sparse(frame: Any) -> bool:
+    return 2 * sum(map(is_sparse_pandas, frame.dtypes)) > len(frame.columns)
+
+
 def _is_sparse(X: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and bool(sparse.issparse(X))
+    """SciPy's, or of the package `sparse`."""
+    scipy, pydata = sys.modules.get("scipy.sparse"), sys.modules.get("sparse")
+    return bool(scipy and scipy.issparse(X)) or isinstance(X, getattr(pydata, "SparseArray", ()))
 
 
 def _to_canonical_csr(X: Any) -> Any:
     _check_is_matrix(X.shape)
-    csr = X.tocsr()
+    csr = X.asformat("coo").tocsr() if hasattr(X, "fill_value") else X.tocsr()
     if not csr.has_canonical_format:
         csr = csr.copy()
         csr.sum_duplicates()

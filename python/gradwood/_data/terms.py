@@ -19,6 +19,15 @@ def term_places(old: Schema, new: Schema) -> Array:
     return np.concatenate([np.arange(2 * len(old.names)), *places]).astype(np.intp)
 
 
+def term_leaders(schema: Schema) -> Array:
+    """For each term, the one whose coefficient it takes; see `Origin.leaders`."""
+    terms = np.arange(term_count(schema))
+    for feature, first in _first_levels(schema).items():
+        if (leaders := schema.origin(feature).leaders(schema.levels[feature])) is not None:
+            terms[first : first + len(leaders)] = first + leaders
+    return terms
+
+
 def shown_terms(schema: Schema) -> list[int]:
     """The slopes and levels in the order of their features, as a one-hot encoding has them."""
     firsts = _first_levels(schema)

@@ -18,7 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from gradwood._atomic import FilePath
 from gradwood._data.column import Array
-from gradwood._data.dataset import Categorical, Dataset
+from gradwood._data.dataset import Categorical, Dataset, check_dataset
+from gradwood._data.frames import check_same_order
 from gradwood._model import Model, load
 from gradwood._training.given import check_names
 from gradwood._training.parameters import SharedParameters, declared_in
@@ -109,8 +110,10 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
                     "X is a Dataset, which has its own y, weights, groups, offsets, categorical "
                     "and missing; give them only to it"
                 )
+            check_dataset(X)
             return X
         data = Dataset(X, y, weight, group, offset, self.categorical, self.missing)
+        data._may_change = False
         if self._goal == "ranks" and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
             warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -168,6 +171,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """R². For quantiles, the share of a constant's loss removed; for Cox, concordance."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         return self._score(self.predict(X, offset=offset), y, sample_weight, None)
 
     def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
@@ -199,6 +203,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of the rows that it gets right."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         return self._score(self.predict(X, offset=offset), y, sample_weight, None)
 
     def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:

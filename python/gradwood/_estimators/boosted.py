@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from gradwood._atomic import FilePath
 from gradwood._data.column import Array
+from gradwood._data.frames import check_same_order
 from gradwood._estimators.base import MarginClassifier, Regressor, Trees, public
 from gradwood._estimators.eval_sets import gather_sets
 from gradwood._model import Model
@@ -78,6 +79,7 @@ class BoostedRanker(_Boosted):
         self, X: Any, y: Any, sample_weight: Any = None, *, group: Any = None, offset: Any = None
     ) -> float:
         """The mean NDCG of the queries."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight, group=group)
         return self._score(self.predict(X, offset=offset), y, sample_weight, group)
 
     def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:

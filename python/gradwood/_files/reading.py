@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,15 +11,22 @@ import numpy as np
 from gradwood._atomic import FilePath
 from gradwood._core import Kind
 from gradwood._data.batched import Batched
+from gradwood._data.column import Column
 from gradwood._data.dataset import Dataset
-from gradwood._data.joining import naming_part, open_part
+from gradwood._data.joining import join_columns, naming_part, open_part
 from gradwood._data.levels import Levels
-from gradwood._files.misreads import check_for_totals, expressions_for, misread
-from gradwood._files.table_file import Dialect, TableFile, quoted, tidied
+from gradwood._data.schema import Schema
+from gradwood._data.source import Columns
+from gradwood._data.text import TRUTH
+from gradwood._files.cells import Cells, Form
+from gradwood._files.dialect import Dialect
+from gradwood._files.formats import open_file
+from gradwood._files.libsvm import is_libsvm, read_libsvm
+from gradwood._files.table_file import TableFile
 from gradwood._model import Model
 
-_LIBSVM = (".libsvm", ".svm", ".svmlight")
 _TOO_MANY_CELLS = 2**28  # to read at once
+_NUMBERS, _DECLARED = Form(Kind.NUMBER), Form(Kind.CATEGORY, may_be_numbers=True)
 
 
 @dataclass(frozen=True)
@@ -37,197 +41,177 @@ class Roles:
     def names(self) -> list[str]:
         return [*self.target, *filter(None, (self.weight, self.group, self.offset))]
 
+    def found_in(self, file: TableFile) -> Roles:
+        weight, group, offset = (
+            x and file.find([x])[0] for x in (self.weight, self.group, self.offset)
+        )
+        return Roles(file.find(self.target), weight, group, offset)
+
+    def forms(self, of_labels: Form) -> dict[str, Form]:
+        others = {self.weight: _NUMBERS, self.offset: _NUMBERS, self.group: _DECLARED}
+        labels = dict.fromkeys(self.target, of_labels if len(self.target) == 1 else _NUMBERS)
+        return {name: form for name, form in others.items() if name} | labels
+
+    def arguments(
+        self, columns: dict[str, Column], features: dict[str, str]
+    ) -> tuple[Any, Any, Any, Any, Any]:
+        """X, y, weight, group and offset. `features` has each one's name in the file."""
+        labels = [columns[name] for name in self.target]
+        y = labels[0] if len(labels) == 1 else Columns(labels)
+        weight, group, offset = (
+            columns.get(x or "") for x in (self.weight, self.group, self.offset)
+        )
+        return (
+            Columns([columns[x] for x in features.values()], list(features)),
+            y,
+            weight,
+            group,
+            offset,
+        )
+
 
 def read_dataset(
     path: FilePath,
     dialect: Dialect,
     roles: Roles,
-    ignore: Collection[str],
-    categorical: Collection[str],
+    ignore: Sequence[str],
+    categorical: Sequence[str],
     missing: float,
     cache_dir: FilePath | None,
     *,
     must_be_whole: bool = False,
+    start: Model | None = None,
 ) -> Dataset:
-    if _is_libsvm(path):
+    """With `start`, the columns that it knows are read as it takes them."""
+    if is_libsvm(path):
         if cache_dir is not None:
             raise ValueError("a LibSVM file cannot be paged; leave the cache folder unset")
-        X, y, group = _read_libsvm(path, dialect, [*roles.names(), *ignore], None)
+        X, y, group = read_libsvm(path, dialect, [*roles.names(), *ignore], None)
         return Dataset(
             X, y, group=group, categorical=[int(x) for x in categorical], missing=missing
         )
-    file = TableFile(path, dialect)
+    file = open_file(path, dialect, [*roles.names(), *ignore, *categorical])
     if not roles.target:
         raise ValueError("there is no target; name the column to predict with --target")
-    file.require([*roles.names(), *ignore, *categorical])
-    others = (*roles.names(), *ignore)
-    features = [name for name in file.types if name not in others and not _is_padding(file, name)]
-    expressions = _role_expressions(file, roles, categorical) | expressions_for(
-        file, features, categorical
+    roles, categorical = roles.found_in(file), file.find(categorical)
+    others = {*roles.names(), *file.find(ignore), *(set(file.index) - set(categorical))}
+    features = {name: name for name in file.names if name not in others}
+    if not features:
+        raise ValueError(
+            f"{file.name!r} has no column to learn from; check --separator and --ignore"
+        )
+    forms = {name: _DECLARED if name in categorical else Form() for name in features}
+    if start is not None and start._schema.named:
+        features, forms = _forms_for(file, start._schema, ())
+    cells = Cells(
+        file, roles.forms(_DECLARED if roles.target[0] in categorical else Form()) | forms
     )
-    declared = [name for name in categorical if name in features]
+    if len(roles.target) == 1 and cells.forms[roles.target[0]].given.unit == TRUTH:
+        cells.forms[roles.target[0]] = Form(Kind.CATEGORY)  # classes come back as they are written
+    declared = [name for name, own in features.items() if own in categorical]
     if cache_dir is None and (must_be_whole or not file.has_cells(_TOO_MANY_CELLS)):
-        return _dataset(file, file.read(expressions), features, roles, declared, missing)
+        return _whole(file, cells, features, roles, declared, missing)
 
     def batches() -> Iterator[Dataset | None]:
         first = 0
-        for table in file.batches(expressions, keeps_blank=False):
+        for columns, table in cells.batches([], keeps_blank=False):
             with naming_part(f"the batch from row {first:,} of {file.name!r}"):
-                batch = open_part(*_by_role(table, features, roles), declared, missing)
+                batch = open_part(*roles.arguments(columns, features), declared, missing)
             first += len(table)
             yield batch
 
     data = Batched(batches, cache_dir)
-    if not data._labels.is_text() and len(roles.target) == 1:
-        check_for_totals(file, roles.target[0], data._labels.as_numbers())
+    _check_for_totals(file, roles, data._labels)
     return data
 
 
 def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: Roles) -> Dataset:
-    """Labelled rows, with the columns typed as those of a model or of its training rows."""
+    """Labelled rows, with the columns read as those of a model or of its training rows."""
     schema = model._schema if isinstance(model, Model) else model._schema()
-    if _is_libsvm(path):
-        X, y, group = _read_libsvm(path, dialect, roles.names(), len(schema.names))
+    if is_libsvm(path):
+        X, y, group = read_libsvm(path, dialect, roles.names(), len(schema.names))
         return Dataset(X, y, group=group, missing=schema.missing)
-    file = TableFile(path, dialect)
+    file = open_file(path, dialect, [*roles.names(), *schema.names])
     if not roles.target:
         raise ValueError("there is no target; name the column of labels with --target")
-    file.require(roles.names())
-    labels = model._classes and model._classes.levels if isinstance(model, Model) else model._labels
-    texts = roles.target if labels and labels.is_text() and file.is_text else ()
-    file.types |= dict.fromkeys(texts, "VARCHAR")
-    features = _feature_expressions(file, schema, roles.names())
-    expressions = _role_expressions(file, roles, texts) | features
-    if isinstance(labels, Levels) and not _is_tidy(labels):
-        expressions |= {name: quoted(name) for name in texts}
-    return _dataset(file, file.read(expressions), list(features), roles, [], schema.missing)
+    roles = roles.found_in(file)
+    if isinstance(model, Model):
+        known = model._classes and model._classes.levels
+    else:
+        known = Levels.used_in(model._labels) if model._labels.is_text() else None
+    labels = Form(Kind.CATEGORY, known=known) if known and known.is_text() else _NUMBERS
+    features, forms = _forms_for(file, schema, roles.names())
+    return _whole(
+        file, Cells(file, roles.forms(labels) | forms), features, roles, [], schema.missing
+    )
 
 
 def read_batches(
     model: Model, path: FilePath, dialect: Dialect, keep: Sequence[str], offset: str | None
 ) -> Iterator[tuple[Any, dict[str, Any], Any]]:
     """Each batch's features, the columns to carry along as they are written, and its offsets."""
-    others = [*keep, *filter(None, [offset])]
-    if _is_libsvm(path):
-        X = _read_libsvm(path, dialect, others, len(model.feature_names))[0]
+    others, schema = [*keep, *filter(None, [offset])], model._schema
+    if is_libsvm(path):
+        X = read_libsvm(path, dialect, others, len(model.feature_names))[0]
         yield from ((X[first : first + 4096], {}, None) for first in range(0, X.shape[0], 4096))
         return
-    file = TableFile(path, dialect)
-    file.require(others)
-    features = _feature_expressions(file, model._schema, others)
-    extras = _role_expressions(file, Roles(offset=offset), ()) | {
-        name: quoted(name) for name in keep
-    }
-    file.types |= {
-        name: "VARCHAR" for name in keep if file.is_text and name not in (*features, offset)
-    }
-    for table in file.batches(extras | features, keeps_blank=True):
-        yield (
-            table.select(list(features)),
-            {name: table[name] for name in keep},
-            table[offset] if offset else None,
-        )
+    file = open_file(path, dialect, [*others, *schema.names * schema.named])
+    kept, roles = file.find(keep), Roles(offset=offset).found_in(file)
+    features, forms = _forms_for(file, schema, [*kept, *roles.names()])
+    for columns, table in Cells(file, roles.forms(_NUMBERS) | forms).batches(
+        kept, keeps_blank=True
+    ):
+        X = Columns([columns[name] for name in features.values()], list(features))
+        yield X, dict(zip(kept, table.columns, strict=True)), columns.get(roles.offset or "")
 
 
-def _role_expressions(file: TableFile, roles: Roles, declared: Collection[str]) -> dict[str, str]:
-    """Labels stay as they are written, also "true" and "false"."""
-    checked = expressions_for(file, roles.names(), [*declared, *filter(None, [roles.group])])
-    return {name: text.removesuffix("::BOOLEAN") for name, text in checked.items()}
-
-
-def _feature_expressions(file: TableFile, schema: Any, others: Collection[str]) -> dict[str, str]:
-    names = schema.names if schema.named else [name for name in file.types if name not in others]
-    file.require(names)
+def _forms_for(
+    file: TableFile, schema: Schema, others: Sequence[str]
+) -> tuple[dict[str, str], dict[str, Form]]:
+    """Each of the model's columns' name in the file, and by that name, its form."""
+    spare = [name for name in file.names if name not in others and name not in file.index]
+    names = file.find(schema.names) if schema.named else spare
     if len(names) != len(schema.names):
         raise ValueError(
             f"the model takes {len(schema.names)} columns by position, but {file.name!r} has "
             f"{len(names)}; list any others in --keep"
         )
-    texts = [names[i] for i, levels in schema.levels.items() if levels.is_text()]
-    if file.is_text:
-        file.types |= dict.fromkeys(texts, "VARCHAR")
-    expressions = expressions_for(file, names, names)
-    for name, kind in zip(names, schema.kinds, strict=True):
-        if file.is_text and file.types[name] == "VARCHAR" and name not in texts:
-            expressions[name] = _converted(file, name, kind)
-    for position, levels in schema.levels.items():
-        if not _is_tidy(levels):
-            expressions[names[position]] = quoted(names[position])
-    return expressions
+    forms = {
+        name: Form(schema.kinds[i], usual=schema.origin(i).notation) for i, name in enumerate(names)
+    }
+    for i, levels in schema.levels.items():
+        forms[names[i]] = replace(_DECLARED, known=levels, may_be_numbers=not levels.is_text())
+    return dict(zip(schema.names, names, strict=True)), forms
 
 
-def _is_tidy(levels: Levels) -> bool:
-    """A model that was trained on padded text must get its cells as they are."""
-    return not levels.is_text() or all(
-        unicodedata.is_normalized("NFC", text) and not _is_padded(text) for text in levels.values
-    )
-
-
-def _is_padded(text: str) -> bool:
-    """As DuckDB's trim sees it, which takes off spaces of any width but no tabs."""
-    return any(unicodedata.category(end) == "Zs" for end in text[:1] + text[-1:])
-
-
-def _converted(file: TableFile, name: str, kind: Kind) -> str:
-    """Text where the model takes none may still be empty, truth values or zero-padded numbers."""
-    column = quoted(name)
-    expression = f"coalesce(try_cast({column} AS DOUBLE), try_cast({column} AS BOOLEAN)::DOUBLE)"
-    if file.rows(f"SELECT count({expression}) < count({column}) FROM cells")[0][0]:
-        raise misread(file, name, "dates" if kind is Kind.DATE else "numbers")
-    return expression
-
-
-def _dataset(
+def _whole(
     file: TableFile,
-    table: Any,
-    features: list[str],
+    cells: Cells,
+    features: dict[str, str],
     roles: Roles,
     categorical: list[str],
     missing: float,
 ) -> Dataset:
-    check_for_totals(file, roles.target[0], table[roles.target[0]])
-    return Dataset(*_by_role(table, features, roles), categorical, missing)
+    parts = [columns for columns, _ in cells.batches([], keeps_blank=False)]
+    columns = {
+        name: join_columns([part.pop(name) for part in parts], f"column {name!r}")
+        for name in cells.forms
+    }
+    _check_for_totals(file, roles, columns[roles.target[0]])
+    data = Dataset(*roles.arguments(columns, features), categorical, missing)
+    data._may_change = False
+    return data
 
 
-def _by_role(table: Any, features: list[str], roles: Roles) -> tuple[Any, Any, Any, Any, Any]:
-    y = table[roles.target[0]] if len(roles.target) == 1 else table.select(list(roles.target))
-    weight, group, offset = (
-        table[name] if name else None for name in (roles.weight, roles.group, roles.offset)
-    )
-    return table.select(features), y, weight, group, offset
-
-
-def _is_padding(file: TableFile, name: str) -> bool:
-    """A separator at each line's end makes an empty column, which DuckDB names."""
-    if not file.is_text or not re.fullmatch(r"column\d+", name):
-        return False
-    return file.types[name] == "VARCHAR" and not file.rows(
-        f"FROM cells WHERE {tidied(name)} IS NOT NULL LIMIT 1"
-    )
-
-
-def _is_libsvm(path: FilePath) -> bool:
-    return any(suffix.lower() in _LIBSVM for suffix in Path(path).suffixes[-2:])
-
-
-def _read_libsvm(
-    path: FilePath, dialect: Dialect, columns: list[str], width: int | None
-) -> tuple[Any, Any, Any]:
-    """A feature's position is its index as written, so that all files are counted alike."""
-    from sklearn.datasets import load_svmlight_file
-
-    if columns or dialect != Dialect():
+def _check_for_totals(file: TableFile, roles: Roles, labels: Column) -> None:
+    """A spreadsheet's row of totals would outweigh all the others."""
+    if not file.is_text or labels.is_text():
+        return
+    values = np.atleast_2d(labels.as_numbers().T)[0].astype(np.float64)
+    last, others = values[-1:].sum(), np.nan_to_num(values[:-1])
+    is_total = np.count_nonzero(others) >= 10 and np.isclose(last, others.sum(), 1e-4, 0)
+    if is_total and abs(last) > abs(others).max():
         raise ValueError(
-            f"{str(path)!r} is LibSVM, which has its own labels, no named columns and "
-            "no CSV options"
+            f"the last row of {file.name!r} has the total of {roles.target[0]!r}, {last:.10g}; "
+            "remove that row"
         )
-    try:
-        X, y, queries = load_svmlight_file(str(path), zero_based=True, query_id=True)
-    except ValueError as error:
-        raise ValueError(f"cannot read {str(path)!r} as LibSVM: {error}") from None
-    X.resize(X.shape[0], width or X.shape[1])
-    return (
-        X,
-        y.astype(np.int64) if (y == np.trunc(y)).all() and abs(y).max(initial=0) < 2**53 else y,
-        queries if len(queries) else None,
-    )

@@ -15,7 +15,7 @@ from pyarrow import csv, parquet
 from gradwood._atomic import replacing
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_NUMBER = r"^[-+]?\d*\.?\d+([eE][-+]?\d+)?$"
+_NUMBER = r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$"
 
 
 def write_batches(batches: Iterable[Sequence[tuple[str, Any]]], path: str) -> int:
@@ -51,8 +51,10 @@ def write_batches(batches: Iterable[Sequence[tuple[str, Any]]], path: str) -> in
 
 def _as_text(column: Any) -> Any:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe precedes it."""
-    if not pa.types.is_string(column.type):
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if not any(word in str(kind) for word in ("string", "binary")) or pa.types.is_nested(kind):
         return column
+    column = column.cast(pa.string())
     is_formula = pc.and_not(
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NUMBER)
     )

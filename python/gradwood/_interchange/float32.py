@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from gradwood import _core
+from gradwood._core import Kind
 from gradwood._data.column import Array
-from gradwood._trees import Tree
-from gradwood._warn import warn
+from gradwood._model import Model
+from gradwood._trees import narrow_trees_of
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -21,21 +20,26 @@ def narrowed(thresholds: Array) -> Array:
     return np.nextafter(nearest, np.where(nearest < within, np.float32(np.inf), nearest))
 
 
-def warn_of_rounding(trees: Sequence[Tree], names: Sequence[str], remedy: str) -> None:
-    """Where thresholds run together, or lie between whole numbers that float32 cannot hold."""
-    features = np.concatenate([[], *(tree.feature[tree.left > 0] for tree in trees)])
-    thresholds = np.concatenate([[], *(tree.threshold[tree.left > 0] for tree in trees)])
-    features, thresholds = np.unique([features, thresholds], axis=1)
-    rounded = narrowed(thresholds)
-    is_moved = (_core.float32_edge(rounded.astype(np.float64)) != thresholds) & (
-        thresholds > -np.inf
-    )
-    is_merged = np.append((features[1:] == features[:-1]) & (rounded[1:] == rounded[:-1]), False)
-    is_outside = (abs(thresholds) >= 2**24) | ((thresholds != 0) & (abs(thresholds) < 1e-37))
-    if len(bad := np.flatnonzero(is_merged[: len(features)] | (is_moved & is_outside))):
-        columns = ", ".join(repr(names[int(feature)]) for feature in np.unique(features[bad])[:5])
-        warn(
-            f"float32 cannot hold some thresholds of {columns}, such as "
-            f"{thresholds[bad[0]]:.17g}, so "
-            f"values close to them may go the other way; {remedy}"
-        )
+def float32_problem(model: Model) -> str | None:
+    """Why float32 would not predict the model's training rows as it does, if that is so."""
+    schema, engine = model._schema, model._engine
+    if engine.is_linear:
+        times = [i for i, kind in enumerate(schema.kinds) if kind is Kind.DATE]
+        far = model._notes().get("far_from_zero", times)
+        return f"float32 is too coarse for column {schema.names[far[0]]!r}" if far else None
+    reach, trees = np.zeros(len(engine.forest.base)), engine.forest.n_trees
+    for tree in narrow_trees_of(engine.forest):
+        reach[tree.output] += np.ptp(tree.value)
+        splits = np.flatnonzero((tree.left > 0) & (tree.category_count == 0))
+        thresholds = tree.threshold[splits]
+        edges = _core.float32_edge(narrowed(thresholds).astype(np.float64))
+        is_moved = np.isfinite(thresholds) & ((edges != thresholds) | (abs(edges) > _LARGEST / 2))
+        for node in splits[is_moved].tolist():
+            if tree.feature[node] not in schema.levels:
+                return (
+                    f"float32 cannot hold some thresholds of {schema.names[tree.feature[node]]!r}, "
+                    f"such as {tree.threshold[node]:.17g}, so values close to them go the other way"
+                )
+    if np.any((reach > 0) & (np.abs(engine.forest.base) * 2**-24 * trees**0.5 > reach / 100)):
+        return "float32 cannot hold the differences between predictions so far from zero"
+    return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,8 +11,9 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind, Link
 from gradwood._data.classes import Classes
-from gradwood._data.column import Array
+from gradwood._data.column import Array, from_objects
 from gradwood._data.levels import Levels
+from gradwood._data.origin import Origin
 from gradwood._data.schema import MAX_LEVELS, Schema
 from gradwood._data.source import check_unique
 from gradwood._model import Model, assemble
@@ -91,7 +92,14 @@ def renumbered(
 class Categories:
     """A library's list of a feature's categories, whose positions are its codes."""
 
-    def __init__(self, values: list[Any]) -> None:
+    def __init__(self, values: list[Any], dtype: str | None = None) -> None:
+        self.origin = Origin(dtype=dtype, needs_frame=values != list(range(len(values))))
+        if not all(isinstance(value, str) for value in values):
+            values = (
+                from_objects(values, "a list of categories", as_category=True)
+                .as_codes()[1]
+                .tolist()
+            )
         self.levels = Levels(sorted(set(values)))
         self._ours = self.levels.find(Levels(values).values)
 
@@ -112,8 +120,10 @@ def foreign_schema(
     categories: Mapping[int, Categories],
     missing: float,
     *,
+    coded: Iterable[int],
     absent_is_gap: bool,
 ) -> Schema:
+    """`coded` has all the categorical features, whether or not their categories are listed."""
     if width > MAX_LEVELS:
         raise Unsupported(
             f"the model has {width:,} features, but at most {MAX_LEVELS:,} are allowed"
@@ -126,7 +136,11 @@ def foreign_schema(
     check_unique(listed)
     kinds = [Kind.CATEGORY if i in categories else Kind.NUMBER for i in range(width)]
     levels = {feature: each.levels for feature, each in categories.items()}
-    return Schema(listed, names is not None, kinds, levels, missing, absent_is_gap)
+    origins = dict.fromkeys(coded, Origin(is_coded=True))
+    origins |= {feature: each.origin for feature, each in categories.items()}
+    return Schema(
+        listed, names is not None, kinds, levels, missing, absent_is_gap, origins, is_imported=True
+    )
 
 
 def foreign_model(

@@ -90,7 +90,10 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
     if "average_output" in header:
         scale /= max(len(trees) // outputs, 1)
     settings = dict(re.findall(r"^\[(\w+): (.*)\]$", tail, re.MULTILINE))
-    categories = _categories(header["feature_infos"].split(), settings, tail)
+    infos = header["feature_infos"].split()
+    declared = re.findall(r"\d+", settings.get("categorical_feature", "").partition("name:")[0])
+    coded = sorted({*map(int, declared), *(i for i, x in enumerate(infos) if x[0] not in "[n")})
+    categories = _categories(coded, infos, tail)
     forest = _core.Forest([0.0] * outputs)
     for index, tree in enumerate(trees):
         _tree(tree, categories, scale, index % outputs, index // outputs).add_to(forest)
@@ -111,6 +114,7 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
         names or (own_names if is_named else None),
         categories,
         missing,
+        coded=coded,
         absent_is_gap=False,
     )
     objective, link = _OBJECTIVES[name]
@@ -123,19 +127,19 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
     )
 
 
-def _categories(infos: list[str], settings: Mapping[str, str], tail: str) -> dict[int, Categories]:
+def _categories(features: list[int], infos: list[str], tail: str) -> dict[int, Categories]:
     """The file lists each pandas category column's values, but not which column that is."""
     lists = json.loads(tail.partition("\npandas_categorical:")[2] or "null")
     if not lists:
         return {}
-    declared = re.findall(r"\d+", settings.get("categorical_feature", "").partition("name:")[0])
-    features = sorted(
-        {*map(int, declared), *(i for i, info in enumerate(infos) if info[0] not in "[n")}
-    )
-    if len(features) != len(lists):
+    if len(features) != len(lists) or any(
+        int(code) >= len(values)
+        for feature, values in zip(features, lists, strict=True)
+        for code in re.findall(r"\d+", infos[feature])
+    ):
         raise Unsupported(
-            f"the model has {len(features)} categorical features but {len(lists)} pandas category "
-            "columns, and does not say which are which; ordered categories and a "
+            f"the model has {len(features)} categorical features and {len(lists)} pandas category "
+            "columns, but does not say which are which; ordered categories and a "
             "categorical_feature list cause this"
         )
     return {feature: Categories(values) for feature, values in zip(features, lists, strict=True)}

@@ -12,10 +12,11 @@ from gradwood._core import Kind, Link
 from gradwood._data.column import Array
 from gradwood._data.schema import Schema
 from gradwood._extras import needing
-from gradwood._interchange.float32 import narrowed, warn_of_rounding
+from gradwood._interchange.float32 import float32_problem, narrowed
 from gradwood._interchange.onnx_trees import Lookups, tree_attributes
 from gradwood._model import Model
 from gradwood._trees import narrow_trees_of
+from gradwood._warn import warn
 
 with needing("onnx", "to_onnx"):
     from onnx import helper, numpy_helper
@@ -65,8 +66,13 @@ class _Graph:
 
 
 def to_onnx(model: Model, dtype: Any) -> bytes:
-    if dtype not in ("float32", "float64", np.float32, np.float64):
-        raise ValueError(f"dtype is {dtype!r}, but must be 'float32' or 'float64'")
+    if dtype not in ("auto", "float32", "float64", np.float32, np.float64):
+        raise ValueError(f"dtype is {dtype!r}, but must be 'auto', 'float32' or 'float64'")
+    problem = None if dtype in ("float64", np.float64) else float32_problem(model)
+    if dtype == "auto":
+        dtype = "float64" if problem or _has_close_categories(model._schema) else "float32"
+    elif problem:
+        warn(f"{problem}; leave dtype unset")
     engine, schema, graph = model._engine, model._schema, _Graph(dtype)
     width, outputs = len(schema.names), len(engine.forest.base)
     cells = "X"
@@ -109,6 +115,15 @@ def to_onnx(model: Model, dtype: Any) -> bytes:
     return bytes(result.SerializeToString())
 
 
+def _has_close_categories(schema: Schema) -> bool:
+    """Or whole ones that float32 would round, and so confuse with unknown ones."""
+    numeric = (x.values for x in schema.levels.values() if not x.is_text())
+    return any(
+        abs(x).max(initial=0) > 2**24 or len(np.unique(x.astype(np.float32))) < len(x)
+        for x in numeric
+    )
+
+
 def _trees(graph: _Graph, model: Model, cells: str) -> str:
     schema, forest = model._schema, model._engine.forest
     trees, outputs = list(narrow_trees_of(forest)), len(forest.base)
@@ -116,7 +131,6 @@ def _trees(graph: _Graph, model: Model, cells: str) -> str:
         raise ValueError("the model has no trees to export")
     lookups, thresholds = Lookups(trees, schema), [tree.threshold for tree in trees]
     if graph.dtype == np.float32:
-        warn_of_rounding(trees, schema.names, "use dtype='float64'")
         thresholds = [np.where(each == -np.inf, each, narrowed(each)) for each in thresholds]
     attributes: dict[str, Any] = tree_attributes(trees, thresholds, lookups, outputs)
     for name in ("nodes_values", "target_weights"):

@@ -13,10 +13,10 @@ import numpy as np
 from gradwood._atomic import FilePath, replacing
 from gradwood._core import Link
 from gradwood._data.column import Array
-from gradwood._data.levels import Levels
 from gradwood._data.schema import Schema
 from gradwood._interchange import ubjson
-from gradwood._interchange.float32 import narrowed, warn_of_rounding
+from gradwood._interchange.float32 import float32_problem, narrowed
+from gradwood._interchange.xgboost_categories import Listed, encodings
 from gradwood._interchange.xgboost_import import base_margins
 from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
 from gradwood._model import Model, assemble
@@ -28,25 +28,68 @@ _NO_PARENT = 2**31 - 1
 _BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG: "count:poisson"}
 
 
-def export(model: Model, path: FilePath) -> None:
-    write_document(document_of(_with_all_categories(model)), path)
+def export(model: Model, path: FilePath, exact: bool) -> None:
+    model._require_trees("to_xgboost")
+    model = _with_all_categories(model)
+    if problem := next(_problems(model), None):
+        if exact:
+            raise ValueError(
+                f"XGBoost would not predict as this model does: {problem}. To write it even so, "
+                "pass exact=False"
+            )
+        warn(problem)
+    write_document(document_of(model), path)
 
 
 def _with_all_categories(model: Model) -> Model:
     """XGBoost refuses a category that its file does not list."""
-    notes, whole, engine = model._notes(), model._training_schema, model._engine
-    if not (names := notes.get("lacks_categories")):
-        return model
-    if whole is None:
-        warn(
-            f"the model keeps only the categories of {names[0]!r} that it needs, and XGBoost "
-            "refuses any other; make those missing, or export straight after training"
-        )
+    whole, engine = model._training_schema, model._engine
+    if whole is None or not any(each.is_partial for each in model._schema.origins.values()):
         return model
     forest = with_categories(engine.forest, model._schema, whole)
     return assemble(
-        forest, engine.link, whole, model._classes, needs_offsets=engine.needs_offsets, notes=notes
+        forest,
+        engine.link,
+        whole,
+        model._classes,
+        needs_offsets=engine.needs_offsets,
+        notes=model._notes(),
     )
+
+
+def _problems(model: Model) -> Iterator[str]:
+    schema = model._schema
+    if problem := float32_problem(model):
+        yield f"{problem}; shift or rescale the values, or use to_onnx"
+    if not np.isnan(schema.missing) and not (schema.missing == 0 and schema.was_sparse):
+        yield f"its file cannot hold missing={schema.missing}, so each DMatrix must be given that"
+    if schema.had_stored_gaps and _takes_absent_for_zero(schema):
+        yield "it cannot tell NaN from a sparse table's absent entries; train on a dense one"
+    for feature, listed in _features_of(schema).items():
+        name, origin = schema.names[feature], schema.origin(feature)
+        if origin.is_partial:
+            yield (
+                f"the model keeps only the categories of {name!r} that it needs, and XGBoost "
+                "refuses any other; make those missing, or export straight after training"
+            )
+        is_plain = origin.dtype is None and not schema.levels[feature].is_text()
+        if is_plain and not listed.is_by_value and not schema.is_imported:
+            yield f"it would take the numbers of {name!r} for codes; give it a category dtype"
+
+
+def _takes_absent_for_zero(schema: Schema) -> bool:
+    return schema.was_sparse and not schema.absent_is_gap and schema.missing != 0
+
+
+def _with_gaps_as_zeros(tree: Tree, schema: Schema) -> Tree:
+    """XGBoost takes the entries that a sparse table does not store for missing."""
+    is_left = tree.threshold > 0
+    for node in np.flatnonzero(
+        np.isin(tree.feature, list(schema.levels)) & (tree.left > 0)
+    ).tolist():
+        [zero] = schema.levels[tree.feature[node]].find(np.zeros(1))
+        is_left[node] = tree.missing_left[node] if zero < 0 else zero in tree.codes(node)
+    return replace(tree, missing_left=is_left)
 
 
 def write_document(document: Any, path: FilePath) -> None:
@@ -67,17 +110,13 @@ def document_of(model: Model, names: Sequence[str] | None = None) -> dict[str, A
     schema, forest, link = model._schema, model._engine.forest, model._engine.link
     names = names or (schema.names if schema.named else [])
     trees = sorted(narrow_trees_of(forest), key=lambda tree: (tree.round, tree.output))
-    warn_of_rounding(
-        trees, schema.names, "shift or rescale the column, or use to_onnx with float64"
-    )
-    if not np.isnan(schema.missing):
-        warn(f"XGBoost's file cannot hold missing={schema.missing}; give that to its DMatrix")
+    if _takes_absent_for_zero(schema):
+        trees = [_with_gaps_as_zeros(tree, schema) for tree in trees]
     scores = _move_base(model, trees)
-    shortened = model._notes().get("lacks_categories", ())
     features = {  # a column with none left takes plain NaN
         i: feature
         for i, feature in _features_of(schema).items()
-        if len(schema.levels[i]) or schema.names[i] not in shortened
+        if len(schema.levels[i]) or not schema.origin(i).is_partial
     }
     coded = {
         *features,
@@ -85,9 +124,11 @@ def document_of(model: Model, names: Sequence[str] | None = None) -> dict[str, A
     }
     width, outputs = len(schema.names), len(scores)
     starts = np.searchsorted([tree.round for tree in trees], np.arange(forest.rounds + 1)).tolist()
-    has_codes_only = not names and all(feature.is_by_value for feature in features.values())
+    has_codes_only = all(
+        feature.is_by_value and schema.origin(i).dtype is None for i, feature in features.items()
+    )
     booster = {
-        "cats": _encodings(features, 0 if has_codes_only or not features else width),
+        "cats": encodings(features, 0 if has_codes_only or not features else width),
         "gbtree_model_param": _texts(
             num_parallel_tree=max(starts[:2][-1] // outputs, 1), num_trees=len(trees)
         ),
@@ -155,56 +196,19 @@ def _objective_name(model: Model) -> str:
     return _BY_LINK.get(link, "reg:squarederror")
 
 
-class _Feature:
-    """Small whole categories are their own codes, so that arrays of them work as frames do."""
-
-    def __init__(self, levels: Levels, name: str) -> None:
-        values = levels.values
-        if values.dtype.kind == "f" and len(values):
-            raise ValueError(
-                f"XGBoost takes no fractions as categories, as column {name!r} has; make them text"
-            )
-        self.is_by_value = not levels.is_text() and bool(((values >= 0) & (values < 2**16)).all())
-        self.codes = values.astype(np.int64) if self.is_by_value else np.arange(len(values))
-        self.values: Array = (
-            np.arange(self.codes.max(initial=0) + 1) if self.is_by_value else values
-        )
-
-    def listed(self, ours: Array, missing_left: bool) -> tuple[Array, bool]:
-        """The codes of one side, and whether that is our left. Unknown ones must go with gaps."""
-        is_left = not missing_left if self.is_by_value else 2 * len(ours) <= len(self.codes)
-        is_left = is_left or (len(ours) == len(self.codes))
-        return self.codes[ours] if is_left else np.delete(self.codes, ours), is_left
-
-    def encoding(self) -> dict[str, Any]:
-        if self.values.dtype != object:
-            return {"type": 15, "values": self.values.astype(np.int64)}  # its code for int64
-        texts = [text.encode() for text in self.values.tolist()]
-        offsets = np.cumsum([0, *map(len, texts)]).astype(np.int32)
-        return {"offsets": offsets, "values": np.frombuffer(b"".join(texts), np.int8)}
-
-
-def _encodings(features: Mapping[int, _Feature], width: int) -> dict[str, Any]:
-    none = {"offsets": np.zeros(0, np.int32), "values": np.zeros(0, np.int8)}
-    counts = [len(features[i].values) if i in features else 0 for i in range(width)]
-    return {
-        "enc": [features[i].encoding() if i in features else none for i in range(width)],
-        "feature_segments": np.cumsum([0, *counts] if width else []).astype(np.int32),
-        "sorted_idx": np.concatenate([[], *map(np.arange, counts)]).astype(np.int32),
-    }
-
-
 def node_numbers(model: Model) -> Iterator[Array]:
     """For each tree, each node's number in the export."""
     features = _features_of(model._schema)
     return (_turned(tree, features)[0] for tree in trees_of(model._engine.forest))
 
 
-def _features_of(schema: Schema) -> dict[int, _Feature]:
-    return {i: _Feature(levels, schema.names[i]) for i, levels in schema.levels.items()}
+def _features_of(schema: Schema) -> dict[int, Listed]:
+    return {
+        i: Listed(levels, schema.origin(i), schema.names[i]) for i, levels in schema.levels.items()
+    }
 
 
-def _turned(tree: Tree, features: Mapping[int, _Feature]) -> tuple[Array, Array, dict[int, Array]]:
+def _turned(tree: Tree, features: Mapping[int, Listed]) -> tuple[Array, Array, dict[int, Array]]:
     """Listed categories go right there, and a right child must follow its sibling."""
     sets, is_swapped = {}, np.zeros(len(tree.left), bool)
     for node in np.flatnonzero(tree.category_count).tolist():
@@ -218,7 +222,7 @@ def _turned(tree: Tree, features: Mapping[int, _Feature]) -> tuple[Array, Array,
     return order, is_swapped, sets
 
 
-def _tree(tree: Tree, features: Mapping[int, _Feature], width: int) -> dict[str, Any]:
+def _tree(tree: Tree, features: Mapping[int, Listed], width: int) -> dict[str, Any]:
     order, is_swapped, sets = _turned(tree, features)
     is_split = tree.left[order] > 0
     left = np.where(is_split, tree.left[order].astype(np.int32), np.int32(-1))

@@ -24,6 +24,7 @@ from gradwood._interchange.foreign import (
     reading,
     renumbered,
 )
+from gradwood._interchange.xgboost_categories import FIRST_TYPE, TYPES
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
 from gradwood._model import Model
 from gradwood._trees import Tree
@@ -45,6 +46,8 @@ def from_xgboost(source: Any, *, feature_names: Sequence[str] | None = None) -> 
         attributes = document["learner"].get("attributes", {})
         is_cut = (is_estimator or "scikit_learn" in attributes) and "best_iteration" in attributes
         rounds = int(attributes["best_iteration"]) + 1 if is_cut else None
+        if missing is None:  # 1.7 saves an estimator's parameters
+            missing = json.loads(attributes.get("scikit_learn", "{}")).get("missing")
         return model_of(document, rounds, feature_names, np.nan if missing is None else missing)
 
 
@@ -109,6 +112,7 @@ def model_of(
         names or learner.get("feature_names") or None,
         categories,
         float(missing),
+        coded=[i for i, kind in enumerate(learner.get("feature_types", ())) if kind == "c"],
         absent_is_gap=True,
     )
     classes = 2 if objective.is_binary else None
@@ -143,10 +147,11 @@ def _loss_params(described: Mapping[str, Any]) -> dict[str, Any]:
 def _categories(encoding: Mapping[str, Any]) -> Categories:
     values = np.asarray(encoding["values"], np.int64)
     if "offsets" not in encoding:
-        return Categories(values.tolist())
+        dtype = TYPES[encoding["type"] - FIRST_TYPE]
+        return Categories(values.astype(dtype).tolist(), dtype)
     text, offsets = values.astype(np.uint8).tobytes(), np.asarray(encoding["offsets"]).tolist()
     try:
-        return Categories([text[start:end].decode() for start, end in pairwise(offsets)])
+        return Categories([text[start:end].decode() for start, end in pairwise(offsets)], "text")
     except UnicodeDecodeError:
         raise Unsupported(
             "the model's categories are cut short, as XGBoost 3.2 saves non-ASCII text; train it "
@@ -166,6 +171,10 @@ def _tree(
 
     def floats(name: str) -> Array:
         return np.asarray(tree[name], np.float32).astype(np.float64)
+
+    def statistic(name: str) -> Array:
+        """Trees with vector leaves had none before 3.2."""
+        return floats(name) if len(tree.get(name, ())) else np.zeros(len(left))
 
     left, right = integers("left_children"), integers("right_children")
     features = integers("split_indices")
@@ -190,11 +199,14 @@ def _tree(
         "threshold": np.where(is_ordered, _core.float32_edge(conditions), -np.inf),
         "missing_left": (integers("default_left") != 0) != is_swapped,
         "value": scale * np.where(is_leaf, conditions, 0),
-        "cover": floats("sum_hessian"),
-        "gain": floats("loss_changes") / 2,
+        "cover": statistic("sum_hessian"),
+        "gain": statistic("loss_changes") / 2,
     }
     if (width := int(tree["tree_param"].get("size_leaf_vector", 1))) > 1:
-        values = floats("leaf_weights").reshape(-1, width)[np.where(is_leaf, right, 0)]
+        if "leaf_weights" in tree:
+            values = floats("leaf_weights").reshape(-1, width)[np.where(is_leaf, right, 0)]
+        else:  # before 3.2
+            values = floats("base_weights").reshape(-1, width)
         fields |= {"all_values": scale * values * is_leaf[:, None], "value": np.zeros(len(left))}
     return renumbered(
         np.where(is_swapped, right, left),

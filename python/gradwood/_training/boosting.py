@@ -30,6 +30,7 @@ class Boosting:
         sets: dict[str, Dataset],
         params: dict[str, Any],
         given: Collection[str],
+        scoreboard_of: Callable[..., Scoreboard] = Scoreboard.of,
     ) -> None:
         self._ground, self._rate = ground, params["learning_rate"]
         task, objective, start = ground.task, ground.objective, ground.init_model
@@ -71,7 +72,7 @@ class Boosting:
             self.notes["has_raw_categories"] = True
         if task.is_one_query:
             self.notes["is_one_query"] = True
-        self.scoreboard = Scoreboard.of(self.engine, objective, self._watched, self._metrics)
+        self.scoreboard = scoreboard_of(self.engine, objective, self._watched, self._metrics)
         if sets and start is not None and start.n_rounds > 0:
             self.scoreboard.resume(start.history, start.n_rounds)
 

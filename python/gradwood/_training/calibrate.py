@@ -6,7 +6,7 @@ import numpy as np
 
 from gradwood._core import Link
 from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset, check_is_dataset
+from gradwood._data.dataset import Dataset, check_dataset
 from gradwood._intervals import Band
 from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
@@ -19,7 +19,7 @@ _MOST_STEPS = 100
 
 
 def calibrate(model: Model, data: Dataset, n_jobs: int | None) -> Model:
-    check_is_dataset(data)
+    check_dataset(data)
     data = data._whole_for("calibrate")
     objective, engine = model.params["objective"], model._engine
     if objective in BETWEEN_ROWS:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset, check_is_dataset, takes_one_dataset
+from gradwood._data.dataset import Dataset, check_dataset, takes_one_dataset
 from gradwood._model import History, Model
 from gradwood._threads import thread_count
 from gradwood._training.boosting import Boosting, advance_together
@@ -64,7 +64,7 @@ def cv(
         callbacks: As for `train`.
         **params: As for `train`.
     """
-    check_is_dataset(data)
+    check_dataset(data)
     data = data._whole_for("cv")
     given = explicit(params, Parameters)
     own = list_callbacks(callbacks)

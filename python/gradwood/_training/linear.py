@@ -13,7 +13,7 @@ from gradwood import _core
 from gradwood._data.batched import Batched
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
-from gradwood._data.terms import term_count, term_places
+from gradwood._data.terms import term_count, term_leaders, term_places
 from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
 from gradwood._training import presets
@@ -196,7 +196,10 @@ class LinearTraining:
         if objective.link is _core.Link.LOG:
             ranges = np.array(_core.value_ranges(data._select(self._table), threads))
         scaling = self._moments[0].scaling(
-            schema, self._units, ranges, is_sparse=data._source.csr is not None
+            schema,
+            self._units,
+            ranges,
+            is_sparse=data._source.csr is not None or data._source.is_sparse_frame,
         )
         return Problem(encoder, targets, len(data), objective, scaling), position
 
@@ -220,12 +223,21 @@ class LinearTraining:
 
     def _to_model(self, position: Position) -> Model:
         history = self._descent.scoreboard.history
+        of_X = self._moments[0]
+        is_far = (of_X.deviation > 0) & (np.abs(of_X.mean) > 100 * of_X.deviation)
+        far = {
+            "far_from_zero": [
+                i for i in np.flatnonzero(is_far).tolist() if i not in self._schema.levels
+            ]
+        }
         return assemble(
             _core.Forest(position.base.tolist()),
             self._objective.link,
             self._schema,
             self._task.classes,
             needs_offsets=self._data._offsets is not None,
-            notes=self._notes | {"history": history, "epochs": position.epochs},
-            coefficients=position.coefficients,
+            notes=self._notes | far | {"history": history, "epochs": position.epochs},
+            coefficients=position.coefficients.reshape(len(position.base), -1)[
+                :, term_leaders(self._schema)
+            ],
         )

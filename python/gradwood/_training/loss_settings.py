@@ -34,6 +34,7 @@ def settle_loss(objective: Any, given: dict[str, Any], data: Dataset) -> dict[st
     if len(levels) > 1 and objective != "quantile":
         raise BadParameter("several quantiles need objective='quantile'; give one level to score")
     if settings.get("huber_delta") == "auto":
+        data = data._per_row()
         labels = to_floats(data._labels, "y").reshape(len(data), -1)
         rest = labels if data._offsets is None else labels - data._offsets[:, :1]
         settings["huber_delta"] = (2 * typical_deviation(rest, data._weights)).squeeze().tolist()

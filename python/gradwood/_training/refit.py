@@ -10,7 +10,7 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset, check_is_dataset
+from gradwood._data.dataset import Dataset, check_dataset
 from gradwood._model import Model, assemble
 from gradwood._threads import thread_count
 from gradwood._training import presets
@@ -43,7 +43,7 @@ def refit(
     model: Model, data: Dataset, valid: Valid, callbacks: Any, given: dict[str, Any]
 ) -> Model:
     model._require_trees("refit")
-    check_is_dataset(data)
+    check_dataset(data)
     data = data._whole_for("refit")
     given = explicit(given, DescentParameters)
     params = plain_values(DescentParameters) | _DEFAULTS | given

@@ -10,7 +10,8 @@ import numpy as np
 
 from gradwood._core import Kind, Link
 from gradwood._data.column import Array, Column
-from gradwood._data.dataset import Dataset, check_is_dataset
+from gradwood._data.dataset import Dataset, check_dataset
+from gradwood._data.frames import check_same_order
 from gradwood._data.levels import Levels
 from gradwood._data.positions import positions_of
 from gradwood._data.source import read_vector
@@ -52,7 +53,7 @@ def balancing_shifts(model: Model, data: Dataset, threads: int, errors: float = 
 def actual_vs_expected(
     model: Model, data: Dataset, by: Any, bands: int, output: Any
 ) -> dict[str, Array]:
-    check_is_dataset(data)
+    check_dataset(data)
     Whole(1).check("bands", bands)
     data, objective = data._whole_for("actual_vs_expected"), model.params["objective"]
     if objective in BETWEEN_ROWS or model._engine.link is Link.SORTED:
@@ -87,6 +88,7 @@ def actual_vs_expected(
 def _column(by: Any, model: Model, data: Dataset) -> Column:
     source, schema = data._source, model._schema
     if not isinstance(by, str | numbers.Integral):
+        check_same_order(X=source.table, by=by)
         return read_vector(by, "by", source.rows).take(data._rows)
     names = source.names or schema.names
     [position] = positions_of([by], names, source.width, "by")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from gradwood._atomic import FilePath
-from gradwood._data.dataset import Dataset, check_is_dataset, takes_one_dataset
+from gradwood._data.dataset import Dataset, check_dataset, takes_one_dataset
 from gradwood._model import Model
 from gradwood._training import auto, presets, resuming
 from gradwood._training.boosting import Boosting
@@ -86,7 +86,7 @@ def train_for(
     given: dict[str, Any],
     boost: Boost = boost_here,
 ) -> Model:
-    check_is_dataset(data)
+    check_dataset(data)
     given = explicit(given, Parameters)
     sets, own = name_sets(valid), list_callbacks(callbacks)
     start = resuming.open_model(init_model)

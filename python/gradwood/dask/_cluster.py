@@ -1,18 +1,16 @@
-"""Calling the workers that hold some partitions, and noticing when one is gone.
-
-The calls run beside Dask's tasks and take none of their threads, so trainings cannot starve one
-another, and the scheduler has no reason to move a partition.
-"""
+"""Running tasks on the workers that hold some partitions, and noticing when one is gone."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+import uuid
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any, Self, TypeVar
 
-from distributed import Client, Future
+from distributed import Client, Future, KilledWorker, Lock, secede, wait
 
 _Result = TypeVar("_Result")
 _MOST_ATTEMPTS = 6
@@ -25,10 +23,28 @@ class Lost(ConnectionError):
     """A worker, or something that it held. It is worth trying again."""
 
 
-@dataclass(frozen=True)
 class Cluster:
-    client: Client
-    timeout: float
+    """While it is entered, each worker that holds rows has a task that waits for its end.
+
+    The scheduler would else take them for idle whenever the client works, as in the trials or in a
+    callback, and close them. The tasks wait for a lock, which a client that dies also gives up.
+    """
+
+    def __init__(self, client: Client, timeout: float) -> None:
+        self.client, self.timeout = client, timeout
+        self._lock = f"gradwood-{uuid.uuid4().hex}"
+        self._reservations: dict[str, Future] = {}
+
+    def __enter__(self) -> Self:
+        with self.client.as_current():
+            self._held = Lock(self._lock)
+        self._held.acquire()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reservations.clear()
+        with suppress(OSError):
+            self._held.release()
 
     def persevering(self, attempt: Callable[[], _Result]) -> _Result:
         """Repeats what failed for a loss. Meanwhile Dask computes the lost partitions anew."""
@@ -55,60 +71,80 @@ class Cluster:
             holders = {
                 key: list(held) for key, held in self.client.who_has(futures).items() if held
             }
+            self._reserve({worker for held in holders.values() for worker in held})
             if all(future.key in holders for future in futures):
                 return holders
             if len(holders) > done:
                 done, deadline = len(holders), time.monotonic() + self.timeout
             if time.monotonic() > deadline:
-                raise self._late("no further partition was computed")
+                gone = sorted(self._reservations.keys() - self.client.nthreads().keys())
+                since = f"the worker {gone[0]} is gone, and " if gone else ""
+                raise self._late(f"{since}no further partition was computed")
             time.sleep(pause := min(1.5 * pause, _SECONDS_BETWEEN_CHECKS))
 
-    def call(
-        self, function: Callable[..., Any], arguments: Mapping[str, Sequence[Any]]
-    ) -> list[Any]:
-        """On each of those workers at once, with its own arguments."""
-        return list(self.client.sync(self._call, function, arguments))
+    def submit(
+        self, worker: str, function: Callable[..., Any], *arguments: Any, **options: Any
+    ) -> Future:
+        return self.client.submit(function, *arguments, workers=[worker], pure=False, **options)
 
-    async def _call(
-        self, function: Callable[..., Any], arguments: Mapping[str, Sequence[Any]]
-    ) -> list[Any]:
-        calls = [
-            asyncio.ensure_future(self._call_one(function, *each)) for each in arguments.items()
-        ]
+    def gather(self, tasks: Collection[tuple[str, Future]]) -> list[Any]:
+        """The results of tasks, each beside its worker. Their inputs must have been located."""
+        try:
+            self.wait(tasks)
+            return list(self.client.sync(self._fetch, tasks))
+        except BaseException:
+            with suppress(OSError):
+                self.client.cancel([task for _, task in tasks])
+            raise
+
+    def wait(self, tasks: Collection[tuple[str, Future]]) -> None:
+        """The timeout counts from the last one to finish."""
+        left, deadline = len(tasks), time.monotonic() + self.timeout
+        while pending := [(worker, task) for worker, task in tasks if task.status != "finished"]:
+            errors = [self._error(worker, task) for worker, task in pending if task.done()]
+            if errors:
+                raise min(errors, key=lambda error: isinstance(error, Lost))
+            if len(pending) < left:
+                left, deadline = len(pending), time.monotonic() + self.timeout
+            try:
+                with self.client.as_current(), suppress(CancelledError):
+                    wait([task for _, task in pending], _SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED")
+            except TimeoutError:
+                self._raise_if_gone({worker for worker, _ in tasks})
+                if time.monotonic() > deadline:
+                    silent = ", ".join(sorted({worker for worker, _ in pending}))
+                    raise self._late(f"there was no answer from {silent}") from None
+
+    def _reserve(self, workers: set[str]) -> None:
+        for worker in workers - self._reservations.keys():
+            self._reservations[worker] = self.submit(worker, _reservation, self._lock, priority=100)
+
+    async def _fetch(self, tasks: Collection[tuple[str, Future]]) -> Any:
+        """They have finished, but a worker may die before its result is here."""
+        results = self.client.gather([task for _, task in tasks], asynchronous=True)
+        fetching = asyncio.ensure_future(results)
         deadline = time.monotonic() + self.timeout
         try:
-            while True:
-                done, pending = await asyncio.wait(
-                    calls, timeout=_SECONDS_BETWEEN_CHECKS, return_when=asyncio.FIRST_EXCEPTION
-                )
-                errors = [error for call in done if (error := call.exception())]
-                if errors:
-                    raise min(errors, key=lambda error: isinstance(error, Lost))
-                if not pending:
-                    return [call.result() for call in calls]
-                if gone := set(arguments) - set(await self.client.nthreads(asynchronous=True)):
-                    raise Lost(f"the worker {min(gone)} is gone")
+            while not (await asyncio.wait([fetching], timeout=_SECONDS_BETWEEN_CHECKS))[0]:
+                if any(task.status != "finished" for _, task in tasks):
+                    raise Lost("a worker was lost with its result")
                 if time.monotonic() > deadline:
-                    silent = (
-                        name for name, call in zip(arguments, calls, strict=True) if call in pending
-                    )
-                    raise self._late(f"there was no answer from {', '.join(silent)}")
+                    raise self._late("a result did not arrive")
+            return fetching.result()
         finally:
-            for call in calls:
-                call.cancel()
+            fetching.cancel()
 
-    async def _call_one(
-        self, function: Callable[..., Any], worker: str, arguments: Sequence[Any]
-    ) -> Any:
-        try:
-            return (
-                await self.client.run(function, *arguments, workers=[worker], asynchronous=True)
-            )[worker]
-        except Exception as error:
-            if isinstance(error, OSError) and not isinstance(error, TimeoutError):
-                raise Lost(f"the worker {worker} failed: {error}") from error
-            error.add_note(f"on the Dask worker {worker}")
-            raise
+    def _error(self, worker: str, task: Future) -> BaseException:
+        error: BaseException | None = None if task.cancelled() else task.exception()
+        is_cut_off = isinstance(error, OSError) and not isinstance(error, TimeoutError)
+        if error is None or is_cut_off or isinstance(error, KilledWorker):
+            return Lost(f"the worker {worker} failed: {error}")
+        error.add_note(f"on the Dask worker {worker}")
+        return error
+
+    def _raise_if_gone(self, workers: set[str]) -> None:
+        if gone := workers - self.client.nthreads().keys():
+            raise Lost(f"the worker {min(gone)} is gone")
 
     def _raise_if_failed(self, future: Future) -> None:
         if future.status == "error":
@@ -121,3 +157,9 @@ class Cluster:
 
     def _late(self, what: str) -> TimeoutError:
         return TimeoutError(f"{what} for {self.timeout:g} s; check the workers, or raise timeout")
+
+
+def _reservation(lock: str) -> None:
+    secede()
+    with Lock(lock):
+        pass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -69,7 +70,7 @@ class Distributed(Dataset):
         replace(examples, labels=labels, weights=totals).put_in(self)
         self._source, self._rows = self.example._source, None
         self._censuses: dict[Schema | TargetEncoding | None, Census] = {}
-        self._unweighted_labels = tuple(x for one in every for x in one.example._unweighted_labels)
+        self._unweighted_labels += tuple(x for one in every for x in one.example._unweighted_labels)
 
     def __len__(self) -> int:
         return self._count
@@ -79,13 +80,13 @@ class Distributed(Dataset):
         holders = self.cluster.locate(x for i in self._firsts for x in self._partitions[i].values())
         parts: dict[str, list[Part]] = defaultdict(list)
         for index, first in self._firsts.items():
-            keys = {name: future.key for name, future in self._partitions[index].items()}
-            own = {key: holders[key] for key in keys.values()}
-            worker = min(own[keys["X"]], key=lambda each: (len(parts.get(each, ())), each))
-            parts[worker].append(
-                Part(index, first, keys, own, self._reading, self._kept.get(index))
-            )
+            held = holders[self._partitions[index]["X"].key]
+            worker = min(held, key=lambda each: (len(parts.get(each, ())), each))
+            parts[worker].append(Part(index, first, self._reading, self._kept.get(index)))
         return dict(parts)
+
+    def fields_of(self, part: Part) -> Partition:
+        return self._partitions[part.index]
 
     def census(self, start: Schema | TargetEncoding | None) -> Census:
         if start not in self._censuses:
@@ -120,19 +121,28 @@ class Distributed(Dataset):
         found = self._ask(_parts.groups_of)
         ids, counts = zip(*found.values(), strict=True)
         firsts = np.repeat([self._firsts[index] for index in found], list(map(len, counts)))
-        return join_columns(ids, "group"), np.concatenate(counts), firsts
+        return join_columns(ids, "group", as_category=True), np.concatenate(counts), firsts
 
     def _ask(self, question: Callable[..., Any], *arguments: Any) -> dict[int, Any]:
-        def attempt() -> list[dict[int, Any]]:
-            questions = {
-                worker: (question, own, *arguments) for worker, own in self.parts().items()
-            }
-            return self.cluster.call(_parts.ask, questions)
+        """By the partitions that have rows."""
 
-        answers = {
-            k: v for of_worker in self.cluster.persevering(attempt) for k, v in of_worker.items()
-        }
-        return dict(sorted(answers.items()))
+        def attempt() -> dict[int, Any]:
+            tasks = {
+                part.index: (
+                    worker,
+                    self.cluster.submit(
+                        worker, _parts.ask, question, part, self.fields_of(part), *arguments
+                    ),
+                )
+                for worker, own in self.parts().items()
+                for part in own
+            }
+            return dict(zip(tasks, self.cluster.gather(tasks.values()), strict=True))
+
+        answers = sorted(self.cluster.persevering(attempt).items())
+        empty = [x for _, x in answers if isinstance(x, _parts.NoRows)]
+        self._unweighted_labels += tuple(x for each in empty for x in each.unweighted_labels)
+        return {index: x for index, x in answers if not isinstance(x, _parts.NoRows)}
 
     def _schema(self) -> Schema:
         return self.census(None).schema
@@ -163,6 +173,11 @@ class Distributed(Dataset):
 
     def _drawn(self, share: float, by_group: bool, first: int) -> Dataset:
         return join([x for x in self._ask(_parts.sample_of, share, by_group).values() if len(x)])
+
+    def _per_row(self) -> Dataset:
+        whole = copy.copy(self.example)
+        PerRow.joined(self._of_parts(PerRow.of)).put_in(whole)
+        return whole
 
     def _to_score(self) -> Dataset:
         return self

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
+import traceback
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
-from distributed import Worker
+from distributed import secede
 
 from gradwood import _core
 from gradwood._data.census import Outline
@@ -22,12 +23,15 @@ from gradwood._model import History, Model
 from gradwood._training.boosting import Boosting
 from gradwood._training.ground import Ground
 from gradwood._training.resuming import check_resumable
+from gradwood._training.scoreboard import Scoreboard
 from gradwood._training.task import Task
 from gradwood.dask._cluster import Lost
 from gradwood.dask._exchange import Exchange
+from gradwood.dask._gathered_scores import gathering_scoreboard
 from gradwood.dask._parts import Homes, Part, Piece
 
-_Result = TypeVar("_Result")
+# By name and rank, since workers may share a process.
+JOBS: weakref.WeakValueDictionary[tuple[str, int], Job] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -39,22 +43,24 @@ class Allotment:
     strays: dict[int, list[Piece]]
     example: Dataset
 
-    async def open(self, worker: Worker) -> list[Piece]:
+    def open(self, partitions: list[dict[str, Any]]) -> list[Piece]:
         pieces = []
-        for part in self.parts:
-            if (data := await part.open(worker)) is None:
+        for part, fields in zip(self.parts, partitions, strict=True):
+            if (data := part.open(fields)) is None:
                 raise ValueError(f"partition {part.index} has other rows than before")
             if self.homes is None:
                 pieces.append(Piece(data, range(part.first, part.first + len(data))))
             else:
-                by_home = await asyncio.to_thread(self.homes.divide, data, part.first)
-                pieces += [by_home[part.first], *self.strays[part.first]]
+                pieces += [
+                    self.homes.divide(data, part.first)[part.first],
+                    *self.strays[part.first],
+                ]
         return pieces
 
-    async def to_score(self, worker: Worker) -> Dataset:
+    def to_score(self, pieces: list[Piece]) -> Dataset:
         """Every worker must take part in a score, if need be with a row that does not count."""
-        if pieces := await self.open(worker):
-            return await asyncio.to_thread(lambda: join([detached(each.data) for each in pieces]))
+        if pieces:
+            return join([detached(each.data) for each in pieces])
         nothing = detached(self.example)
         nothing._weights = np.zeros(1)
         return nothing
@@ -71,6 +77,7 @@ class Order:
     encoding: TargetEncoding | None
     weight_scale: float
     start: Model | None
+    whole_sets: dict[str, Dataset]  # without features, for the metrics that are no sums
 
 
 @dataclass(frozen=True)
@@ -122,59 +129,44 @@ class Share(Dataset):
 
 
 class Job:
-    """It ends by itself if the client does not call for `timeout` seconds."""
+    """An actor, so that it lives as long as the client wants it. Tasks do its work."""
 
     _boosting: Boosting
+    exchange: Exchange
 
-    def __init__(self, worker: Worker, name: str, peers: list[str], timeout: float) -> None:
-        self._worker, self._name, self._count, self._timeout = worker, name, len(peers), timeout
-        self.exchange = Exchange(worker, name, peers, timeout)
-        self._thread = ThreadPoolExecutor(1, name)
-        self._expiry = asyncio.get_running_loop().call_later(timeout, self.dismiss)
+    def __init__(self, name: str, rank: int, threads: int, timeout: float) -> None:
+        self._name, self._rank, self._threads, self._timeout = name, rank, threads, timeout
+        JOBS[name, rank] = self
 
-    async def start(
-        self, order: Order, data: Allotment, sets: dict[str, Allotment]
+    def start(
+        self,
+        mailboxes: list[Any],
+        order: Order,
+        allotments: list[Allotment],
+        partitions: list[list[dict[str, Any]]],
+        names: list[str],
     ) -> Report | None:
-        pieces = await data.open(self._worker)
-        watched = {name: await each.to_score(self._worker) for name, each in sets.items()}
-        return await self._run(lambda: self._start(order, pieces, watched))
-
-    async def boost(self, rounds: range) -> Report | None:
-        return await self._run(lambda: self._boost(rounds))
-
-    def close(self) -> None:
-        """The worker calls this too, as it shuts down."""
-        self._expiry.cancel()
-        self.exchange.close()
-        self._thread.shutdown(wait=False)
-
-    def dismiss(self) -> None:
-        self.close()
-        self._worker.extensions.pop(self._name, None)
-
-    async def _run(self, work: Callable[[], _Result]) -> _Result:
-        loop = asyncio.get_running_loop()
-        self._expiry.cancel()
-        try:
-            return await loop.run_in_executor(self._thread, work)
-        finally:
-            if self._name in self._worker.extensions:
-                self._expiry = loop.call_later(self._timeout, self.dismiss)
-
-    def _start(self, order: Order, pieces: list[Piece], sets: dict[str, Dataset]) -> Report | None:
+        """The training rows come first, and then the sets that have those names."""
+        self.exchange = exchange = Exchange(self._name, self._rank, mailboxes, self._timeout)
+        pieces, *of_sets = map(Allotment.open, allotments, partitions)
+        sets = dict(zip(names, map(Allotment.to_score, allotments[1:], of_sets), strict=True))
         runs = [run for piece in pieces for run in piece.runs()]
-        peers = _core.Communicator(self.exchange.add_up, self.exchange.rank, self._count, runs)
+        peers = _core.Communicator(exchange.add_up, self._rank, len(mailboxes), runs)
         params = order.params
         if params["n_jobs"] in (None, "auto"):
-            params = params | {"n_jobs": self._worker.state.nthreads}
+            params = params | {"n_jobs": self._threads}
         share, as_weighted = Share(pieces, order, peers), params | {"preset": "plain"}
         ground = Ground(share, order.task, as_weighted, order.start, order.encoding)
         if order.start is not None:
             check_resumable(order.start, ground, params)
-        self._boosting = Boosting(ground, sets, params, order.given)
+        scoring = Scoreboard.of
+        if order.whole_sets:
+            wholes = [order.whole_sets[name] for name in names]
+            scoring = partial(gathering_scoreboard, exchange, order.task, wholes, of_sets)
+        self._boosting = Boosting(ground, sets, params, order.given, scoring)
         return self._report(0 if order.start is None else order.start.n_rounds, 1, 0.0)
 
-    def _boost(self, rounds: range) -> Report | None:
+    def boost(self, rounds: range) -> Report | None:
         began = time.perf_counter()
         for index in rounds:
             self._boosting.advance(index)
@@ -192,16 +184,13 @@ class Job:
         return Report(self._boosting.model(rounds), scores, board.higher_is_better, seconds)
 
 
-async def enlist(name: str, peers: list[str], timeout: float, dask_worker: Worker) -> None:
-    dask_worker.extensions[name] = Job(dask_worker, name, peers, timeout)
-
-
-async def relay(name: str, method: Callable[..., Any], *arguments: Any, dask_worker: Worker) -> Any:
-    if name not in dask_worker.extensions:
-        raise Lost("the training was ended, since its client had been silent")
-    return await method(dask_worker.extensions[name], *arguments)
-
-
-async def dismiss(name: str, dask_worker: Worker) -> None:
-    if name in dask_worker.extensions:
-        dask_worker.extensions[name].dismiss()
+def train(name: str, rank: int, method: Callable[..., Any], *arguments: Any) -> Any:
+    """It leaves the worker's pool of threads, or trainings could starve one another's peers."""
+    secede()
+    if (name, rank) not in JOBS:
+        raise Lost("the training was ended")
+    try:
+        return method(JOBS[name, rank], *arguments)
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)  # which would keep the job and its bins
+        raise

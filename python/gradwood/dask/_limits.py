@@ -5,23 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from gradwood._training.rules import BadParameter
-from gradwood._training.scoreboard import listed_metrics, name_of
+from gradwood._training.scoreboard import listed_metrics
 
-_OBJECTIVES = (
-    "auto",
-    "squared_error",
-    "logistic",
-    "softmax",
-    "poisson",
-    "gamma",
-    "tweedie",
-    "lambdarank",
-    "pairwise",
-)
-_METRICS = (
-    *("auto", "rmse", "mae", "mape", "rmsle", "huber", "quantile", "poisson", "gamma", "tweedie"),
-    *("relative_loss", "logloss", "error", "ndcg", "map"),
-)
+NO_SUMS = ("auc", "average_precision", "median_error")
+_MOST_GATHERED = 2**25  # predictions, for such a metric
 
 
 def metrics_in(params: dict[str, Any]) -> list[Any]:
@@ -31,20 +18,23 @@ def metrics_in(params: dict[str, Any]) -> list[Any]:
 
 
 def check_distributable(given: dict[str, Any], *, has_valid: bool) -> None:
-    _check("tree_method", given.get("tree_method", "hist"), ("hist",))
-    _check("objective", given.get("objective", "auto"), _OBJECTIVES)
-    for metric in metrics_in(given):
-        _check("eval_metric", metric, _METRICS)
-    if "huber" in metrics_in(given) and "huber_delta" not in given:
-        raise BadParameter("on a cluster, the metric 'huber' needs a huber_delta")
+    if (method := given.get("tree_method", "hist")) != "hist":
+        raise BadParameter(f"tree_method is {method!r}, which cannot be distributed; use 'hist'")
+    if given.get("objective") == "cox":
+        raise BadParameter(
+            "objective is 'cox', which cannot be distributed, since each event is compared with "
+            "all later rows; train in one process"
+        )
     if given.get("validation_fraction") is not None and not has_valid:
         raise BadParameter("validation_fraction cannot be distributed; give a validation set")
 
 
-def _check(name: str, value: Any, allowed: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in allowed:
-        shown = repr(value) if isinstance(value, str) else f"the function {name_of(value)}"
-        others = ", ".join(repr(each) for each in allowed if each != "auto")
+def needs_whole_sets(params: dict[str, Any], predictions: int) -> bool:
+    """Whether a metric must see all of a set's predictions, of which the largest has so many."""
+    is_needed = any(callable(each) or each in NO_SUMS for each in metrics_in(params))
+    if is_needed and predictions > _MOST_GATHERED:
         raise BadParameter(
-            f"{name} is {shown}, which cannot be distributed; use {others}, or train in one process"
+            f"eval_metric must see all of a set's {predictions:,} predictions at once, but at most "
+            f"{_MOST_GATHERED:,} are allowed; validate on a sample, or use another metric"
         )
+    return is_needed

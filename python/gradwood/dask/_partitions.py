@@ -9,6 +9,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.dataframe.utils import make_meta
 from distributed import Client, Future, futures_of
 
 from gradwood.dask._cluster import Cluster
@@ -88,7 +89,9 @@ def _settled(values: Any) -> Any:
     if isinstance(values, da.Array):
         return values
     if not futures_of(values):
-        values = values.map_partitions(lambda part: part, meta=values._meta, enforce_metadata=False)
+        values = values.map_partitions(
+            lambda part: part, meta=make_meta(values), enforce_metadata=False
+        )
     return values.optimize()
 
 

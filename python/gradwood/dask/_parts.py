@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from distributed import Worker
-from distributed.utils_comm import gather_from_workers
 
 from gradwood._data.census import Census
 from gradwood._data.column import Array, Column
 from gradwood._data.dataset import Categorical, Dataset
 from gradwood._data.joining import detached, naming_part, open_part
 from gradwood._data.levels import Levels
+from gradwood._data.per_row import possible_classes
 from gradwood._data.schema import Schema
 from gradwood._data.target_encoding import TargetEncoding
-from gradwood.dask._cluster import Holders, Lost
 
 _MOST_CLASSES = 2**16
 
@@ -32,26 +29,14 @@ class Reading:
 
 @dataclass(frozen=True)
 class Part:
-    """A partition, as a worker can find it."""
+    """How to read a partition."""
 
     index: int
     first: int  # the number of its first row, once that is known
-    keys: dict[str, Any]
-    holders: Holders
     reading: Reading
     kept: Array | None  # a bit for each row
 
-    async def open(self, worker: Worker) -> Dataset | None:
-        values = {key: worker.data[key] for key in self.holders if key in worker.data}
-        elsewhere = {key: held for key, held in self.holders.items() if key not in values}
-        values |= (await gather_from_workers(elsewhere, worker.rpc))[0]
-        if len(values) < len(self.holders):
-            raise Lost(f"partition {self.index} is no longer where it was")
-        return await asyncio.to_thread(
-            self._read, {name: values[key] for name, key in self.keys.items()}
-        )
-
-    def _read(self, fields: dict[str, Any]) -> Dataset | None:
+    def open(self, fields: dict[str, Any]) -> Dataset | None:
         X, y, weight, group, offset = map(fields.get, ("X", "y", "weight", "group", "offset"))
         with naming_part(f"partition {self.index}"):
             data = open_part(
@@ -67,15 +52,17 @@ class Part:
         return data._weighted(factors) if factors.any() else None
 
 
-async def ask(
-    question: Callable[..., Any], parts: Sequence[Part], *arguments: Any, dask_worker: Worker
-) -> dict[int, Any]:
-    """For each part that has rows, question(dataset, its first row's number, *arguments)."""
-    return {
-        part.index: await asyncio.to_thread(question, data, part.first, *arguments)
-        for part in parts
-        if (data := await part.open(dask_worker)) is not None
-    }
+def ask(question: Callable[..., Any], part: Part, fields: dict[str, Any], *arguments: Any) -> Any:
+    """question(dataset, its first row's number, *arguments), or what a part without rows has."""
+    if (data := part.open(fields)) is not None:
+        return question(data, part.first, *arguments)
+    y = fields["y"]
+    return NoRows(possible_classes(y, np.ones(len(y), bool)) if len(y) else ())
+
+
+@dataclass(frozen=True)
+class NoRows:
+    unweighted_labels: tuple[Column, ...]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import dask
 import dask.array as da
 import numpy as np
+from dask.dataframe.utils import make_meta
 from distributed import Client
 
 from gradwood._data.column import Array
@@ -45,7 +46,7 @@ def map_rows(
     check_client(client)
     X, is_array = in_whole_rows(X), isinstance(X, da.Array)
     no_offsets = None if offset is None else np.zeros((0, len(model._engine.forest.base)))
-    empty = method(np.zeros((0, X.shape[1])) if is_array else X._meta, offset=no_offsets)
+    empty = method(np.zeros((0, X.shape[1])) if is_array else make_meta(X), offset=no_offsets)
     offsets = (
         [None] * X.npartitions
         if offset is None

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,8 +23,9 @@ from gradwood._training.scoreboard import Scoreboard
 from gradwood.dask import _job
 from gradwood.dask._cluster import Lost
 from gradwood.dask._distributed import Distributed
+from gradwood.dask._exchange import Mailbox, close_mailboxes
 from gradwood.dask._job import Allotment, Job, Order, Report
-from gradwood.dask._limits import metrics_in
+from gradwood.dask._limits import metrics_in, needs_whole_sets
 from gradwood.dask._parts import Part
 
 _LEAST_SECONDS_A_CALL = 0.8
@@ -44,6 +46,8 @@ class RemoteBoosting:
         census = data.census(encoding or (None if start is None else start._schema))
         outline = census.outline(params["max_bin"], thread_count(None))
         is_scaled = params["preset"] == "auto" and not data.has_whole_weights
+        most = max(map(len, sets.values()), default=0) * planner.task.outputs
+        wholes = sets if needs_whole_sets(params, most) else {}
         self._order = Order(
             planner.task,
             params,
@@ -52,10 +56,12 @@ class RemoteBoosting:
             encoding,
             1 / data.mean_weight if is_scaled else 1.0,
             start,
+            {name: each._per_row() for name, each in wholes.items()},
         )
         self._first = self._done = 0 if start is None else start.n_rounds
         self._last, self._stride = self._first + params["n_estimators"], 1
         self._name, self._team = "", list[str]()
+        self._actors: list[Any] = []  # their futures, which keep them alive
 
     def begin(self) -> None:
         self._report = self._cluster.persevering(self._start)
@@ -82,12 +88,17 @@ class RemoteBoosting:
         )
 
     def dismiss(self) -> None:
-        """A worker that misses this ends its job after the timeout."""
-        team, self._team = self._team, []
+        """A worker that misses this stops waiting for its peers after the timeout."""
+        team, self._team, client = self._team, [], self._cluster.client
+        actors, self._actors = self._actors, []
         with suppress(OSError):
-            living = [each for each in team if each in self._cluster.client.nthreads()]
-            brief = replace(self._cluster, timeout=_MOST_SECONDS_TO_DISMISS)
-            brief.call(_job.dismiss, dict.fromkeys(living, (self._name,)))
+            client.cancel(actors, force=True)
+            living = [each for each in team if each in client.nthreads()]
+            if living:
+                closing = partial(
+                    client.run, close_mailboxes, self._name, workers=living, asynchronous=True
+                )
+                client.sync(closing, callback_timeout=_MOST_SECONDS_TO_DISMISS)
 
     def _score(self, name: str, metric: str) -> float:
         return self._report.scores[name][metric][self._place]
@@ -113,34 +124,47 @@ class RemoteBoosting:
             for name, each in self._sets.items()
         }
         self._name, self._team = f"gradwood-{uuid.uuid4().hex}", list(own)
-        try:
-            self._cluster.call(
-                _job.enlist, dict.fromkeys(own, (self._name, self._team, self._cluster.timeout))
+        tables = [self._data, *self._sets.values()]
+        mailboxes, calls = self._enlist(), {}
+        for worker in own:
+            allotments = [own[worker], *(each[worker] for each in sets.values())]
+            partitions = [
+                list(map(table.fields_of, each.parts))
+                for table, each in zip(tables, allotments, strict=True)
+            ]
+            calls[worker] = (Job.start, mailboxes, order, allotments, partitions, list(sets))
+        return self._relay(calls)
+
+    def _enlist(self) -> list[Any]:
+        """Makes each worker's actors, and returns handles on the mailboxes."""
+        cluster, threads, mailboxes, jobs = self._cluster, self._cluster.client.nthreads(), [], []
+        for rank, worker in enumerate(self._team):
+            mailboxes.append(
+                (worker, cluster.submit(worker, Mailbox, self._name, rank, actor=True))
             )
-        except Lost:
-            self.dismiss()
-            raise
-        return self._relay(
-            {
-                worker: (
-                    Job.start,
-                    order,
-                    own[worker],
-                    {name: each[worker] for name, each in sets.items()},
-                )
-                for worker in own
-            }
-        )
+            arguments = (self._name, rank, threads.get(worker, 1), cluster.timeout)
+            jobs.append((worker, cluster.submit(worker, Job, *arguments, actor=True)))
+        self._actors = [actor for _, actor in mailboxes + jobs]
+        with self._dismissing_on_loss():
+            cluster.wait(jobs)
+            return cluster.gather(mailboxes)
 
     def _relay(self, calls: dict[str, tuple[Any, ...]]) -> Report:
+        tasks = [
+            (worker, self._cluster.submit(worker, _job.train, self._name, rank, *call))
+            for rank, (worker, call) in enumerate(calls.items())
+        ]
+        with self._dismissing_on_loss():
+            report: Report = self._cluster.gather(tasks)[0]
+        return report
+
+    @contextmanager
+    def _dismissing_on_loss(self) -> Iterator[None]:
         try:
-            report: Report = self._cluster.call(
-                _job.relay, {worker: (self._name, *call) for worker, call in calls.items()}
-            )[0]
+            yield
         except Lost:
             self.dismiss()
             raise
-        return report
 
     def _allot(self, data: Distributed, parts: dict[str, list[Part]]) -> dict[str, Allotment]:
         order = self._order

@@ -78,7 +78,20 @@ def train_on(
 ) -> Model:
     check_client(client)
     Real(0, np.inf, "()").check("timeout", timeout)
-    cluster = Cluster(client, timeout)
+    with Cluster(client, timeout) as cluster:
+        return _train(cluster, goal, table, reading, valid, callbacks, init_model, params)
+
+
+def _train(
+    cluster: Cluster,
+    goal: Goal,
+    table: Dataset,
+    reading: Reading,
+    valid: Any,
+    callbacks: Iterable[Callback] | None,
+    init_model: Any,
+    params: dict[str, Any],
+) -> Model:
     given = explicit(params, Parameters)
     start = resuming.open_model(init_model)
     data = Distributed(cluster, persist(cluster, table), reading)

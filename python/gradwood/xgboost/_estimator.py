@@ -68,7 +68,8 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
             else:
                 self.__dict__.setdefault("kwargs", {})[name] = value
         if self.__sklearn_is_fitted__():
-            self._Booster.set_param({"nthread": self.n_jobs})
+            changed = {k: v for k, v in self.get_xgb_params().items() if k in params}
+            self._Booster.set_param({k: v for k, v in changed.items() if not callable(v)})
         return self
 
     def get_xgb_params(self) -> dict[str, Any]:

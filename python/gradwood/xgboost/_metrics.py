@@ -9,9 +9,10 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._data.column import Array
+from gradwood._data.dataset import Dataset
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
 from gradwood._training.task import Task
-from gradwood.xgboost._errors import Lacking
+from gradwood.xgboost._errors import Lacking, XGBoostError
 from gradwood.xgboost._matrix import DMatrix
 from gradwood.xgboost._session import dataset_of
 
@@ -74,7 +75,7 @@ def scores_of(matrix: DMatrix, responses: Array, params: Mapping[str, Any]) -> d
     labels = task.encode(data)
     targets = task.targets(data, labels)
     kept = responses if data._rows is None else responses[:, data._rows]
-    return {name: _score(name, params, kept, labels, data._weights, targets) for name in names}
+    return {name: _score(name, params, kept, labels, data, targets) for name in names}
 
 
 def _score(
@@ -82,28 +83,60 @@ def _score(
     params: Mapping[str, Any],
     responses: Array,
     labels: Array,
-    weights: Array | None,
+    data: Dataset,
     targets: _core.Targets,
 ) -> float:
     name, at, setting = str(metric).partition("@")
+    if name in _FORMULAS and len(responses) != labels[0].size:
+        raise XGBoostError(
+            f"the metric {metric!r} needs one prediction a label; use merror or mlogloss"
+        )
     if name in _FORMULAS and (not at or name in ("error", "tweedie-nloglik")):
         usual = {
             "mphe": params["huber_slope"],
             "tweedie-nloglik": params["tweedie_variance_power"],
         }.get(name, 0.5)
         losses = _FORMULAS[name](labels.T, responses, float(setting or usual))
-        return float(np.average(losses.mean(axis=0), weights=weights))
+        return float(np.average(losses.mean(axis=0), weights=data._weights))
     if name not in _ENGINE or (
         at and not (name in ("ndcg", "map") and setting.isdigit() and int(setting))
     ):
         raise Lacking(f"the metric {metric!r}")
     ours, loss = _ENGINE[name]
-    if name.startswith("auc") and params["objective"].startswith("rank:"):
+    if name.startswith("auc") and (
+        params["objective"].startswith("rank:") or data._groups is not None
+    ):
         raise Lacking(f"the metric {metric!r} within queries")
     columns = labels[0].size
     loss = loss or ("softmax" if len(responses) > columns else "logistic")
+    if name == "auc" and loss == "softmax":
+        return _auc_of_classes(responses, labels, data._weights)
     levels = np.atleast_1d(params["quantile_alpha"] or 0.5).tolist()
     settings = _core.LossSettings(
         len(responses) if loss == "softmax" else 0, columns, levels, [np.nan], np.nan
     )
-    return _core.Objective.named(loss, settings).score(ours + at + setting, targets, responses)
+    score = _core.Objective.named(loss, settings).score(ours + at + setting, targets, responses)
+    return score + _share_without_relevant_rows(labels, data) if loss == "pairwise" else score
+
+
+def _share_without_relevant_rows(grades: Array, data: Dataset) -> float:
+    """Such a query scores 1 in XGBoost, and 0 in the engine."""
+    queries = data._group_codes()
+    queries = np.zeros(len(data), np.intp) if queries is None else queries
+    weights = np.bincount(queries, data._weights) / np.bincount(queries)
+    return float(np.average(np.bincount(queries, grades) == 0, weights=weights))
+
+
+def _auc_of_classes(responses: Array, labels: Array, weights: Array | None) -> float:
+    """Each class against the rest, counted by its weight. It is NaN if one has no rows."""
+    totals = np.bincount(labels.astype(np.intp), weights, len(responses))
+    if not totals.all():
+        return np.nan
+    logistic = _core.Objective.named("logistic", _core.LossSettings(0, 1, [], [np.nan], np.nan))
+    areas = [
+        logistic.score(
+            "auc", _core.Targets(1.0 * (labels == k), weights, None, None, None, None), own
+        )
+        for k, own in enumerate(responses)
+    ]
+    return float(np.average(areas, weights=totals))

@@ -14,6 +14,7 @@ from gradwood._data.classes import Classes
 from gradwood._data.column import Array
 from gradwood._data.dataset import Dataset
 from gradwood._data.levels import Levels
+from gradwood._data.schema import Schema
 from gradwood._interchange.xgboost_export import base_scores
 from gradwood._interchange.xgboost_import import base_margins
 from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
@@ -66,11 +67,25 @@ def first_model(params: Mapping[str, Any], data: Dataset, task: Task, is_custom:
     return assemble(
         _core.Forest(base_margins(link, np.broadcast_to(scores, objective.outputs))),
         Link.SORTED if objective.link is Link.SORTED else link,
-        replace(data._schema(), absent_is_gap=True),
+        _schema_of(data),
         None,
         needs_offsets=False,
         notes=notes | {"xgboost_objective": described},
     )
+
+
+def _schema_of(data: Dataset) -> Schema:
+    """XGBoost takes an array's numbers for codes of categories, in training and after."""
+    schema, origins = data._schema(), {}
+    for feature in schema.levels:
+        levels = data._source.as_given(feature).levels
+        origins[feature] = replace(
+            schema.origin(feature),
+            order=[],
+            is_coded=levels is None,
+            needs_frame=levels is not None and levels.tolist() != list(range(len(levels))),
+        )
+    return replace(schema, absent_is_gap=True, origins=origins, is_imported=True)
 
 
 def _loss_of(params: Mapping[str, Any]) -> Any:

@@ -90,7 +90,9 @@ def merged(known: Mapping[str, Any], params: Any) -> dict[str, Any]:
     """With more parameters: a dict, or pairs in which metrics add up. Numbers may be text."""
     result = dict(known)
     metrics: list[Any] = []
-    for alias, value in params.items() if isinstance(params, Mapping) else params or ():
+    # Of two names for one parameter, XGBoost heeds the later in the alphabet.
+    pairs = params.items() if isinstance(params, Mapping) else params or ()
+    for alias, value in sorted(pairs, key=lambda pair: str(pair[0])):
         name = str(_ALIASES.get(alias, alias))
         if value is None:
             continue
@@ -168,7 +170,7 @@ def translated(
         "tree_method": method,
         "pruning": "post" if method == "exact" else "pre",
         "max_depth": params["max_depth"] or None,
-        "max_leaves": params["max_leaves"] or None,
+        "max_leaves": None if method == "exact" else params["max_leaves"] or None,
         "leaf_penalty": params["gamma"] / 2 * scale,
         "reg_lambda": params["lambda"] / scale,
         "reg_alpha": params["alpha"],
@@ -185,6 +187,7 @@ def translated(
         "_parallel_trees": params["num_parallel_tree"],
         "_most_listed": params["max_cat_threshold"],
         "_light_level": 0.0,
+        "_left_to_right": True,
         "_one_hot_below": params["max_cat_to_onehot"],
     }
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from gradwood._core import Kind
 from gradwood._data.frames import is_pandas
+from gradwood._data.notation import Notation
 from gradwood._data.source import Columns, open_table
 from gradwood.xgboost._errors import Lacking, XGBoostError
 
@@ -48,7 +49,7 @@ def read_table(
         return csr, None, None
     if source.names is None:
         return _narrow(np.ma.filled(np.ma.asarray(data, np.float32), np.nan), missing), None, None
-    columns = [source.column(i, as_category=False) for i in range(source.width)]
+    columns = [source.as_given(i) for i in range(source.width)]
     for name, column in zip(source.names, columns, strict=True):
         if column.kind is not Kind.NUMBER and not (
             column.kind is Kind.CATEGORY and enable_categorical
@@ -61,7 +62,9 @@ def read_table(
         for x in columns
     ]
     narrow = [
-        x if x.kind is Kind.CATEGORY else replace(x, values=_narrow(x.values, missing))
+        replace(x, notation=Notation())
+        if x.kind is Kind.CATEGORY
+        else replace(x, values=_narrow(x.values, missing))
         for x in columns
     ]
     return Columns(narrow), source.names, types
