@@ -7,6 +7,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -15,7 +16,7 @@ import numpy as np
 
 import gradwood as gw
 import synthetic
-from gradwood._training import presets
+from gradwood._params import growth
 from libraries import held_out_loss
 from workloads import Settings, split
 
@@ -34,9 +35,7 @@ class Study:
 
 
 def train_exactly(data: gw.Dataset, rounds: int, probe: Any, **options: Any) -> None:
-    """The probe is private, so it joins the parameters after they are checked."""
-    resolve = presets.resolve
-    with mock.patch.object(presets, "resolve", lambda *args: resolve(*args) | {"_probe": probe}):
+    with mock.patch.object(growth, "Growth", partial(growth.Growth, probe=probe)):
         gw.train(
             data, preset="plain", tree_method="exact", n_estimators=rounds, verbose=False, **options
         )

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "core/random.h"
-#include "grow/add_rows.h"
 #include "grow/fixed_gradients.h"
+#include "hist/add_rows.h"
 
 using namespace gradwood;
 

@@ -18,7 +18,7 @@ import xgboost
 
 import gradwood as gw
 from defaults import divide, untuned
-from gradwood._trees import trees_of
+from gradwood._model.trees import trees_of
 from real_tasks import TASKS, Task
 
 
@@ -51,7 +51,7 @@ def error(ours: Any, theirs: Any) -> float:
 def as_matrix(model: gw.Model, X: pd.DataFrame, dtype: Any) -> Any:
     codes = {
         X.columns[i]: pd.Index(levels.values).get_indexer(X.iloc[:, i].astype(object))
-        for i, levels in model._schema.levels.items()
+        for i, levels in model._data.schema.categories.items()
     }
     return X.assign(**{k: np.where(v < 0, np.nan, v) for k, v in codes.items()}).to_numpy(dtype)
 

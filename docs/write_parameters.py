@@ -1,10 +1,10 @@
 """Prints parameters.md from the parameters' declarations."""
 
-from gradwood._training import parameters as kinds
+from gradwood._params import arguments as kinds
 
 
 def print_table(
-    title: str, kind: type[kinds.SharedParameters], *others: type[kinds.SharedParameters]
+    title: str, kind: type[kinds.SharedArguments], *others: type[kinds.SharedArguments]
 ) -> None:
     """Leaves out what the tables of the other kinds have."""
     print(f"\n## {title}\n\n| Name | Meaning | Values | Plain |\n|---|---|---|---|")
@@ -23,11 +23,11 @@ boosted trees.
 
 The last column is what an unset parameter becomes. For boosted trees that is under
 `preset="plain"`, and the [guide](guide.md#presets) says what `"auto"` changes.""")
-shared, scored = kinds.SharedParameters, (kinds.ValidatedParameters, kinds.LossParameters)
-print_table("Boosted trees", kinds.Parameters, kinds.TreeParameters, *scored)
-print_table("Random forests", kinds.ForestParameters, kinds.TreeParameters)
-print_table("Boosted trees and random forests", kinds.TreeParameters, shared)
-print_table("Linear models", kinds.LinearParameters, *scored)
-print_table("Losses, for boosted trees and linear models", kinds.LossParameters, shared)
-print_table("Validation, for boosted trees and linear models", kinds.ValidatedParameters, shared)
+shared, scored = kinds.SharedArguments, (kinds.ValidatedArguments, kinds.LossArguments)
+print_table("Boosted trees", kinds.BoostArguments, kinds.TreeArguments, *scored)
+print_table("Random forests", kinds.ForestArguments, kinds.TreeArguments)
+print_table("Boosted trees and random forests", kinds.TreeArguments, shared)
+print_table("Linear models", kinds.LinearArguments, *scored)
+print_table("Losses, for boosted trees and linear models", kinds.LossArguments, shared)
+print_table("Validation, for boosted trees and linear models", kinds.ValidatedArguments, shared)
 print_table("Every model", shared)

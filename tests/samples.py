@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import gradwood as gw
-from gradwood._trees import trees_of
+from gradwood._model.trees import trees_of
 
 METHODS = {
     "hist": {},

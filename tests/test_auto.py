@@ -6,10 +6,10 @@ from scipy import sparse
 from sklearn.model_selection import TimeSeriesSplit
 
 import gradwood as gw
-from gradwood._training import auto
-from gradwood._training.mixture import SHAPES
+from gradwood._params.ensemble import TREE_TYPES
+from gradwood._presets import auto, situation
+from reference_losses import LOSSES, problem
 from samples import fit, numbers, r2, shops, trees
-from slow_losses import LOSSES, problem
 
 
 def alone(shape, **params):
@@ -131,7 +131,7 @@ def test_a_symmetric_level_takes_the_split_of_the_best_total_gain():
     assert [(x["feature"], np.floor(x["threshold"]) + 0.5) for x in (left, right)] == [best, best]
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", TREE_TYPES)
 def test_every_shape_keeps_the_constraints(shape):
     X, y = shops()
     model = fit(
@@ -258,8 +258,8 @@ def test_the_bar_shows_the_trials_too(capsys):
 
 
 def test_a_large_table_gets_one_booster_from_trials_on_some_of_its_rows(monkeypatch):
-    monkeypatch.setattr(auto, "_LARGE", 1000)
-    monkeypatch.setattr(auto, "_ENOUGH_FOR_TRIALS", 1000)
+    monkeypatch.setattr(situation, "_LARGE_ROWS", 1000)
+    monkeypatch.setattr(auto, "_ENOUGH_FOR_PILOTS", 1000)
     monkeypatch.setattr(auto, "_ENOUGH_OF_A_CLASS", 100)
     X, y = numbers(8000)
 

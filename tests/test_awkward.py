@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.metrics import log_loss
 
 import gradwood as gw
-from gradwood._trees import trees_of
+from gradwood._model.trees import trees_of
 from samples import every_method, fit, numbers, r2, shops
 
 

@@ -11,10 +11,12 @@ import pytest
 from scipy import sparse
 
 import gradwood as gw
+from gradwood._boosting import encoding
 from gradwood._cli.main import main
-from gradwood._data import batched, census
+from gradwood._data import batched, summary
 from gradwood._files import reading, table_file
-from gradwood._training import auto, encoding, linear_passes
+from gradwood._linear import passes
+from gradwood._presets import auto, situation
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
 
 X, SIGNAL = mixed_table()
@@ -23,7 +25,7 @@ EDGES = [0, 1, 1, 700, 705, 1900, 3000]
 
 @pytest.fixture(autouse=True)
 def small_pages(monkeypatch):
-    monkeypatch.setattr(census, "PAGE_BYTES", 2**14)
+    monkeypatch.setattr(summary, "PAGE_BYTES", 2**14)
 
 
 @pytest.fixture(params=["paged", "in memory"])
@@ -91,7 +93,7 @@ def test_parameters_give_the_model_of_one_table(params, cache):
 
 @pytest.mark.parametrize("objective", ["logistic", "squared_error"])
 def test_cuts_from_a_sample_and_narrow_cells_are_those_of_one_table(objective, cache, monkeypatch):
-    monkeypatch.setattr(census, "PAGE_BYTES", 2**21)
+    monkeypatch.setattr(summary, "PAGE_BYTES", 2**21)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300_000, 12)).astype(np.float32)
     y = (X[:, 0] * X[:, 1] + rng.normal(size=len(X)) > 0).astype(np.float32)
@@ -120,15 +122,15 @@ def test_validation_and_init_model_with_new_categories(cache):
 @pytest.mark.usefixtures("nothing_is_small")
 @pytest.mark.parametrize("has_valid", [False, True])
 def test_auto_plans_a_large_table_on_a_sample(has_valid, tmp_path, monkeypatch):
-    monkeypatch.setattr(auto, "_ENOUGH_FOR_TRIALS", 500)
+    monkeypatch.setattr(auto, "_ENOUGH_FOR_PILOTS", 500)
     monkeypatch.setattr(auto, "_ENOUGH_OF_A_CLASS", 10)
-    monkeypatch.setattr(auto, "_LARGE", 500)
+    monkeypatch.setattr(situation, "_LARGE_ROWS", 500)
     numbers = X.select_dtypes("number")
     valid = (numbers[::3], SIGNAL[::3] + 0.1) if has_valid else None
     data = gw.Dataset.from_batches(pairs(numbers, SIGNAL), tmp_path)
     expected = gw.train(gw.Dataset(numbers, SIGNAL), valid=valid)
     assert_same(gw.train(data, valid=valid), expected, numbers)
-    assert data._gathered is None
+    assert data._rows._gathered is None
 
 
 @pytest.mark.usefixtures("nothing_is_small")
@@ -149,7 +151,7 @@ def test_a_larger_table_has_its_encoding_fitted_to_a_sample(cache, monkeypatch):
         for x in (data, gw.Dataset(X, SIGNAL))
     )
     assert whole < sampled < 1.15 * whole
-    assert data._gathered is None
+    assert data._rows._gathered is None
 
 
 @pytest.mark.parametrize("kind", [gw.BoostedRegressor, gw.LinearRegressor, gw.ForestRegressor])
@@ -164,8 +166,8 @@ def test_estimators_take_a_dataset(kind, cache):
 
 @pytest.mark.usefixtures("nothing_is_small")
 def test_a_linear_model_passes_over_batches_that_are_too_many(monkeypatch):
-    monkeypatch.setattr(linear_passes, "MOST_CELLS_TO_GATHER", 0)
-    monkeypatch.setattr(linear_passes, "_MOST_SAMPLED", 2000)
+    monkeypatch.setattr(passes, "MOST_CELLS_TO_GATHER", 0)
+    monkeypatch.setattr(passes, "_MOST_SAMPLED", 2000)
     X, signal = mixed_table(20_000)
     y, (X_new, signal_new) = signal > 4, mixed_table(3000, seed=1)
     valid = (X_new, signal_new > 4)
@@ -176,7 +178,7 @@ def test_a_linear_model_passes_over_batches_that_are_too_many(monkeypatch):
     scores = model.history["valid"]["logloss"]
     assert model.n_rounds == len(scores) == model.params["epochs"] == 3
     assert scores[-1] < 1.02 * whole.history["valid"]["logloss"][-1]
-    assert data._gathered is None
+    assert data._rows._gathered is None
 
     for order in (np.argsort(y), np.argsort(X["drift"])):
         ordered = gw.Dataset.from_batches(pairs(X.iloc[order], y[order], range(0, 20_001, 2500)))

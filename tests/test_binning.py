@@ -9,7 +9,7 @@ from samples import fit, numbers, stump, trees
 def cuts_of(column, weight=None, **params):
     data = gw.Dataset(column[:, None], np.arange(len(column)), weight)
     gw.train(data, preset="plain", n_estimators=1, **params)
-    return np.array(data._prepared[False][1].cuts(0))
+    return np.array(data._rows._prepared[False][1].cuts(0))
 
 
 def test_few_values_are_cut_at_their_midpoints():

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
 import gradwood as gw
+from reference_losses import problem
 from samples import fit, numbers
-from slow_losses import problem
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gradwood as gw
 from problems import awkward_problem, random_problem
+from reference_booster import ReferenceBooster
+from reference_losses import LOSSES, ROW_BY_ROW, problem
 from samples import every_method, fit, mixed, numbers, r2, trees
-from slow_booster import SlowBooster
-from slow_losses import LOSSES, ROW_BY_ROW, problem
 
 SIGNS = {0: 1, 1: -1}
 
@@ -66,12 +66,12 @@ def test_constraints_hold_with_every_finder_and_loss(name, method):
 
 @pytest.mark.parametrize("method", ["hist", "exact"])
 @pytest.mark.parametrize("seed", [seed for seed in range(30) if seed % 3])
-def test_monotone_trees_are_the_slow_booster_s(seed, method):
+def test_monotone_trees_are_the_reference_booster_s(seed, method):
     X, y, weight, params = (random_problem if method == "hist" else awkward_problem)(seed)
     X = np.nan_to_num(X)
     params |= {"monotone_constraints": [0, 1, -1, 0, 1], "leaf_penalty": 0.0}
     ours = fit(X, y, weight=weight, tree_method=method, **params).predict(X, "margin")
-    assert_allclose(ours, SlowBooster(**params).margins(X, y, weight), atol=1e-6)
+    assert_allclose(ours, ReferenceBooster(**params).margins(X, y, weight), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ROW_BY_ROW)

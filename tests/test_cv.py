@@ -6,9 +6,10 @@ from scipy import sparse
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 
 import gradwood as gw
-from gradwood._training.folds import make_folds
+from gradwood._data.rows import Rows
+from gradwood._fit.folds import make_folds
+from reference_losses import LOSSES, problem
 from samples import every_method, fit, mixed, numbers
-from slow_losses import LOSSES, problem
 
 PLAIN = {"preset": "plain", "n_estimators": 10}
 
@@ -63,11 +64,9 @@ def test_early_stopping_follows_the_mean_under_every_loss(name):
 def test_a_count_of_folds_shares_out_classes_and_keeps_groups_whole():
     X, _ = numbers()
     rare, group = (np.arange(400) < 10).astype(int), np.arange(400) % 37
-    assert [rare[valid].sum() for _, valid in make_folds(5, gw.Dataset(X, rare), rare, 0)] == [
-        2
-    ] * 5
+    assert [rare[valid].sum() for _, valid in make_folds(5, Rows(X, rare), rare, 0)] == [2] * 5
     for folds in (5, GroupKFold(5)):
-        made = make_folds(folds, gw.Dataset(X, rare, group=group), rare, 0)
+        made = make_folds(folds, Rows(X, rare, group=group), rare, 0)
         assert not any(set(group[train]) & set(group[valid]) for train, valid in made)
         assert_array_equal(np.sort(np.concatenate([valid for _, valid in made])), np.arange(400))
 

@@ -21,7 +21,8 @@ from sklearn.base import clone
 
 import gradwood as gw
 import gradwood.dask as gd
-from gradwood._training import auto, oversampling
+from gradwood._fit import oversampling
+from gradwood._presets import auto, situation
 from gradwood.dask import _distributed, _job
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
 
@@ -247,7 +248,8 @@ def test_many_workers_of_unequal_threads_share_out_the_sums():
 @pytest.mark.parametrize("has_valid", [False, True])
 def test_auto_plans_a_large_table_on_a_sample(client, has_valid, monkeypatch):
     monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
-    for name, value in {"_ENOUGH_FOR_TRIALS": 500, "_ENOUGH_OF_A_CLASS": 10, "_LARGE": 500}.items():
+    monkeypatch.setattr(situation, "_LARGE_ROWS", 500)
+    for name, value in {"_ENOUGH_FOR_PILOTS": 500, "_ENOUGH_OF_A_CLASS": 10}.items():
         monkeypatch.setattr(auto, name, value)
     valid, team = (NUMBERS[::3], SIGNAL[::3] + 0.1) if has_valid else None, []
     watch = [lambda progress: team.append(len(jobs(client))) if not team else None]
@@ -263,7 +265,7 @@ def test_auto_plans_a_large_table_on_a_sample(client, has_valid, monkeypatch):
 )
 def test_auto_encodes_the_categories_of_a_large_table(client, params, monkeypatch):
     monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
-    monkeypatch.setattr(auto, "_LARGE", 500)
+    monkeypatch.setattr(situation, "_LARGE_ROWS", 500)
     y = labels_for(params.get("objective"), SIGNAL) if params else np.r_[9999, SIGNAL[1:]]
     model = gd.train(client, spread(client, X), y, **params)
     assert_same(model, gw.train(gw.Dataset(X, y), **params), X)

@@ -14,8 +14,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gradwood as gw
+from reference_losses import problem
 from samples import mixed, numbers
-from slow_losses import problem
 
 
 def expected_failures(estimator):

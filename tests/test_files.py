@@ -145,7 +145,9 @@ def test_blocks_end_between_rows_and_keep_one_notation(monkeypatch):
     frame.to_csv("t.csv", index=False, sep=";", decimal=",", date_format="%d/%m/%Y")
     data, expected = gw.Dataset.from_file("t.csv", "y"), gw.Dataset(frame.iloc[:, :3], frame["y"])
     for feature in range(3):
-        assert_array_equal(*(x._table(x._schema()).column(feature) for x in (data, expected)))
+        assert_array_equal(
+            *(x._rows.table(x._rows.schema()).column(feature) for x in (data, expected))
+        )
     Path("t.csv").write_text(Path("t.csv").read_text() + "02/13/2020;a;1;1\n")
     with pytest.raises(ValueError, match=r"row 41 .* '02/13/2020'"):
         gw.Dataset.from_file("t.csv", "y")
@@ -246,7 +248,7 @@ def test_huge_identifiers_in_a_file_are_exact(run):
     for path in ("t.csv", "t.parquet"):
         data = gw.Dataset.from_file(path, "y", group="user", categorical="id")
         model = gw.train(data, preset="plain")
-        assert data._group_count() == 4
+        assert data._rows.group_count() == 4
         assert model.predict([[x] for x in ids[:4]]) == pytest.approx([0.5, 9, 3, 6], abs=0.01)
 
 

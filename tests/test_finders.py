@@ -1,28 +1,30 @@
 """The exact and approximate methods."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import gradwood as gw
-from gradwood._training import presets
+from gradwood._params import growth
 from problems import awkward_problem, picker
+from reference_booster import ReferenceBooster
 from samples import METHODS, every_method, fit, mixed, numbers, stump, trees
-from slow_booster import SlowBooster
 
 
 @pytest.fixture
 def probe(monkeypatch):
-    probe, resolve = gw._core.ScanProbe(), presets.resolve
-    monkeypatch.setattr(presets, "resolve", lambda *args: resolve(*args) | {"_probe": probe})
+    probe = gw._core.ScanProbe()
+    monkeypatch.setattr(growth, "Growth", partial(growth.Growth, probe=probe))
     return probe
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_exact_matches_brute_force_with_the_bound_on_and_off(seed, probe):
     X, y, weight, params = awkward_problem(seed)
-    expected = SlowBooster(**params).margins(X, y, weight)
+    expected = ReferenceBooster(**params).margins(X, y, weight)
     for probe.bounds in (True, False):
         model = fit(X, y, weight=weight, tree_method="exact", **params)
         assert_allclose(model.predict(X, "margin"), expected, atol=1e-6)

@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import gradwood as gw
 from problems import random_problem
+from reference_booster import ReferenceBooster
 from samples import every_method, mixed, numbers, trees
-from slow_booster import SlowBooster
 
 ONE_TREE = {"n_estimators": 1, "bootstrap": False, "colsample_bynode": 1.0}
 needs_a_reference_for_gaps = pytest.mark.skipif(
@@ -20,7 +20,7 @@ needs_a_reference_for_gaps = pytest.mark.skipif(
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_one_tree_on_all_the_rows_is_the_slow_booster_s(seed):
+def test_one_tree_on_all_the_rows_is_the_reference_booster_s(seed):
     X, y, _, drawn = random_problem(seed)
     rng = np.random.default_rng(seed)
     y, weight = y + rng.normal(size=len(y)), rng.uniform(0.5, 2, len(y))
@@ -28,7 +28,7 @@ def test_one_tree_on_all_the_rows_is_the_slow_booster_s(seed):
     params = {name: drawn[name] for name in names if name in drawn} | {"max_depth": 7}
     weight /= weight.mean()
     ours = gw.ForestRegressor(**ONE_TREE, **params).fit(X, y, weight).predict(X)
-    slow = SlowBooster(
+    slow = ReferenceBooster(
         n_estimators=1, learning_rate=1, reg_lambda=0, grow_policy="lossguide", **params
     )
     assert_allclose(ours, slow.margins(X, y, weight), atol=1e-9)

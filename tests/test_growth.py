@@ -3,36 +3,36 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from problems import random_problem
+from reference_booster import ReferenceBooster, derivatives
 from samples import METHODS, every_method, fit, numbers, stump, trees
-from slow_booster import SlowBooster, derivatives
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_matches_the_slow_booster(seed):
+def test_matches_the_reference_booster(seed):
     X, y, weight, params = random_problem(seed)
-    expected = SlowBooster(**params).margins(X, y, weight)
+    expected = ReferenceBooster(**params).margins(X, y, weight)
     for method in METHODS.values():
         finest = {"sketch_eps": 1e-6} if "proposal" in method else {}
         margins = fit(X, y, weight=weight, **params, **method, **finest).predict(X, "margin")
         assert_allclose(margins, expected, atol=1e-7, err_msg=str(method))
 
 
-def test_best_first_growth_of_many_leaves_matches_the_slow_booster():
+def test_best_first_growth_of_many_leaves_matches_the_reference_booster():
     X, y = numbers(250, 2)
     params = {"n_estimators": 1, "max_depth": None, "max_leaves": 40, "grow_policy": "lossguide"}
     model = fit(X, y, **params)
     assert len(trees(model)[0]) == 79
-    assert_allclose(model.predict(X), SlowBooster(**params).margins(X, y), atol=1e-9)
+    assert_allclose(model.predict(X), ReferenceBooster(**params).margins(X, y), atol=1e-9)
 
 
 @pytest.mark.parametrize("objective", ["squared_error", "logistic"])
-def test_narrow_cells_match_the_slow_booster(objective):
+def test_narrow_cells_match_the_reference_booster(objective):
     """Over 65,535 rows, so that the cells are drained more than once."""
     X, y = numbers(70_000, 3)
     X, y = X.round(), y if objective == "squared_error" else (y > 0) * 1.0
     params = {"objective": objective, "n_estimators": 3, "max_depth": 2}
     margins = fit(X, y, n_jobs=1, **params).predict(X, "margin")
-    assert_allclose(margins, SlowBooster(**params).margins(X, y), atol=1e-10)
+    assert_allclose(margins, ReferenceBooster(**params).margins(X, y), atol=1e-10)
 
 
 @pytest.mark.parametrize("columns", [1, 2, 3, 5, 17, 32, 33, 70])

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import gradwood as gw
-from gradwood._trees import trees_of
+from gradwood._model.trees import trees_of
 from samples import fit, numbers, shops
 
 

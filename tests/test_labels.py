@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gradwood as gw
+from reference_booster import derivatives
 from samples import fit, mixed, numbers, r2, trees
-from slow_booster import derivatives
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,8 @@ from scipy import sparse
 
 import gradwood as gw
 import gradwood.xgboost as xgb
-from gradwood._data import schema
-from gradwood._model import assemble
-from gradwood._trees import Tree
+from gradwood._model.trees import Tree
+from gradwood._table import schema
 from samples import fit, numbers, stump
 
 DEPTH = 100_000
@@ -44,7 +43,7 @@ def test_the_last_of_very_many_columns_is_learnt():
 
 
 def test_too_many_categories_are_refused_by_column(monkeypatch):
-    monkeypatch.setattr(schema, "MAX_LEVELS", 3)
+    monkeypatch.setattr(schema, "MAX_CATEGORIES", 3)
     frame = pd.DataFrame({"id": list("abcd")})
     fit(frame[:3], [0.5, 1, 2])
     with pytest.raises(ValueError, match="'id' has 4 categories, but at most 3"):
@@ -117,8 +116,7 @@ def chain(side):
         categories=zeros[:0],
         all_values=value[:0],
     ).add_to(forest)
-    link, notes = like._engine.link, like._notes()
-    return assemble(forest, link, like._schema, None, needs_offsets=False, notes=notes)
+    return gw.Model(like._data.revised(forest=forest))
 
 
 @pytest.mark.parametrize("side", [0, 1])

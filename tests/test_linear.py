@@ -11,8 +11,8 @@ from sklearn.preprocessing import scale
 
 import gradwood as gw
 from gradwood import optim
+from reference_rules import RULES, slow_lookahead, slow_step
 from samples import fit, mixed, numbers, r2
-from slow_rules import RULES, slow_lookahead, slow_step
 
 
 def lines(rows=1000, columns=5, seed=0):

@@ -11,8 +11,8 @@ from sklearn.linear_model import (
 from sklearn.preprocessing import scale
 
 import gradwood as gw
+from reference_losses import LOSSES, ROW_BY_ROW, engine_loss, huber, problem
 from samples import every_method, fit, numbers, r2, stump
-from slow_losses import LOSSES, ROW_BY_ROW, engine_loss, huber, problem
 
 
 def test_every_loss_is_tested():

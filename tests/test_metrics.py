@@ -5,8 +5,8 @@ import pytest
 from sklearn import metrics
 
 import gradwood as gw
+from reference_losses import LOSSES, engine_loss, problem
 from samples import fit, numbers
-from slow_losses import LOSSES, engine_loss, problem
 
 
 def error_rate(y, p, sample_weight):

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from gradwood import optim
 from gradwood.callbacks import Checkpoint
+from reference_rules import RULES, slow_lookahead, slow_step
 from samples import numbers
-from slow_rules import RULES, slow_lookahead, slow_step
 
 X, y = numbers(50)
 

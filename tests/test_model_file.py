@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
-from gradwood import _recoding
+from gradwood._model import recoding
 from samples import fit, mixed, shops, trees
 
 FORMATS = Path(__file__).with_name("formats")
@@ -161,8 +161,8 @@ def test_dropping_unneeded_values_changes_no_prediction_or_resumption(params, mo
     )
     model = gw.train(data, **params)
     resumed = gw.train(data, init_model=model, **params)
-    monkeypatch.setattr(_recoding, "_FEW", 10**9)
+    monkeypatch.setattr(recoding, "_FEW", 10**9)
     whole = gw.train(data, **params | {"n_estimators": 4})
-    assert len(model._schema.levels[0]) < len(whole._schema.levels[0]) / 2
+    assert len(model._data.schema.categories[0]) < len(whole._data.schema.categories[0]) / 2
     assert_array_equal(model.predict(X), whole.predict(X, rounds=2))
     assert_array_equal(resumed.predict(X), whole.predict(X))

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gradwood import optim
+from reference_rules import RULES, slow_lookahead, slow_step
 from samples import fit, numbers, trees
-from slow_rules import RULES, slow_lookahead, slow_step
 
 OPTIMIZERS = [rule() for rule in RULES] + [
     optim.Nesterov(optim.CosineDecay(0.1, 9, warmup=2), momentum=0.5),

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import gradwood as gw
-from gradwood._trees import trees_of
+from gradwood._model.trees import trees_of
 from samples import fit, mixed, numbers, shops
 
 
@@ -43,7 +43,7 @@ def coded(model, X):
         return X.toarray() if sparse.issparse(X) else X
     codes = {
         X.columns[i]: pd.Index(x.values).get_indexer(X.iloc[:, i])
-        for i, x in model._schema.levels.items()
+        for i, x in model._data.schema.categories.items()
     }
     return X.assign(**{k: np.where(v < 0, np.nan, v) for k, v in codes.items()}).to_numpy(float)
 
@@ -93,9 +93,9 @@ def test_every_way_gives_the_bits_of_the_plain_traversal(case):
     model, X = CASES[case]()
     margins, leaves = plain_traversal(model, coded(model, X))
     for rows in (1, 65, 513, len(margins)):
-        for sifts in (True, False):
+        for by_bitsets in (True, False):
             assert_array_equal(
-                model._engine.margins_by(model._encode(X[:rows]), sifts), margins[:rows]
+                model._engine.margins_by(model._encode(X[:rows]), by_bitsets), margins[:rows]
             )
         assert_array_equal(model.predict(X[:rows], "margin").reshape(rows, -1), margins[:rows])
         assert_array_equal(model.predict(X[:rows], "leaf"), leaves[:rows])

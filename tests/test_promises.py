@@ -21,7 +21,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import gradwood as gw
-from gradwood._data import census
+from gradwood._data import summary
 from parts import labels_for
 from problems import picker
 from samples import METHODS, trees
@@ -181,7 +181,7 @@ def test_threads_pages_and_resuming_give_the_same_trees(seed, tmp_path, monkeypa
     assert trees(problem.train(init_model=tmp_path / "half.gw", n_estimators=2)) == trees(model)
 
     if "tree_method" not in problem.params and problem.params.get("max_bin", 0) <= 256:
-        monkeypatch.setattr(census, "PAGE_BYTES", 2**12)
+        monkeypatch.setattr(summary, "PAGE_BYTES", 2**12)
         edges = [0, 13, len(problem.y) // 2 + 7, None]
         batches = [problem.dataset(slice(*ends)) for ends in pairwise(edges)]
         data = gw.Dataset.from_batches(lambda: batches, tmp_path if seed % 2 else None)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import average_precision_score, ndcg_score
 
 import gradwood as gw
-from slow_losses import engine_loss, problem
+from reference_losses import engine_loss, problem
 
 
 def slow_lambdas(grades, scores):

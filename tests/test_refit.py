@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gradwood as gw
 from gradwood import optim
+from reference_rules import RULES
 from samples import fit, numbers, trees
-from slow_rules import RULES
 
 X, y = numbers(3000)
 NEW, TRUTH = numbers(3000, seed=1)

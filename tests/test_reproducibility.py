@@ -11,10 +11,9 @@ import pytest
 from scipy import sparse
 
 import gradwood as gw
-from gradwood._training.mixture import SHAPES
+from reference_losses import LOSSES, problem
+from reference_rules import RULES
 from samples import METHODS, fit, numbers, trees
-from slow_losses import LOSSES, problem
-from slow_rules import RULES
 
 
 def digest(n_jobs):
@@ -37,7 +36,8 @@ def digest(n_jobs):
         (rare, y, {}),
     ]
     mixture = [
-        {"shape": shape, "weight": 0.25, "pace": 1} for shape in SHAPES if shape != "shallow"
+        {"shape": shape, "weight": 0.25, "pace": 1}
+        for shape in ("deep", "symmetric", "coarse", "random")
     ]
     cases.append((X, y, {"categorical": [2, 4], "preset": "auto", "mixture": mixture}))
     for name in ("exact", "global", "local"):

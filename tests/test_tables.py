@@ -314,7 +314,7 @@ def test_identifiers_that_float64_cannot_hold_stay_apart(form, tmp_path):
     assert_allclose(model.predict(X[3:4]), 6)
     if form not in ("sparse", "masked", "nullable", "polars", "lists with a gap"):
         ids = X["x"] if hasattr(X, "columns") else X
-        assert len(set(gw.Dataset(np.ones((12, 1)), y, group=ids)._group_codes())) == 4
+        assert len(set(gw.Dataset(np.ones((12, 1)), y, group=ids)._rows.group_codes())) == 4
 
 
 def test_batches_of_small_and_of_huge_identifiers_are_one_column():

@@ -29,7 +29,7 @@ def read(request, tmp_path):
             data = gw.Dataset.from_file(tmp_path / "t.tsv", "y")
         else:
             data = gw.Dataset(pl.from_pandas(frame) if request.param == "polars" else frame, y)
-        return data._schema().kinds[0], data._table(data._schema()).column(0)
+        return data._rows.schema().kinds[0], data._rows.table(data._rows.schema()).column(0)
 
     return read
 
@@ -157,7 +157,7 @@ def test_declared_categories_are_never_parsed():
         gw.Dataset(cells.to_frame("x"), cells.index, categorical=["x"]),
         gw.Dataset(cells.astype("category").to_frame("x"), cells.index),
     ):
-        assert data._schema().levels[0].values.tolist() == ["1", "2", "?"]
+        assert data._rows.schema().categories[0].values.tolist() == ["1", "2", "?"]
 
 
 def test_a_model_remembers_the_notation_of_its_training_text():

@@ -5,34 +5,35 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "binning/training_table.h"
 #include "core/error.h"
 #include "core/packed_words.h"
 #include "data/fingerprints.h"
-#include "data/training_table.h"
 
 namespace gradwood {
 namespace {
 
-constexpr size_t kSurveyWords = sizeof(FeatureSurvey) / sizeof(int64_t);
+constexpr size_t kStatsWords = sizeof(ColumnStats) / sizeof(int64_t);
 
 // A row for each feature, with the fields of a FeatureSurvey.
-Array<int64_t> survey_words(const Borrowing<Table>& table, size_t threads) {
-  Array<int64_t> words({table.value.features(), kSurveyWords});
+Array<int64_t> stats_words(const Borrowing<Table>& table, size_t threads) {
+  Array<int64_t> words({table.value.features(), kStatsWords});
   int64_t* const out = words.mutable_data();
   {
     const py::gil_scoped_release released;
-    const std::vector<FeatureSurvey> surveys = survey(table.value, interruptible_workers(threads));
-    std::memcpy(out, surveys.data(), surveys.size() * sizeof(FeatureSurvey));
+    const std::vector<ColumnStats> stats =
+        column_stats(table.value, interruptible_workers(threads));
+    std::memcpy(out, stats.data(), stats.size() * sizeof(ColumnStats));
   }
   return words;
 }
 
 Array<uint64_t> fingerprints_of(const Borrowing<Table>& table, size_t first,
-                                const LevelHashes& levels, size_t threads) {
+                                const CategoryHashes& categories, size_t threads) {
   std::vector<uint64_t> prints;
   {
     const py::gil_scoped_release released;
-    prints = fingerprints(table.value, first, levels, interruptible_workers(threads));
+    prints = fingerprints(table.value, first, categories, interruptible_workers(threads));
   }
   return Array<uint64_t>(static_cast<py::ssize_t>(prints.size()), prints.data());
 }
@@ -70,25 +71,25 @@ py::object copy_rows(const Borrowing<Table>& borrowed, const Array<RowId>& given
 }
 
 Outline outline_of(size_t rows, const Array<int64_t>& words) {
-  Outline outline{rows, std::vector<FeatureSurvey>(view(words).size() / kSurveyWords), {}};
-  std::memcpy(static_cast<void*>(outline.surveys.data()), words.data(),
-              outline.surveys.size() * sizeof(FeatureSurvey));
+  Outline outline{rows, std::vector<ColumnStats>(view(words).size() / kStatsWords), {}};
+  std::memcpy(static_cast<void*>(outline.stats.data()), words.data(),
+              outline.stats.size() * sizeof(ColumnStats));
   return outline;
 }
 
 std::vector<std::vector<double>> cuts_of_sample(const Borrowing<Table>& sample,
                                                 const std::optional<Array<double>>& weights,
                                                 double heaviest, size_t rows,
-                                                const Array<int64_t>& surveys,
-                                                const Array<uint32_t>& levels, uint32_t max_bin,
+                                                const Array<int64_t>& stats,
+                                                const Array<uint32_t>& categories, uint32_t max_bin,
                                                 size_t threads) {
-  const Outline outline = outline_of(rows, surveys);
+  const Outline outline = outline_of(rows, stats);
   const Span<const double> given = view(weights);
-  const Span<const uint32_t> counts = view(levels);
+  const Span<const uint32_t> counts = view(categories);
   const py::gil_scoped_release released;
   std::vector<std::vector<double>> all;
   for (FeatureCuts& feature :
-       choose_cuts(Sample(sample.value, given, heaviest), rows, outline.surveys, counts, max_bin,
+       choose_cuts(Sample(sample.value, given, heaviest), rows, outline.stats, counts, max_bin,
                    interruptible_workers(threads)))
     all.push_back(std::move(feature.cuts));
   return all;
@@ -96,14 +97,14 @@ std::vector<std::vector<double>> cuts_of_sample(const Borrowing<Table>& sample,
 
 // tables() gives an iterator of the batches.
 std::unique_ptr<TrainingTable> bin_batches(py::handle tables, size_t own_rows, size_t rows,
-                                           const Array<int64_t>& surveys,
+                                           const Array<int64_t>& stats,
                                            const std::vector<std::vector<double>>& cuts,
-                                           const std::vector<uint32_t>& levels,
+                                           const std::vector<uint32_t>& categories,
                                            const std::string& folder, size_t page_bytes,
                                            size_t threads) {
-  Outline outline = outline_of(rows, surveys);
-  for (size_t id = 0; id < outline.surveys.size(); ++id)
-    outline.cuts.push_back({cuts.at(id), levels.at(id)});
+  Outline outline = outline_of(rows, stats);
+  for (size_t id = 0; id < outline.stats.size(); ++id)
+    outline.cuts.push_back({cuts.at(id), categories.at(id)});
   const auto batches = [tables](const std::function<void(const Table&)>& visit) {
     const py::gil_scoped_acquire gil;
     for (const py::handle each : tables()) {
@@ -149,7 +150,7 @@ void bind_batches(py::module_& module) {
       PyErr_SetObject(PyExc_OSError, py::make_tuple(error.code().value(), text).ptr());
     }
   });
-  module.def("survey", survey_words);
+  module.def("column_stats", stats_words);
   module.def("fingerprints", fingerprints_of);
   module.def("sampled_rows", sampled_rows);
   module.def("sample_share", sample_share);

@@ -69,7 +69,7 @@ void bind_batches(py::module_& module);
 void bind_forest(py::module_& module);
 void bind_model(py::module_& module);
 void bind_objective(py::module_& module);
-void bind_stand_ins(py::module_& module);
+void bind_target_encoder(py::module_& module);
 void bind_training(py::module_& module);
 void bind_optim(py::module_& module);
 void bind_descent(py::module_& module);

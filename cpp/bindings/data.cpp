@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "binning/quantile_sketch.h"
+#include "binning/training_table.h"
 #include "core/error.h"
 #include "core/random.h"
-#include "data/copies.h"
-#include "data/quantile_sketch.h"
+#include "data/duplicates.h"
 #include "data/row_hashes.h"
 #include "data/targets.h"
-#include "data/training_table.h"
 
 namespace gradwood {
 namespace {
@@ -103,11 +103,11 @@ std::unique_ptr<TrainingTable> bin_like(const Borrowing<Table>& values, const Tr
 
 std::unique_ptr<TrainingTable> prepare(const Borrowing<Table>& table,
                                        const std::optional<Array<double>>& weights,
-                                       const Array<uint32_t>& levels,
+                                       const Array<uint32_t>& categories,
                                        std::optional<uint32_t> max_bin, size_t threads) {
   const Span<const double> given = view(weights);
   if (weights && given.size() != table.value.rows()) fail("there must be one weight for each row");
-  const Span<const uint32_t> counts = view(levels);
+  const Span<const uint32_t> counts = view(categories);
   const py::gil_scoped_release released;
   const Workers workers = interruptible_workers(threads);
   if (!max_bin) return std::make_unique<TrainingTable>(table.value, counts, workers);
@@ -129,13 +129,13 @@ py::list entries_of(const QuantileSketch& sketch) {
   return entries;
 }
 
-Array<uint64_t> holdout_lots(py::ssize_t count, uint64_t seed) {
-  Array<uint64_t> lots(count);
+Array<uint64_t> holdout_draws(py::ssize_t count, uint64_t seed) {
+  Array<uint64_t> draws(count);
   const RandomKey key = RandomKey(seed).with(Purpose::kHoldout);
   uint64_t index = 0;
-  for (uint64_t& lot : Span<uint64_t>(lots.mutable_data(), static_cast<size_t>(count)))
-    lot = key.with(index++).bits();
-  return lots;
+  for (uint64_t& chance : Span<uint64_t>(draws.mutable_data(), static_cast<size_t>(count)))
+    chance = key.with(index++).bits();
+  return draws;
 }
 
 Array<uint64_t> hashes_of(const Borrowing<Table>& table, size_t threads) {
@@ -147,12 +147,12 @@ Array<uint64_t> hashes_of(const Borrowing<Table>& table, size_t threads) {
   return Array<uint64_t>(static_cast<py::ssize_t>(hashes.size()), hashes.data());
 }
 
-Array<RowId> originals_of(const Borrowing<Table>& table, const Array<uint32_t>& levels,
+Array<RowId> originals_of(const Borrowing<Table>& table, const Array<uint32_t>& categories,
                           const Array<double>& labels, size_t threads) {
-  const Span<const uint32_t> counts = view(levels);
+  const Span<const uint32_t> counts = view(categories);
   const Span<const double> given = view(labels);
   if (counts.size() != table.value.features() || given.size() != table.value.rows())
-    fail("the levels or the labels do not match the table");
+    fail("the counts of categories or the labels do not match the table");
   std::vector<RowId> originals;
   {
     const py::gil_scoped_release released;
@@ -164,7 +164,7 @@ Array<RowId> originals_of(const Borrowing<Table>& table, const Array<uint32_t>& 
 // Each feature's lowest and highest value, which are NaN if it has none.
 std::vector<std::pair<double, double>> value_ranges(const Borrowing<Table>& table, size_t threads) {
   std::vector<std::pair<double, double>> ranges;
-  for (const FeatureSurvey& each : survey(table.value, interruptible_workers(threads))) {
+  for (const ColumnStats& each : column_stats(table.value, interruptible_workers(threads))) {
     ranges.emplace_back(each.has_values() ? each.lowest() : kMissing,
                         each.has_values() ? each.highest() : kMissing);
   }
@@ -198,7 +198,7 @@ void bind_data(py::module_& module) {
   module.def("row_hashes", hashes_of);
   module.def("find_originals", originals_of);
   module.def("value_ranges", value_ranges, WithoutGil());
-  module.def("holdout_lots", holdout_lots);
+  module.def("holdout_draws", holdout_draws);
 }
 
 }  // namespace gradwood

@@ -1,12 +1,12 @@
-#include "train/descent.h"
+#include "linear/descent.h"
 
 #include <memory>
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "linear/leaf_encoder.h"
+#include "linear/moments.h"
 #include "metric/metric.h"
-#include "train/leaf_encoder.h"
-#include "train/moments.h"
 
 namespace gradwood {
 namespace {

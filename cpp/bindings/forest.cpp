@@ -24,10 +24,10 @@ void for_fields(const Visit& visit) {
   visit("missing_left", &Node::missing_left);
 }
 
-// A wide tree's values, with a row for each node.
+// A vector-leaf tree's values, with a row for each node.
 std::vector<double> values_by_node(const Forest& forest, const Tree& tree) {
   std::vector<double> values;
-  if (!tree.is_wide()) return values;
+  if (!tree.has_vector_leaves()) return values;
   values.reserve(tree.nodes.size() * forest.outputs());
   for (const Node& node : tree.nodes) {
     const double* row = forest.value_row(tree, node.value_row);
@@ -73,7 +73,7 @@ void add_tree(Forest& forest, const py::dict& fields) {
   const Array<double> values(fields["all_values"]);
   tree.categories->assign(view(codes).begin(), view(codes).end());
   tree.all_values.assign(view(values).begin(), view(values).end());
-  if (tree.is_wide() && tree.all_values.size() != tree.nodes.size() * forest.outputs())
+  if (tree.has_vector_leaves() && tree.all_values.size() != tree.nodes.size() * forest.outputs())
     fail("a tree needs one value for each node and output");
   tree.give_each_node_a_value_row();
   forest.trees.push_back(std::move(tree));
@@ -103,14 +103,14 @@ void bind_forest(py::module_& module) {
              forest.base = std::move(base);
              return forest;
            })
-      .def("needed_levels", needed_levels)
-      .def("follow_levels",
+      .def("needed_categories", needed_categories)
+      .def("follow_categories",
            [](Forest& forest, FeatureId feature, const std::vector<uint32_t>& leaders) {
-             follow_levels(forest, feature, leaders);
+             follow_categories(forest, feature, leaders);
            })
       .def("recoded",
-           [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t levels) {
-             recode(forest, feature, view(codes), levels);
+           [](Forest forest, FeatureId feature, const Array<uint32_t>& codes, uint32_t categories) {
+             recode(forest, feature, view(codes), categories);
              return forest;
            });
 }

@@ -16,39 +16,40 @@
 namespace gradwood {
 namespace {
 
-using FeatureFields = std::tuple<std::string, Kind, Levels>;
+using FeatureFields = std::tuple<std::string, Kind, Categories>;
 
 std::vector<Feature> to_features(std::vector<FeatureFields> given) {
   std::vector<Feature> features;
   features.reserve(given.size());
-  for (auto& [name, kind, levels] : given)
-    features.push_back({std::move(name), kind, std::move(levels)});
+  for (auto& [name, kind, categories] : given)
+    features.push_back({std::move(name), kind, std::move(categories)});
   return features;
 }
 
 // The forest is moved, since it may be huge.
-std::unique_ptr<ReadyModel> assemble(Forest& forest, const Array<double>& coefficients, Link link,
-                                     std::vector<FeatureFields> features, bool named,
-                                     double missing, Levels classes, bool needs_offsets,
-                                     std::vector<double> misses, std::string notes,
-                                     size_t threads) {
+std::unique_ptr<ReadyModel> assemble(
+    Forest& forest, const Array<double>& coefficients, Link link,
+    std::vector<FeatureFields> features, bool named, double missing, Categories classes,
+    bool needs_offsets, std::pair<std::vector<double>, std::vector<double>> calibration,
+    std::string metadata, size_t threads) {
   Schema schema{to_features(std::move(features)), named, missing, std::move(classes)};
   const Span<const double> values = view(coefficients);
-  return std::make_unique<ReadyModel>(Model{std::move(schema),
-                                            std::move(forest),
-                                            {values.begin(), values.end()},
-                                            link,
-                                            needs_offsets,
-                                            std::move(misses),
-                                            std::move(notes)},
-                                      Workers(threads));
+  return std::make_unique<ReadyModel>(
+      Model{std::move(schema),
+            std::move(forest),
+            {values.begin(), values.end()},
+            link,
+            needs_offsets,
+            {std::move(calibration.first), std::move(calibration.second)},
+            std::move(metadata)},
+      Workers(threads));
 }
 
 std::vector<FeatureFields> features_of(const ReadyModel& ready) {
   std::vector<FeatureFields> features;
   features.reserve(ready.model.schema.features.size());
-  for (const auto& [name, kind, levels] : ready.model.schema.features)
-    features.emplace_back(name, kind, levels);
+  for (const auto& [name, kind, categories] : ready.model.schema.features)
+    features.emplace_back(name, kind, categories);
   return features;
 }
 
@@ -79,11 +80,12 @@ Array<double> predict_row(const ReadyModel& ready, const py::list& cells, bool a
 }
 
 // For tests and benchmarks of each traversal.
-Array<double> margins_by(const ReadyModel& ready, const Borrowing<Table>& table, bool sifts) {
+Array<double> margins_by(const ReadyModel& ready, const Borrowing<Table>& table, bool by_bitsets) {
   const Forest& forest = ready.model.forest;
   Array<double> result({table.value.rows(), forest.outputs()});
   ready.predictor().predict(table.value, {}, forest.trees.size(), Link::kIdentity, Workers(1),
-                            result.mutable_data(), sifts ? Traversal::kSieve : Traversal::kWalker);
+                            result.mutable_data(),
+                            by_bitsets ? Traversal::kByBitsets : Traversal::kByRow);
   return result;
 }
 
@@ -162,13 +164,17 @@ void bind_model(py::module_& module) {
       .def_property_readonly("missing", [](Ready ready) { return ready.model.schema.missing; })
       .def_property_readonly("classes", [](Ready ready) { return ready.model.schema.classes; })
       .def_property_readonly("needs_offsets", [](Ready ready) { return ready.model.needs_offsets; })
-      .def_property_readonly("notes", [](Ready ready) { return ready.model.notes; })
+      .def_property_readonly("metadata", [](Ready ready) { return ready.model.metadata; })
       .def("predict", predict)
       .def("predict_row", predict_row)
       .def("margins_by", margins_by)
       .def("find_leaves", find_leaves)
       .def("explain", explain, py::arg(), py::arg(), py::arg(), py::arg().noconvert())
-      .def("misses", [](Ready ready) { return to_array(ready.model.misses); })
+      .def("calibration",
+           [](Ready ready) {
+             const auto& [weights, scores] = ready.model.calibration;
+             return py::make_tuple(to_array(weights), to_array(scores));
+           })
       .def("importance", importance);
 }
 

@@ -36,7 +36,7 @@ PYBIND11_MODULE(_core, module) {
   bind_forest(module);
   bind_model(module);
   bind_objective(module);
-  bind_stand_ins(module);
+  bind_target_encoder(module);
   bind_training(module);
   bind_optim(module);
   bind_descent(module);

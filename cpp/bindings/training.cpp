@@ -3,61 +3,57 @@
 #include <utility>
 
 #include "bindings/bindings.h"
-#include "grow/finders.h"
-#include "grow/scan_probe.h"
-#include "train/mixture.h"
+#include "exact/scan_probe.h"
+#include "train/ensemble.h"
+#include "train/finders.h"
 #include "train/random_forest.h"
 
 namespace gradwood {
 namespace {
 
-TreeParams tree_params(const py::dict& given) {
-  const auto limit = [&](const char* name) {
-    return given[name].cast<std::optional<size_t>>().value_or(kUnlimited);
+// From the Python class of the same name and fields.
+TreeParams tree_params(const py::handle& given) {
+  const auto read = [&](const char* name, auto& field) {
+    field = given.attr(name).cast<std::remove_reference_t<decltype(field)>>();
   };
-  const auto number = [&](const char* name) {
-    return given.contains(name) ? given[name].cast<std::optional<double>>().value_or(0) : 0;
+  const auto limit = [&](const char* name) {
+    return given.attr(name).cast<std::optional<size_t>>().value_or(kUnlimited);
   };
   TreeParams params;
-  params.tree_method = given["tree_method"].cast<std::string>();
-  if (params.tree_method == "approx") {
-    params.is_proposal_local = given["proposal"].cast<std::string>() == "local";
-    params.sketch_eps = number("sketch_eps");
-  }
   params.max_depth = limit("max_depth");
   params.max_leaves = limit("max_leaves");
-  params.best_first = given["grow_policy"].cast<std::string>() == "lossguide";
-  params.stops_early = given["pruning"].cast<std::string>() == "pre";
-  params.directions = given["_directions"].cast<std::vector<int8_t>>();
-  params.interactions = given["_interactions"].cast<std::vector<std::vector<FeatureId>>>();
-  params.leaf_penalty = number("leaf_penalty");
-  params.reg_lambda = number("reg_lambda");
-  params.reg_alpha = number("reg_alpha");
-  params.max_delta_step = number("max_delta_step");
-  params.min_child_weight = number("min_child_weight");
-  params.min_samples_leaf = given["min_samples_leaf"].cast<int64_t>();
-  const auto if_given = [&](const char* name, auto& field) {
-    if (given.contains(name)) field = given[name].cast<std::decay_t<decltype(field)>>();
-  };
-  if_given("_probe", params.probe);
-  if_given("_symmetric", params.is_symmetric);
-  if_given("_random_cuts", params.random_cuts);
-  if_given("_smoothing", params.smoothing);
-  if_given("_most_listed", params.most_listed);
-  if_given("_left_to_right", params.is_left_to_right);
-  if_given("_light_level", params.light_level);
-  if_given("_one_hot_below", params.one_hot_below);
-  if_given("_parallel_trees", params.parallel_trees);
-  if_given("balance_totals", params.balances_totals);
-  if_given("_tolerates_rounding", params.tolerates_rounding);
-  if_given("_explains_as_xgboost", params.explains_as_xgboost);
+  read("tree_method", params.tree_method);
+  read("is_proposal_local", params.is_proposal_local);
+  read("sketch_eps", params.sketch_eps);
+  read("probe", params.probe);
+  read("best_first", params.best_first);
+  read("stops_early", params.stops_early);
+  read("leaf_penalty", params.leaf_penalty);
+  read("reg_lambda", params.reg_lambda);
+  read("reg_alpha", params.reg_alpha);
+  read("max_delta_step", params.max_delta_step);
+  read("min_child_weight", params.min_child_weight);
+  read("min_samples_leaf", params.min_samples_leaf);
+  read("is_symmetric", params.is_symmetric);
+  read("random_cuts", params.random_cuts);
+  read("smoothing", params.smoothing);
+  read("tolerates_rounding", params.tolerates_rounding);
+  read("most_listed", params.most_listed);
+  read("light_category", params.light_category);
+  read("one_hot_below", params.one_hot_below);
+  read("parallel_trees", params.parallel_trees);
+  read("balances_totals", params.balances_totals);
+  read("is_left_to_right", params.is_left_to_right);
+  read("explains_as_xgboost", params.explains_as_xgboost);
+  read("subsample", params.subsample);
+  read("colsample_bytree", params.colsample_bytree);
+  read("colsample_bylevel", params.colsample_bylevel);
+  read("colsample_bynode", params.colsample_bynode);
+  read("directions", params.directions);
+  read("interactions", params.interactions);
   std::vector<std::pair<size_t, size_t>> users;
-  if_given("_feature_outputs", users);
+  read("feature_outputs", users);
   for (const auto& [first, end] : users) params.feature_outputs.push_back({first, end});
-  params.subsample = number("subsample");
-  params.colsample_bytree = number("colsample_bytree");
-  params.colsample_bylevel = number("colsample_bylevel");
-  params.colsample_bynode = number("colsample_bynode");
   return params;
 }
 
@@ -65,62 +61,65 @@ const Table* table_of(const Borrowing<Table>* table) {
   return table == nullptr ? nullptr : &table->value;
 }
 
-std::unique_ptr<Mixture> make_mixture(const TrainingTable& table, const Borrowing<Targets>& targets,
-                                      const Objective& objective, const Forest& start,
-                                      const std::vector<py::dict>& given, uint64_t seed,
-                                      size_t threads, const Communicator* peers,
-                                      const Borrowing<Table>* original) {
+std::unique_ptr<Ensemble> make_ensemble(const TrainingTable& table,
+                                        const Borrowing<Targets>& targets,
+                                        const Objective& objective, const Forest& start,
+                                        const std::vector<py::object>& given, uint64_t seed,
+                                        size_t threads, const Communicator* peers,
+                                        const Borrowing<Table>* original) {
   Workers workers = interruptible_workers(threads);
   if (peers != nullptr) workers.join(*peers);
-  std::vector<Mixture::Member> members;
+  std::vector<Ensemble::Member> members;
   members.reserve(given.size());
-  for (const py::dict& each : given)
-    members.push_back(
-        {tree_params(each), each["_weight"].cast<unsigned>(), each["_salt"].cast<uint64_t>()});
+  for (const py::object& each : given)
+    members.push_back({tree_params(each.attr("tree")), each.attr("weight").cast<unsigned>(),
+                       each.attr("seed_key").cast<uint64_t>()});
   const py::gil_scoped_release released;
-  return std::make_unique<Mixture>(table, targets.value, objective, start, members, seed,
-                                   std::move(workers), table_of(original));
+  return std::make_unique<Ensemble>(table, targets.value, objective, start, members, seed,
+                                    std::move(workers), table_of(original));
 }
 
 void bind_boosting(py::module_& module) {
-  py::class_<Mixture>(module, "Mixture")
-      .def(py::init(&make_mixture), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+  py::class_<Ensemble>(module, "Ensemble")
+      .def(py::init(&make_ensemble), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>(), py::keep_alive<1, 6>(), py::keep_alive<1, 9>())
       .def(
           "watch",
-          [](Mixture& mixture, const Borrowing<Table>& table, const Borrowing<Targets>& targets,
+          [](Ensemble& ensemble, const Borrowing<Table>& table, const Borrowing<Targets>& targets,
              const Borrowing<Table>* original) {
-            mixture.watch(table.value, targets.value, table_of(original));
+            ensemble.watch(table.value, targets.value, table_of(original));
           },
           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), WithoutGil())
       .def_static(
           "boost",
-          [](const std::vector<Mixture*>& mixtures, const std::vector<double>& rates) {
-            Mixture::boost(mixtures, rates);
+          [](const std::vector<Ensemble*>& ensembles, const std::vector<double>& rates) {
+            Ensemble::boost(ensembles, rates);
           },
           WithoutGil())
-      .def("count_rows_in", &Mixture::count_rows_in, py::keep_alive<1, 2>())
-      .def("keep_only", &Mixture::keep_only)
-      .def("score", &Mixture::score, WithoutGil())
+      .def("count_rows_in", &Ensemble::count_rows_in, py::keep_alive<1, 2>())
+      .def("keep_only", &Ensemble::keep_only)
+      .def("score", &Ensemble::score, WithoutGil())
       .def("margins",
-           [](Mixture& mixture, size_t watched) { return to_array(mixture.margins(watched)); })
+           [](Ensemble& ensemble, size_t watched) { return to_array(ensemble.margins(watched)); })
       .def("responses",
-           [](Mixture& mixture, size_t watched) { return to_array(mixture.responses(watched)); })
-      .def("forest", &Mixture::forest);
+           [](Ensemble& ensemble, size_t watched) { return to_array(ensemble.responses(watched)); })
+      .def("forest", &Ensemble::forest);
 }
 
 std::unique_ptr<RandomForest> make_forest(const TrainingTable& table,
                                           const Borrowing<Targets>& targets, size_t classes,
-                                          const py::dict& given, size_t threads) {
-  const auto originals = given["_originals"].cast<Array<RowId>>();
+                                          const py::object& tree_fields, bool bootstrap, bool votes,
+                                          bool scores_out_of_bag, uint64_t seed,
+                                          const Array<RowId>& originals,
+                                          std::vector<double> class_chances, size_t threads) {
   ForestParams params{classes,
-                      given["bootstrap"].cast<bool>(),
-                      given["_votes"].cast<bool>(),
-                      given["oob_score"].cast<bool>(),
-                      given["random_state"].cast<uint64_t>(),
+                      bootstrap,
+                      votes,
+                      scores_out_of_bag,
+                      seed,
                       {view(originals).begin(), view(originals).end()},
-                      given["_class_chances"].cast<std::vector<double>>()};
-  TreeParams tree = tree_params(given);
+                      std::move(class_chances)};
+  TreeParams tree = tree_params(tree_fields);
   const py::gil_scoped_release released;
   return std::make_unique<RandomForest>(table, targets.value, std::move(tree), std::move(params),
                                         interruptible_workers(threads));

@@ -42,7 +42,7 @@ std::string spelling_of(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> level_names(const Levels& levels) {
+std::vector<std::string> category_names(const Categories& categories) {
   std::vector<std::string> names;
   const auto add = [&](const auto& value) {
     if constexpr (std::is_arithmetic_v<std::decay_t<decltype(value)>>) {
@@ -53,15 +53,16 @@ std::vector<std::string> level_names(const Levels& levels) {
       names.push_back(value);
     }
   };
-  std::visit([&](const auto& values) { std::for_each(values.begin(), values.end(), add); }, levels);
+  std::visit([&](const auto& values) { std::for_each(values.begin(), values.end(), add); },
+             categories);
   return names;
 }
 
 CategoryCells::CategoryCells(const Feature& feature)
-    : feature_(&feature), names_(level_names(feature.levels)) {
+    : feature_(&feature), names_(category_names(feature.categories)) {
   constexpr int64_t kExact = int64_t{1} << 53U;
-  if (const auto* reals = std::get_if<std::vector<double>>(&feature.levels)) values_ = *reals;
-  const auto* integers = std::get_if<std::vector<int64_t>>(&feature.levels);
+  if (const auto* reals = std::get_if<std::vector<double>>(&feature.categories)) values_ = *reals;
+  const auto* integers = std::get_if<std::vector<int64_t>>(&feature.categories);
   if (integers != nullptr && !integers->empty() && integers->front() >= -kExact &&
       integers->back() <= kExact) {
     for (const int64_t value : *integers) values_.push_back(static_cast<double>(value));
@@ -77,7 +78,7 @@ double CategoryCells::cell_of(std::string_view text) const {
     const auto value = parse<double>(text, feature_->name);
     return std::isnan(place_of(values_, value)) ? kMissing : value;
   }
-  const auto* integers = std::get_if<std::vector<int64_t>>(&feature_->levels);
+  const auto* integers = std::get_if<std::vector<int64_t>>(&feature_->categories);
   if (integers != nullptr && !integers->empty())
     return place_of(*integers, parse<int64_t>(text, feature_->name));
   if (const double code = place_of(names_, text); !std::isnan(code)) return code;

@@ -11,7 +11,7 @@
 namespace gradwood {
 
 // Numbers are written in the shortest form that reads back the same.
-std::vector<std::string> level_names(const Levels& levels);
+std::vector<std::string> category_names(const Categories& categories);
 
 class CategoryCells {
  public:

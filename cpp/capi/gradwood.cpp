@@ -18,7 +18,7 @@ using namespace gradwood;
 
 struct gradwood_model {
   explicit gradwood_model(std::string_view bytes)
-      : ready(deserialise(bytes)), classes(level_names(schema().classes)) {
+      : ready(deserialise(bytes)), classes(category_names(schema().classes)) {
     for (const Feature& feature : schema().features) {
       if (feature.kind == Kind::kCategory) categorical.push_back(cells.size());
       cells.emplace_back(feature);
@@ -181,7 +181,7 @@ gradwood_status gradwood_describe_feature(const gradwood_model* model, size_t fe
     const Feature& found = item(given(model, "model")->schema().features, feature, "feature");
     if (name != nullptr) *name = found.name.c_str();
     if (kind != nullptr) *kind = static_cast<int>(found.kind);
-    if (categories != nullptr) *categories = level_count(found.levels);
+    if (categories != nullptr) *categories = category_count(found.categories);
   });
 }
 

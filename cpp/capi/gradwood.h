@@ -5,7 +5,7 @@
  * message; no C++ exception ever leaves one. All text is UTF-8.
  *
  * A row is one number for each feature, in the model's order:
- *   - NaN for a gap;
+ *   - NaN for a missing value;
  *   - for a date, the seconds since 1970 in UTC, and for a duration, its seconds;
  *   - for a category, what gradwood_find_category() gives for its text. Where the categories are
  *     numbers within 2^53, that is the number itself.
@@ -81,7 +81,8 @@ GRADWOOD_API gradwood_status gradwood_class_name(const gradwood_model* model, si
 GRADWOOD_API gradwood_status gradwood_find_feature(const gradwood_model* model, const char* name,
                                                    size_t* feature);
 
-/* The number that stands for a category in a row: NaN, a gap, if training never saw it. */
+/* The number that stands for a category in a row: NaN, a missing value, if training never saw it.
+ */
 GRADWOOD_API gradwood_status gradwood_find_category(const gradwood_model* model, size_t feature,
                                                     const char* text, double* cell);
 

@@ -19,7 +19,7 @@ enum class Purpose : uint8_t {
   kNodeColumns,
   kHoldout,
   kShuffle,
-  kLevelRanks,
+  kCategoryRanks,
   kCuts,
   kEffectFolds,
   kParallelTree,

@@ -12,12 +12,14 @@ namespace {
 
 constexpr size_t kTileRows = 256;
 
-// The sum of each value's bits times its row's factor. A gap adds nothing.
-uint64_t weigh(Span<const double> values, const uint64_t* factors, Span<const uint64_t> levels) {
+// The sum of each value's bits times its row's factor. A missing value adds nothing.
+uint64_t weigh(Span<const double> values, const uint64_t* factors,
+               Span<const uint64_t> categories) {
   uint64_t sum = 0;
-  if (!levels.empty()) {
+  if (!categories.empty()) {
     for (size_t i = 0; i < values.size(); ++i) {
-      if (!std::isnan(values[i])) sum += factors[i] * (1 + levels[static_cast<size_t>(values[i])]);
+      if (!std::isnan(values[i]))
+        sum += factors[i] * (1 + categories[static_cast<size_t>(values[i])]);
     }
     return sum;
   }
@@ -30,10 +32,10 @@ uint64_t weigh(Span<const double> values, const uint64_t* factors, Span<const ui
 
 }  // namespace
 
-std::vector<uint64_t> fingerprints(const Table& table, size_t first, const LevelHashes& levels,
-                                   const Workers& workers) {
+std::vector<uint64_t> fingerprints(const Table& table, size_t first,
+                                   const CategoryHashes& categories, const Workers& workers) {
   std::vector<Span<const uint64_t>> hashes(table.features());
-  for (const auto& [id, own] : levels) hashes.at(id) = own;
+  for (const auto& [id, own] : categories) hashes.at(id) = own;
   auto partial = workers.each([&] { return std::vector<uint64_t>(table.features()); });
   workers.for_blocks(table.rows(), kTileRows, table.values_per_row(),
                      [&](Range rows, size_t worker) {

@@ -11,11 +11,11 @@
 namespace gradwood {
 
 // For each categorical feature, a hash of each category's value. Codes differ between batches.
-using LevelHashes = std::map<FeatureId, std::vector<uint64_t>>;
+using CategoryHashes = std::map<FeatureId, std::vector<uint64_t>>;
 
 // One for each feature, of the rows numbered from `first`. Those of a table's parts add up to the
 // table's.
-std::vector<uint64_t> fingerprints(const Table& table, size_t first, const LevelHashes& levels,
-                                   const Workers& workers);
+std::vector<uint64_t> fingerprints(const Table& table, size_t first,
+                                   const CategoryHashes& categories, const Workers& workers);
 
 }  // namespace gradwood

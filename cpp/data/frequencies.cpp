@@ -12,13 +12,13 @@ constexpr double kLargeMajority = 0.6;
 }  // namespace
 
 Frequencies::Frequencies(const Table& table, const Workers& workers)
-    : table_(table), sample_(table, {}), values_(table.features()), gaps_(table.features()) {
+    : table_(table), sample_(table, {}), values_(table.features()), missing_(table.features()) {
   std::vector<Sample::Scratch> scratch(workers.count());
   const size_t cost = 10 * sample_.rows() * table.values_per_row();
   workers.for_each(values_.size(), cost, [&](size_t id, size_t worker) {
     sample_.distinct_values(static_cast<FeatureId>(id), scratch[worker], values_[id]);
-    gaps_[id] = static_cast<int64_t>(sample_.rows()) * kUnitWeight;
-    for (const WeightedValue& each : values_[id]) gaps_[id] -= each.weight;
+    missing_[id] = static_cast<int64_t>(sample_.rows()) * kUnitWeight;
+    for (const WeightedValue& each : values_[id]) missing_[id] -= each.weight;
   });
   for (FeatureId id = 0; id < values_.size(); ++id) {
     if (!table.is_sparse() || share(id, table.absent(id)) <= kLargeMajority)
@@ -33,7 +33,7 @@ bool Frequencies::is_whole(FeatureId id) const {
 }
 
 bool Frequencies::is_spread(FeatureId id) const {
-  int64_t heaviest = gaps_[id];
+  int64_t heaviest = missing_[id];
   for (const WeightedValue& each : values_[id]) heaviest = std::max(heaviest, each.weight);
   return 10 * static_cast<size_t>(heaviest / kUnitWeight) <= sample_.rows();
 }
@@ -51,7 +51,7 @@ double Frequencies::rank(FeatureId id, double value) const {
 
 double Frequencies::share(FeatureId id, double value) const {
   const size_t found = position(id, value);
-  int64_t weight = std::isnan(value) ? gaps_[id] : 0;
+  int64_t weight = std::isnan(value) ? missing_[id] : 0;
   if (found < values_[id].size() && values_[id][found].value == value)
     weight = values_[id][found].weight;
   const int64_t rows = std::max<int64_t>(weight / kUnitWeight, 1);

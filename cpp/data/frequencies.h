@@ -36,7 +36,7 @@ class Frequencies {
   const Table& table_;
   const Sample sample_;
   std::vector<std::vector<WeightedValue>> values_;
-  std::vector<int64_t> gaps_;
+  std::vector<int64_t> missing_;
   std::vector<FeatureId> always_read_;
 };
 

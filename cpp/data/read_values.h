@@ -45,7 +45,7 @@ void with_type(Dtype dtype, const Visitor& visit) {
   // clang-format on
 }
 
-inline void mark_gaps(double missing, Span<double> values) {
+inline void mark_missing(double missing, Span<double> values) {
   if (std::isnan(missing)) return;
   for (double& value : values) value = value == missing ? kMissing : value;
 }
@@ -61,7 +61,7 @@ void read_rows(const Column column, size_t count, const RowAt row_at, double* __
       out[i] = static_cast<double>(value);
     }
   });
-  mark_gaps(column.missing, {out, count});
+  mark_missing(column.missing, {out, count});
 }
 
 inline ptrdiff_t size_of(Dtype dtype) {
@@ -139,7 +139,7 @@ bool read_runs(const Column& column, size_t count, const RunAt& run_at, double* 
     });
   });
   if (std::isnan(column.missing)) return is_finite;
-  mark_gaps(column.missing, values);
+  mark_missing(column.missing, values);
   return all_finite(values);
 }
 

@@ -21,7 +21,7 @@ struct Column {
   const std::byte* data = nullptr;
   ptrdiff_t stride = 0;  // in bytes
   Dtype dtype = Dtype::kF64;
-  double missing = kMissing;  // a value that stands for a gap
+  double missing = kMissing;  // a number that means a missing value
   bool is_selected = false;   // whether it holds just the rows that its table selects
 
   void read(Range rows, double* out) const;
@@ -66,8 +66,8 @@ class Table {
   void read(FeatureId feature, Span<const RowId> rows, double* out) const;
   bool read_by_row(Span<const RowId> rows, double* out) const;  // true if all are finite
 
-  // Whether the table is a matrix of floats or of doubles, row by row, whose only gaps are NaN.
-  // Then each row_at() is an array of them.
+  // Whether the table is a matrix of floats or of doubles, row by row, whose only missing values
+  // are NaN. Then each row_at() is an array of them.
   bool has_rows_of(Dtype dtype) const;
   const void* row_at(size_t row) const {
     return columns_[0].data + static_cast<ptrdiff_t>(source_of(row)) * columns_[0].stride;

@@ -82,11 +82,11 @@ void PathWalker::enter(const Tree& tree, size_t depth, const double* tile) {
     for (size_t i = 0; i < rows; ++i)
       step.passes[i] = tree.goes_left(split, values[i]) ? earlier.passes[i] : 0;
   } else {
-    const double of_gaps = split.missing_left ? 1 : 0;
+    const double of_missing = split.missing_left ? 1 : 0;
     const double threshold = split.threshold;
     for (size_t i = 0; i < rows; ++i) {
       const double by_value = values[i] < threshold ? 1 : 0;
-      step.passes[i] = earlier.passes[i] * (std::isnan(values[i]) ? of_gaps : by_value);
+      step.passes[i] = earlier.passes[i] * (std::isnan(values[i]) ? of_missing : by_value);
     }
   }
 

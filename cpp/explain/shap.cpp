@@ -79,7 +79,8 @@ void shap_values(const Forest& forest, const Table& table, bool interactions,
           const Credit credit{totals.data(), interactions ? first : nullptr, width, stride};
           for (size_t index = 0; index < forest.trees.size(); ++index) {
             const Tree& tree = forest.trees[index];
-            if (plan.of_trees[index] == nullptr || (!tree.is_wide() && tree.output != output))
+            if (plan.of_trees[index] == nullptr ||
+                (!tree.has_vector_leaves() && tree.output != output))
               continue;
             walkers[worker].walk(tree, output, *plan.of_trees[index], tile, rows.size(), credit);
             if (worker == 0) workers.poll();

@@ -12,8 +12,8 @@
 
 namespace gradwood {
 
-// The direction that a split must keep. Gaps have no order, so a split that only sets them apart is
-// free.
+// The direction that a split must keep. Missing values have no order, so a split that only sets
+// them apart is free.
 int direction_of(const Node& split, Span<const int8_t> directions);
 
 // The bounds of the left and the right child.

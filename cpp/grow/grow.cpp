@@ -3,43 +3,43 @@
 #include <utility>
 
 #include "grow/frontier.h"
-#include "grow/sapling.h"
+#include "grow/tree_builder.h"
 
 namespace gradwood {
 namespace {
 
 // The best splits of the leaves that may yet be split. Their slots are reused, so that a deep tree
 // keeps only its edge in memory.
-class Buds {
+class Candidates {
  public:
-  struct Bud {
-    Site site;
+  struct Candidate {
+    OpenLeaf leaf;
     Split split;
   };
 
-  void put(Site&& site, Split&& split) {
+  void put(OpenLeaf&& leaf, Split&& split) {
     if (free_.empty()) {
-      free_.push_back(static_cast<uint32_t>(buds_.size()));
-      buds_.emplace_back();
+      free_.push_back(static_cast<uint32_t>(candidates_.size()));
+      candidates_.emplace_back();
     }
-    if (slots_.size() <= site.node) slots_.resize(2 * size_t{site.node} + 1, kNone);
-    Bud& bud = buds_[slots_[site.node] = free_.back()];
+    if (slots_.size() <= leaf.node) slots_.resize(2 * size_t{leaf.node} + 1, kNone);
+    Candidate& candidate = candidates_[slots_[leaf.node] = free_.back()];
     free_.pop_back();
-    bud.site = std::move(site);
-    bud.split = std::move(split);
+    candidate.leaf = std::move(leaf);
+    candidate.split = std::move(split);
   }
 
-  const Bud* find(NodeId node) const {
-    return node < slots_.size() && slots_[node] != kNone ? &buds_[slots_[node]] : nullptr;
+  const Candidate* find(NodeId node) const {
+    return node < slots_.size() && slots_[node] != kNone ? &candidates_[slots_[node]] : nullptr;
   }
 
   // It stays valid until the next put().
-  const Bud& take(NodeId node) { return buds_[free_.emplace_back(slots_[node])]; }
+  const Candidate& take(NodeId node) { return candidates_[free_.emplace_back(slots_[node])]; }
 
  private:
   static constexpr uint32_t kNone = UINT32_MAX;
 
-  std::vector<Bud> buds_;
+  std::vector<Candidate> candidates_;
   std::vector<uint32_t> slots_;  // of each node
   std::vector<uint32_t> free_;
 };
@@ -51,28 +51,29 @@ GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
   GrownTree grown{{}, {0}};
   Tree& tree = grown.tree;
   tree.nodes.reserve(finder.expected_nodes());
-  std::vector<Site> sites;
-  Sapling sapling(tree, sites, total, params, regulariser, features, key);
-  Buds buds;
+  std::vector<OpenLeaf> leaves;
+  TreeBuilder builder(tree, leaves, total, params, regulariser, features, key);
+  Candidates candidates;
   Frontier frontier(params);
 
   const auto search = [&] {
-    std::vector<Split> splits = finder.find(tree, sites);
-    for (size_t i = 0; i < sites.size(); ++i) {
-      if (sapling.accepts(splits[i])) buds.put(std::move(sites[i]), std::move(splits[i]));
+    std::vector<Split> splits = finder.find(tree, leaves);
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (builder.accepts(splits[i])) candidates.put(std::move(leaves[i]), std::move(splits[i]));
     }
-    sites.clear();
+    leaves.clear();
   };
   const auto offer = [&](NodeId id) {
-    if (const Buds::Bud* bud = buds.find(id)) frontier.add(id, bud->site.depth, bud->split.gain);
+    if (const Candidates::Candidate* candidate = candidates.find(id))
+      frontier.add(id, candidate->leaf.depth, candidate->split.gain);
   };
 
   search();
   offer(0);
   for (std::vector<NodeId> batch; !(batch = frontier.next(finder.batch_size())).empty();) {
     for (const NodeId id : batch) {
-      const auto& [site, split] = buds.take(id);
-      sapling.make(site, split);
+      const auto& [leaf, split] = candidates.take(id);
+      builder.make(leaf, split);
     }
     finder.divide(tree, batch);
     search();
@@ -94,18 +95,18 @@ GrownTree grow_depth_first(NodeFinder& finder, const Sums& total, const TreePara
   GrownTree grown;
   Tree& tree = grown.tree;
   tree.nodes.reserve(finder.expected_nodes());
-  std::vector<Site> sites;
-  Sapling sapling(tree, sites, total, params, regulariser, features, key);
-  for (Split split; !sites.empty();) {
-    const Site site = std::move(sites.back());
-    sites.pop_back();
-    finder.find_one(site, split);
-    if (!sapling.accepts(split)) continue;
-    const size_t waiting = sites.size();
-    sapling.make(site, split);
-    finder.divide(tree, {&site.node, 1});
-    if (finder.wants_left_first(tree.nodes[site.node].left) && sites.size() == waiting + 2)
-      std::swap(sites[waiting], sites[waiting + 1]);
+  std::vector<OpenLeaf> leaves;
+  TreeBuilder builder(tree, leaves, total, params, regulariser, features, key);
+  for (Split split; !leaves.empty();) {
+    const OpenLeaf leaf = std::move(leaves.back());
+    leaves.pop_back();
+    finder.find_one(leaf, split);
+    if (!builder.accepts(split)) continue;
+    const size_t waiting = leaves.size();
+    builder.make(leaf, split);
+    finder.divide(tree, {&leaf.node, 1});
+    if (finder.wants_left_first(tree.nodes[leaf.node].left) && leaves.size() == waiting + 2)
+      std::swap(leaves[waiting], leaves[waiting + 1]);
   }
   grown.confirmed.assign(tree.nodes.size(), 1);
   return grown;

@@ -29,7 +29,7 @@ void sample_rows(size_t rows, double share, RandomKey round, const Workers& work
 }
 
 void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {
-  std::array<int32_t, 12> at_most{};  // the last of 2^31 lots that gives each count or a lower one
+  std::array<int32_t, 12> at_most{};  // the last of 2^31 draws that gives each count or a lower one
   double chance = exponential(-mean);
   double so_far = 0;
   for (size_t count = 0; count < at_most.size(); ++count) {
@@ -39,9 +39,9 @@ void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {
   counts.resize(rows);
   dispatch([at_most, rows, key = round.with(Purpose::kRows), out = counts.data()](auto) {
     for (size_t row = 0; row < rows; ++row) {
-      const auto lot = static_cast<int32_t>(key.with(row).bits() >> 33U);
+      const auto uniform = static_cast<int32_t>(key.with(row).bits() >> 33U);
       int count = 0;
-      for (const int32_t limit : at_most) count += lot > limit ? 1 : 0;
+      for (const int32_t limit : at_most) count += uniform > limit ? 1 : 0;
       out[row] = static_cast<uint8_t>(count);
     }
   });
@@ -67,16 +67,16 @@ Marks FeatureSampler::of_node(size_t depth, RandomKey path, Marks allowed) {
 
 Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) const {
   if (share >= 1) return from;
-  std::vector<std::pair<uint64_t, size_t>> lots;
+  std::vector<std::pair<uint64_t, size_t>> draws;
   for (size_t id = 0; id < features_; ++id) {
-    if (from.empty() || from[id] != 0) lots.emplace_back(key.with(id).bits(), id);
+    if (from.empty() || from[id] != 0) draws.emplace_back(key.with(id).bits(), id);
   }
-  if (lots.empty()) return from;
-  const auto count = std::max(1L, std::lround(share * static_cast<double>(lots.size())));
-  std::nth_element(lots.begin(), lots.begin() + count - 1, lots.end());
+  if (draws.empty()) return from;
+  const auto count = std::max(1L, std::lround(share * static_cast<double>(draws.size())));
+  std::nth_element(draws.begin(), draws.begin() + count - 1, draws.end());
   Marks marks(features_);
-  std::for_each(lots.begin(), lots.begin() + count,
-                [&](const auto& lot) { marks[lot.second] = 1; });
+  std::for_each(draws.begin(), draws.begin() + count,
+                [&](const auto& uniform) { marks[uniform.second] = 1; });
   return marks;
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "core/random.h"
@@ -17,8 +16,8 @@ namespace gradwood {
 struct Split {
   double gain = 0;  // before the leaf penalty, in the units of the sums; 0 for no split
   FeatureId feature = 0;
-  double threshold = -std::numeric_limits<double>::infinity();  // which sends no value left
-  std::vector<uint32_t> categories;                             // that go left, in any order
+  double threshold = kNoThreshold;
+  std::vector<uint32_t> categories;  // that go left, in any order
   bool missing_left = false;
   Sums left;
 
@@ -30,27 +29,28 @@ struct Split {
   }
 };
 
-// The split between the values `below` and the rest. If there is no rest, it splits off the gaps
-// and needs no threshold(). A node without gaps sends later ones to its heavier side.
+// The split between the values `below` and the rest. If there is no rest, it splits off the missing
+// values and needs no threshold(). A node without missing values sends later ones to its heavier
+// side.
 template <class Threshold>
-Split split_values(const Sums& below, const Sums& gaps, bool gaps_left, const Sums& total,
+Split split_values(const Sums& below, const Sums& missing, bool missing_left, const Sums& total,
                    const Threshold& threshold) {
   Split split;
-  if (below.hess + gaps.hess == total.hess) {
-    split.left = gaps;
+  if (below.hess + missing.hess == total.hess) {
+    split.left = missing;
     split.missing_left = true;
   } else {
     split.threshold = threshold();
-    split.left = gaps_left ? below + gaps : below;
-    split.missing_left = gaps.empty() ? 2 * below.hess >= total.hess : gaps_left;
+    split.left = missing_left ? below + missing : below;
+    split.missing_left = missing.empty() ? 2 * below.hess >= total.hess : missing_left;
   }
   return split;
 }
 
 // A leaf that may be split.
-struct Site {
-  Site() = default;
-  Site(NodeId own, NodeId above, size_t level, const Sums& total, RandomKey key)
+struct OpenLeaf {
+  OpenLeaf() = default;
+  OpenLeaf(NodeId own, NodeId above, size_t level, const Sums& total, RandomKey key)
       : node(own), parent(above), depth(level), sums(total), path(key) {}
 
   NodeId node = 0;
@@ -81,24 +81,24 @@ class SplitFinder {
   // Sends the rows of nodes that were just split to their children.
   virtual void divide(const Tree& tree, Span<const NodeId> parents) = 0;
 
-  // The best split of each site. They are the root, or children of the nodes last divided, with
+  // The best split of each leaf. They are the root, or children of the nodes last divided, with
   // siblings side by side.
-  virtual std::vector<Split> find(const Tree& tree, Span<const Site> sites) = 0;
+  virtual std::vector<Split> find(const Tree& tree, Span<const OpenLeaf> leaves) = 0;
 };
 
 // A finder that can search any leaf at any time, and gains nothing from several at once.
 class NodeFinder : public SplitFinder {
  public:
   // Overwrites `split`, and so reuses its memory.
-  virtual void find_one(const Site& site, Split& split) = 0;
+  virtual void find_one(const OpenLeaf& leaf, Split& split) = 0;
 
   // Which of two siblings to grow first, where the order is free.
   virtual bool wants_left_first(NodeId left) const = 0;
 
   size_t batch_size() const final { return 32; }
-  std::vector<Split> find(const Tree& /*tree*/, Span<const Site> sites) final {
-    std::vector<Split> splits(sites.size());
-    for (size_t i = 0; i < sites.size(); ++i) find_one(sites[i], splits[i]);
+  std::vector<Split> find(const Tree& /*tree*/, Span<const OpenLeaf> leaves) final {
+    std::vector<Split> splits(leaves.size());
+    for (size_t i = 0; i < leaves.size(); ++i) find_one(leaves[i], splits[i]);
     return splits;
   }
 };

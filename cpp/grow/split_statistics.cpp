@@ -85,7 +85,7 @@ void discount_chance(Tree& tree, double dispersion, const Cuts& cuts) {
   const double by_search = 2 * logarithm(kCutsOfAColumn * static_cast<double>(cuts.size()));
   for (Node& node : tree.nodes) {
     if (node.is_leaf()) continue;
-    const double by_chance = dispersion / 2 * (by_search + cuts[node.feature].levels);
+    const double by_chance = dispersion / 2 * (by_search + cuts[node.feature].categories);
     node.gain = std::max(kLeastKept * node.gain, node.gain - by_chance);
   }
 }

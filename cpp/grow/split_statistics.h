@@ -1,8 +1,8 @@
 // What a finished tree records for explanations. None of it changes a prediction.
 #pragma once
 
+#include "binning/cuts.h"
 #include "core/workers.h"
-#include "data/cuts.h"
 #include "model/tree.h"
 #include "objective/gradients.h"
 

@@ -32,17 +32,17 @@ struct TreeParams {
   double min_child_weight = 0;
   int64_t min_samples_leaf = 1;
 
-  // Ways to make a tree fit less noise. The first two are for the histogram method.
+  // Ways to make a tree overfit less. The first two are for the histogram method.
   bool is_symmetric = false;  // whether the nodes of a level share their splits
   size_t random_cuts = 0;     // how many of a feature's cuts a node tries; 0 for all
   double smoothing = 0;       // a node of so many rows moves halfway from its parent's value
 
   bool tolerates_rounding = false;  // of the gradients that choose splits, however few the rows
 
-  size_t most_listed = 32;    // categories that a split picks out of many
-  double light_level = 10;    // and the most that a light one weighs, in min_child_weights
-  size_t one_hot_below = 0;   // a feature with fewer categories picks out one
-  size_t parallel_trees = 1;  // for each round and output, all fitted to the same gradients
+  size_t most_listed = 32;     // categories that a split picks out of many
+  double light_category = 10;  // and the most that a light one weighs, in min_child_weights
+  size_t one_hot_below = 0;    // a feature with fewer categories picks out one
+  size_t parallel_trees = 1;   // for each round and output, all fitted to the same gradients
 
   bool balances_totals = false;   // whether each round makes the predictions add up to the labels
   bool is_left_to_right = false;  // whether a level's nodes are split in turn, and not by gain

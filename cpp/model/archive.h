@@ -19,7 +19,7 @@
 
 namespace gradwood {
 
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 
 constexpr size_t kEnvelopeSize = 24;  // the header and the checksum
 

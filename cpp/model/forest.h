@@ -25,11 +25,12 @@ struct Forest {
 
   // The margins that a tree adds to, and what a node adds to one of those.
   Range outputs_of(const Tree& tree) const {
-    return tree.is_wide() ? Range{0, outputs()} : Range{tree.output, size_t{tree.output} + 1};
+    return tree.has_vector_leaves() ? Range{0, outputs()}
+                                    : Range{tree.output, size_t{tree.output} + 1};
   }
   double value(const Tree& tree, NodeId node, size_t output) const {
-    return tree.is_wide() ? value_row(tree, tree.nodes[node].value_row)[output]
-                          : tree.nodes[node].value;
+    return tree.has_vector_leaves() ? value_row(tree, tree.nodes[node].value_row)[output]
+                                    : tree.nodes[node].value;
   }
   const double* value_row(const Tree& tree, size_t row) const {
     return &tree.all_values[row * outputs()];
@@ -37,7 +38,7 @@ struct Forest {
 
   void add_leaf(const Tree& tree, NodeId leaf, size_t row, Planes<double>& margins) const {
     const Node& node = tree.nodes[leaf];
-    const double* values = tree.is_wide() ? value_row(tree, node.value_row) : &node.value;
+    const double* values = tree.has_vector_leaves() ? value_row(tree, node.value_row) : &node.value;
     const auto [first, end] = outputs_of(tree);
     for (size_t output = first; output < end; ++output) margins[output][row] += *values++;
   }
@@ -46,7 +47,7 @@ struct Forest {
   void scale(Span<const double> factors, const Workers& workers = Workers(1)) {
     workers.for_each(trees.size(), 2 * nodes(), [&](size_t index, size_t) {
       Tree& tree = trees[index];
-      if (!tree.is_wide()) {
+      if (!tree.has_vector_leaves()) {
         for (Node& node : tree.nodes) node.value *= factors[tree.output];
       }
       for (size_t first = 0; first < tree.all_values.size(); first += outputs()) {

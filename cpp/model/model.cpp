@@ -24,19 +24,19 @@ bool ascends(const Values& values) {
   return std::adjacent_find(values.begin(), values.end(), out_of_order) == values.end();
 }
 
-bool levels_ascend(const Levels& levels) {
-  return std::visit([](const auto& values) { return ascends(values); }, levels);
+bool categories_ascend(const Categories& categories) {
+  return std::visit([](const auto& values) { return ascends(values); }, categories);
 }
 
 void validate_schema(const Schema& schema) {
   require(!schema.features.empty(), "it has no features");
   for (const Feature& feature : schema.features) {
     require(feature.kind <= kLastKind, "a feature is of an unknown kind");
-    require(feature.kind == Kind::kCategory || level_count(feature.levels) == 0,
+    require(feature.kind == Kind::kCategory || category_count(feature.categories) == 0,
             "an ordered feature has categories");
-    require(levels_ascend(feature.levels), "a feature's categories are out of order");
+    require(categories_ascend(feature.categories), "a feature's categories are out of order");
   }
-  require(levels_ascend(schema.classes), "its classes are out of order");
+  require(categories_ascend(schema.classes), "its classes are out of order");
 }
 
 using CheckedSets = std::set<std::pair<const uint32_t*, size_t>>;
@@ -53,7 +53,7 @@ void validate_split(const Tree& tree, const Node& node, const Schema& schema,
     require(ascends(codes), "a split's categories are out of order");
   const Feature& feature = schema.features[node.feature];
   require(codes.empty() || feature.kind == Kind::kNumber ||
-              codes[codes.size() - 1] < level_count(feature.levels),
+              codes[codes.size() - 1] < category_count(feature.categories),
           "a split tests a category that does not exist");
 }
 
@@ -67,7 +67,7 @@ void validate_tree(const Tree& tree, size_t outputs, const Schema& schema, Check
     const Node& node = tree.nodes[id];
     require(id == 0 || has_parent[id] != 0, "a node has no parent");
     require(std::isfinite(node.value), "a leaf value is not finite");
-    require(!tree.is_wide() || node.value_row < value_rows,
+    require(!tree.has_vector_leaves() || node.value_row < value_rows,
             "a tree's values do not match its nodes");
     require(std::isfinite(node.cover) && node.cover >= 0, "a node's cover is out of range");
     require(!std::isnan(node.gain), "a gain is not a number");
@@ -93,12 +93,14 @@ void validate(const Model& model, const Workers& workers) {
   const Forest& forest = model.forest;
   require(model.link <= kLastLink, "its link is unknown");
   require(forest.outputs() > 0, "it has no outputs");
-  const size_t classes = level_count(model.schema.classes);
+  const size_t classes = category_count(model.schema.classes);
   const bool has_two_for_each_output = classes == 2 && model.link != Link::kSoftmax;
   require(classes == 0 || has_two_for_each_output || (classes > 1 && classes == forest.outputs()),
           "its classes do not match its outputs");
   require(all_finite(forest.base), "its base is not finite");
-  require(all_finite(model.misses), "a calibration error is not finite");
+  const auto& [weights, scores] = model.calibration;
+  require(all_finite(weights) && all_finite(scores), "a calibration score is not finite");
+  require(scores.size() == weights.size() * model.targets(), "its calibration scores are too few");
   if (!model.coefficients.empty()) validate_linear(model);
   std::vector<CheckedSets> checked(workers.count());
   workers.for_each(forest.trees.size(), 10 * forest.nodes(), [&](size_t index, size_t worker) {

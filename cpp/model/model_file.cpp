@@ -10,12 +10,14 @@
 
 #include "core/error.h"
 #include "model/archive.h"
+#include "model/upgrade.h"
 
 namespace gradwood {
 namespace {
 
 template <class T>
-using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, uint8_t, T>;
+using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, uint8_t,
+                                  std::conditional_t<std::is_same_v<T, uint16_t>, uint32_t, T>>;
 
 using Values = std::variant<std::vector<uint8_t>, std::vector<uint32_t>, std::vector<uint64_t>,
                             std::vector<int64_t>, std::vector<double>, std::vector<std::string>>;
@@ -24,7 +26,7 @@ using Codes = decltype(Tree::categories);
 
 class Saver {
  public:
-  static bool has_value_rows() { return true; }
+  static uint32_t version() { return kFormatVersion; }
 
   template <class T>
   void field(Name name, const T& value) {
@@ -48,8 +50,8 @@ class Saver {
     if (is_new) each(*codes);
   }
 
-  void alternative(Name name, const Levels& levels) {
-    field(name, static_cast<uint8_t>(levels.index()));
+  void alternative(Name name, const Categories& categories) {
+    field(name, static_cast<uint8_t>(categories.index()));
   }
 
   std::string finish() const {
@@ -70,8 +72,7 @@ class Loader {
  public:
   explicit Loader(std::string_view bytes) : archive_(bytes) {}
 
-  // In version 1, a wide tree has a row of values for each node in turn.
-  bool has_value_rows() const { return archive_.version() >= 2; }
+  uint32_t version() const { return archive_.version(); }
 
   template <class T>
   void field(Name name, T& value) {
@@ -101,12 +102,13 @@ class Loader {
     codes = shared_[number];
   }
 
-  void alternative(Name name, Levels& levels) {
+  void alternative(Name name, Categories& categories) {
     uint8_t index = 0;
     field(name, index);
-    if (index >= std::variant_size_v<Levels>) fail("the model file is damaged: unknown level type");
-    if (index == 1) levels.emplace<1>();
-    if (index == 2) levels.emplace<2>();
+    if (index >= std::variant_size_v<Categories>)
+      fail("the model file is damaged: unknown type of category");
+    if (index == 1) categories.emplace<1>();
+    if (index == 2) categories.emplace<2>();
   }
 
  private:
@@ -115,25 +117,29 @@ class Loader {
   std::unordered_map<Name, std::pair<Values, size_t>> arrays_;
 };
 
-template <class File, class LevelsRef>
-void transfer_levels(File& file, LevelsRef& levels) {
+template <class File, class CategoriesRef>
+void transfer_categories(File& file, CategoriesRef& categories) {
   constexpr std::array<Name, 3> kNames{"level.integer", "level.real", "level.text"};
-  file.alternative("levels.type", levels);
-  const auto each = [&, name = kNames[levels.index()]](auto& value) { file.field(name, value); };
-  std::visit([&](auto& values) { file.list("levels.count", values, each); }, levels);
+  file.alternative("levels.type", categories);
+  const auto each = [&, name = kNames[categories.index()]](auto& value) {
+    file.field(name, value);
+  };
+  std::visit([&](auto& values) { file.list("levels.count", values, each); }, categories);
 }
 
 template <class File, class TreeRef>
 void transfer_tree(File& file, TreeRef& tree) {
   file.field("tree.output", tree.output);
   file.field("tree.round", tree.round);
+  if (file.version() >= 3) file.field("tree.member", tree.member);
   file.shared("tree.categories", tree.categories, [&](auto& codes) {
     file.list("categories", codes, [&](auto& code) { file.field("category", code); });
   });
   file.list("tree.all_values", tree.all_values, [&](auto& value) { file.field("value", value); });
   file.list("tree.nodes", tree.nodes, [&](auto& node) {
     file.field("node.value", node.value);
-    if (tree.is_wide() && file.has_value_rows()) file.field("node.value_row", node.value_row);
+    if (tree.has_vector_leaves() && file.version() >= 2)
+      file.field("node.value_row", node.value_row);
     file.field("node.cover", node.cover);
     file.field("node.left", node.left);
     if (node.is_leaf()) return;
@@ -143,26 +149,32 @@ void transfer_tree(File& file, TreeRef& tree) {
     file.field("split.missing_left", node.missing_left);
     file.field("split.first_category", node.first_category);
     file.field("split.category_count", node.category_count);
+    if (file.version() < 3 || node.threshold != kNoThreshold) return;
+    file.field("split.encoded_column", node.encoded_column);
+    file.field("split.encoded_bin", node.encoded_bin);
   });
 }
 
 template <class File, class ModelRef>
 void transfer(File& file, ModelRef& model) {
-  file.field("notes", model.notes);
+  file.field("notes", model.metadata);
   file.field("link", model.link);
   file.field("needs_offsets", model.needs_offsets);
   file.field("named", model.schema.named);
   file.field("missing", model.schema.missing);
-  transfer_levels(file, model.schema.classes);
+  transfer_categories(file, model.schema.classes);
   file.list("features", model.schema.features, [&](auto& feature) {
     file.field("feature.name", feature.name);
     file.field("feature.kind", feature.kind);
-    transfer_levels(file, feature.levels);
+    transfer_categories(file, feature.categories);
   });
   file.list("outputs", model.forest.base, [&](auto& base) { file.field("base", base); });
   file.list("coefficients", model.coefficients,
             [&](auto& value) { file.field("coefficient", value); });
-  file.list("misses", model.misses, [&](auto& value) { file.field("miss", value); });
+  file.list("misses", model.calibration.scores, [&](auto& value) { file.field("miss", value); });
+  if (file.version() >= 3)
+    file.list("weights", model.calibration.weights,
+              [&](auto& value) { file.field("weight", value); });
   file.list("trees", model.forest.trees, [&](auto& tree) { transfer_tree(file, tree); });
 }
 
@@ -178,9 +190,7 @@ Model deserialise(std::string_view bytes) {
   Loader file(bytes);
   Model model;
   transfer(file, model);
-  if (!file.has_value_rows()) {
-    for (Tree& tree : model.forest.trees) tree.give_each_node_a_value_row();
-  }
+  upgrade(model, file.version());
   validate(model);
   return model;
 }

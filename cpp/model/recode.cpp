@@ -27,9 +27,9 @@ void rewrite_sets(Forest& forest, const Assign& assign) {
 
 }  // namespace
 
-void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint32_t levels) {
+void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint32_t categories) {
   std::vector<uint32_t> added;
-  for (uint32_t code = 0; code < levels; ++code) {
+  for (uint32_t code = 0; code < categories; ++code) {
     if (!std::binary_search(codes.begin(), codes.end(), code)) added.push_back(code);
   }
   rewrite_sets(forest, [&](CategoryPool& pool, Node& node, Span<const uint32_t> old) {
@@ -47,7 +47,7 @@ void recode(Forest& forest, FeatureId feature, Span<const uint32_t> codes, uint3
   });
 }
 
-void follow_levels(Forest& forest, FeatureId feature, Span<const uint32_t> leaders) {
+void follow_categories(Forest& forest, FeatureId feature, Span<const uint32_t> leaders) {
   rewrite_sets(forest, [&](CategoryPool& pool, Node& node, Span<const uint32_t> old) {
     const bool is_recoded = node.feature == feature;
     pool.assign(node, {old.data(), old.size(), is_recoded}, [&](auto& all) {
@@ -57,13 +57,13 @@ void follow_levels(Forest& forest, FeatureId feature, Span<const uint32_t> leade
       }
     });
     // A split that lists nothing goes by its threshold, which must then lie below every code.
-    if (is_recoded && node.category_count == 0 && node.threshold > -1) node.threshold = -HUGE_VAL;
+    if (is_recoded && node.category_count == 0) node.threshold = kNoThreshold;
   });
 }
 
-std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, FeatureId feature,
-                                                   uint32_t levels, size_t most) {
-  std::vector<uint8_t> is_needed(levels);
+std::optional<std::vector<uint32_t>> needed_categories(const Forest& forest, FeatureId feature,
+                                                       uint32_t categories, size_t most) {
+  std::vector<uint8_t> is_needed(categories);
   std::vector<uint32_t> needed;
   const auto need = [&](uint32_t code) {
     if (std::exchange(is_needed.at(code), 1) == 0) needed.push_back(code);
@@ -76,7 +76,7 @@ std::optional<std::vector<uint32_t>> needed_levels(const Forest& forest, Feature
       if (!seen.emplace(left.data(), left.size(), node.missing_left).second) continue;
       if (!node.missing_left) std::for_each(left.begin(), left.end(), need);
       const uint32_t* next = left.begin();
-      for (uint32_t code = 0; node.missing_left && code < levels; ++code) {
+      for (uint32_t code = 0; node.missing_left && code < categories; ++code) {
         const bool is_left = next != left.end() && *next == code;
         is_left ? void(++next) : need(code);
       }

@@ -1,6 +1,7 @@
 // The terms of a linear model, which has one coefficient for each of them and each output: first a
-// slope for every feature, then a value for every feature's gaps, then one for each level of each
-// category in turn. Coefficients are in the user's units, and a category's slope is unused.
+// slope for every feature, then a value for every feature's missing values, then one for each
+// category of each categorical feature in turn. Coefficients are in the user's units, and a
+// category's slope is unused.
 #pragma once
 
 #include <cstddef>
@@ -19,17 +20,17 @@ using TermId = uint32_t;
 struct Terms {
   struct Category {
     FeatureId feature;
-    TermId first_level;
-    size_t levels;
+    TermId first_category;
+    size_t count;
   };
 
   explicit Terms(const Schema& schema) : count(2 * schema.features.size()) {
     for (const Feature& feature : schema.features) {
       if (feature.kind == Kind::kCategory) {
-        const size_t levels = level_count(feature.levels);
+        const size_t values = category_count(feature.categories);
         categories.push_back(
-            {static_cast<FeatureId>(names.size()), static_cast<TermId>(count), levels});
-        count += levels;
+            {static_cast<FeatureId>(names.size()), static_cast<TermId>(count), values});
+        count += values;
       }
       names.push_back(feature.name);
     }
@@ -37,7 +38,7 @@ struct Terms {
   }
 
   size_t features() const { return names.size(); }
-  TermId gap(size_t feature) const { return static_cast<TermId>(features() + feature); }
+  TermId missing(size_t feature) const { return static_cast<TermId>(features() + feature); }
 
   size_t count;
   std::vector<std::string> names;  // of the features

@@ -1,5 +1,5 @@
-// For losses whose hessian says nothing of the step: a stand-in for it, and the constants that best
-// fit some residuals.
+// For losses whose hessian says nothing of the step: a surrogate for it, and the constants that
+// best fit some residuals.
 #pragma once
 
 #include <algorithm>

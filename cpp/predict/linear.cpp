@@ -79,8 +79,8 @@ void LinearBlock::multiply_tile(const LinearFunction& function, const Encoder::S
   }
 }
 
-// Lent rows are not checked first: a gap or an infinity makes a margin that is not finite, whatever
-// the coefficients, and the block is then loaded after all.
+// Lent rows are not checked first: a missing value or an infinity makes a margin that is not
+// finite, whatever the coefficients, and the block is then loaded after all.
 void LinearBlock::evaluate(const LinearFunction& function, const Encoder& encoder,
                            Span<const RowId> rows, Entries& entries) {
   const bool is_lent = !had_entries_ && encoder.lend(rows, tile);

@@ -12,20 +12,20 @@ Predictor::Predictor(const Forest& forest, size_t features)
     : forest_(forest), used_(forest, features) {
   for (const Tree& tree : forest.trees) {
     const size_t leaves = tree.nodes.size() / 2 + 1;
-    fits_sieve_ &= leaves <= Sieve::kMostLeaves;
+    fits_bitsets_ &= leaves <= BitsetPredictor::kMostLeaves;
     of_trees_.of_block += 150 + 12 * leaves;
-    of_trees_.of_sifted_row += 2;
+    of_trees_.of_bitset_row += 2;
     of_trees_.of_walked_row += 9 * static_cast<size_t>(bit_width(leaves));
   }
 }
 
 Predictor::Costs Predictor::costs_on(const Table& table) const {
   const size_t values = table.is_sparse() ? table.values_per_row() : used_.ids.size();
-  return {of_trees_.of_block + 50 * used_.ids.size(), of_trees_.of_sifted_row + 15 * values + 1,
+  return {of_trees_.of_block + 50 * used_.ids.size(), of_trees_.of_bitset_row + 15 * values + 1,
           of_trees_.of_walked_row + 3 * values + 1};
 }
 
-// Calls visit(sieve or walker, rows, its scratch space, space for the margins) on each block.
+// Calls visit(the predictor, rows, its scratch space, space for the margins) on each block.
 template <class Visit>
 void Predictor::for_blocks(const Table& table, Traversal way, const Workers& workers,
                            const Visit& visit) const {
@@ -52,13 +52,13 @@ void Predictor::for_blocks(const Table& table, Traversal way, const Workers& wor
 
   const Costs costs = costs_on(table);
   const size_t height = std::clamp<size_t>(table.rows(), 1, RowSet::kRows);
-  const size_t sifted = costs.of_block / height + costs.of_sifted_row;
-  if (fits_sieve_ &&
-      (way == Traversal::kCheapest ? sifted < costs.of_walked_row : way == Traversal::kSieve))
-    return run(sieve_.get(forest_, table.features()), height, sifted);
+  const size_t of_bitsets = costs.of_block / height + costs.of_bitset_row;
+  if (fits_bitsets_ && (way == Traversal::kCheapest ? of_bitsets < costs.of_walked_row
+                                                    : way == Traversal::kByBitsets))
+    return run(bitsets_.get(forest_, table.features()), height, of_bitsets);
   const size_t in_cache = std::clamp<size_t>(kTileValues / (used_.ids.size() + 1), 16, 2048);
   const size_t shared = std::clamp<size_t>(ceil_div(table.rows(), workers.count()), 1, in_cache);
-  run(walker_.get(forest_, used_), shared, costs.of_walked_row, table, shared);
+  run(traversal_.get(forest_, used_), shared, costs.of_walked_row, table, shared);
 }
 
 void Predictor::predict(const Table& table, Span<const double> offsets, size_t trees, Link link,

@@ -1,5 +1,5 @@
-// Takes blocks of rows through a forest, by the sieve or the walker, whichever costs less. Both add
-// a margin's leaves in the order of the trees, and so give the same bits.
+// Takes blocks of rows through a forest, by bitsets or row by row, whichever costs less. Both add a
+// margin's leaves in the order of the trees, and so give the same bits.
 #pragma once
 
 #include <cstdint>
@@ -7,12 +7,12 @@
 #include "core/lazy.h"
 #include "core/workers.h"
 #include "model/link.h"
-#include "predict/sieve.h"
-#include "predict/walker.h"
+#include "predict/bitset_predictor.h"
+#include "predict/row_traversal.h"
 
 namespace gradwood {
 
-enum class Traversal : uint8_t { kCheapest, kSieve, kWalker };
+enum class Traversal : uint8_t { kCheapest, kByBitsets, kByRow };
 
 class Predictor {
  public:
@@ -31,7 +31,7 @@ class Predictor {
   // In processor cycles, roughly.
   struct Costs {
     size_t of_block = 0;
-    size_t of_sifted_row = 0;
+    size_t of_bitset_row = 0;
     size_t of_walked_row = 0;
   };
 
@@ -43,9 +43,9 @@ class Predictor {
   const Forest& forest_;
   UsedFeatures used_;
   Costs of_trees_;
-  bool fits_sieve_ = true;
-  Lazy<Sieve> sieve_;
-  Lazy<Walker> walker_;
+  bool fits_bitsets_ = true;
+  Lazy<BitsetPredictor> bitsets_;
+  Lazy<RowTraversal> traversal_;
 };
 
 }  // namespace gradwood

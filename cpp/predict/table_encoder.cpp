@@ -44,22 +44,22 @@ void TableEncoder::append(FeatureId feature, double value, Entries& entries) con
   }
   const Terms::Category* category = category_of_[feature];
   const bool is_number = category == nullptr && !std::isnan(value);
-  TermId term = is_number ? feature : terms_.gap(feature);
-  if (category != nullptr && value >= 0 && value < static_cast<double>(category->levels))
-    term = category->first_level + static_cast<TermId>(value);
+  TermId term = is_number ? feature : terms_.missing(feature);
+  if (category != nullptr && value >= 0 && value < static_cast<double>(category->count))
+    term = category->first_category + static_cast<TermId>(value);
   entries.terms.push_back(term);
   entries.values.push_back(is_number ? value : 1);
 }
 
 void TableEncoder::load_dense(Span<const RowId> rows, double* tile, Entries& entries) const {
   const size_t width = shape.width;
-  const bool has_gaps = !table_.read_by_row(rows, tile);
-  if (!has_gaps && terms_.categories.empty()) return entries.clear(rows.size());
+  const bool has_missing = !table_.read_by_row(rows, tile);
+  if (!has_missing && terms_.categories.empty()) return entries.clear(rows.size());
   entries.clear(0);
   for (double* row = tile; row < tile + rows.size() * width; row += width) {
     for (const Terms::Category& category : terms_.categories)
       append(category.feature, std::exchange(row[category.feature], 0), entries);
-    for (FeatureId id = 0; has_gaps && id < width; ++id) {
+    for (FeatureId id = 0; has_missing && id < width; ++id) {
       if (!std::isfinite(row[id])) append(id, std::exchange(row[id], 0), entries);
     }
     entries.starts.push_back(entries.terms.size());

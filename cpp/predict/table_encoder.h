@@ -1,5 +1,5 @@
-// A table's rows as the terms of terms.h. A gap or a category is 0 in the tile and has an entry of
-// 1, and a sparse table has only entries.
+// A table's rows as the terms of terms.h. A missing value or a category is 0 in the tile and has an
+// entry of 1, and a sparse table has only entries.
 #pragma once
 
 #include <vector>

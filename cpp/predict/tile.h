@@ -25,7 +25,7 @@ class Tile {
   size_t height() const { return height_; }
 
   // Reads at most that many rows. A feature's values start at its position × the height, and after
-  // the last feature comes one of only gaps.
+  // the last feature comes one of only missing values.
   const double* load(Range rows);
 
  private:

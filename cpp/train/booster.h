@@ -5,9 +5,9 @@
 #include <deque>
 #include <vector>
 
-#include "grow/tree_learner.h"
 #include "model/forest.h"
 #include "objective/objective.h"
+#include "train/tree_learner.h"
 
 namespace gradwood {
 

@@ -8,9 +8,9 @@
 
 namespace gradwood {
 
-// Makes the tree wide, with each class's share of the weight in a leaf as its values. With `votes`,
-// the heaviest class gets all, and classes that tie share it. Each argument has an item for each
-// row.
+// Gives the tree vector leaves, with each class's share of the weight in a leaf as its values. With
+// `votes`, the heaviest class gets all, and classes that tie share it. Each argument has an item
+// for each row.
 void set_class_shares(Tree& tree, size_t classes, bool votes, const NodeId* leaves,
                       Span<const double> labels, Span<const double> weights);
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "grow/bag_learner.h"
+#include "bagging/bag_learner.h"
 #include "grow/constraints.h"
 #include "grow/split_statistics.h"
 #include "objective/intercept.h"
@@ -63,10 +63,10 @@ RandomForest::RandomForest(const TrainingTable& table, const Targets& targets, T
     fail(
         "a forest of more than two classes needs tree_method='hist'; for finer cuts raise max_bin");
   if (tree_params_.has_fixed_bins()) {
-    twins_.emplace(table.bins(), targets);
-    flags_.emplace(table.bins());
+    identical_.emplace(table.bins(), targets);
+    binaries_.emplace(table.bins());
   }
-  if (params_.classes > 2) twins_->sort_by(targets.labels);
+  if (params_.classes > 2) identical_->sort_by(targets.labels);
   // Residuals are taken from the median, which no outlier can move away from the ordinary rows.
   sums_.base = params_.classes == 0
                    ? fit_intercept(Pointwise<AbsoluteError>(settings), targets, workers_)
@@ -114,9 +114,9 @@ RandomForest::Grown RandomForest::grow_tree(size_t round, size_t column, size_t 
   const Span<const double> labels(targets_.labels_of(column), rows);
   if (std::exchange(grower.column, column) != column) {
     if (tree_params_.has_fixed_bins()) {
-      grower.learner =
-          std::make_unique<BagLearner>(table_.bins(), *twins_, *flags_, labels, params_.classes,
-                                       leaves_rows_out(), tree_params_, grower.alone);
+      grower.learner = std::make_unique<BagLearner>(table_.bins(), *identical_, *binaries_, labels,
+                                                    params_.classes, leaves_rows_out(),
+                                                    tree_params_, grower.alone);
     } else {
       grower.learner = std::make_unique<TreeLearner>(table_, tree_params_, grower.alone);
     }

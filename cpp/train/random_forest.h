@@ -7,11 +7,11 @@
 #include <optional>
 #include <vector>
 
-#include "data/flags.h"
+#include "bagging/binary_features.h"
+#include "bagging/identical_rows.h"
 #include "data/targets.h"
-#include "data/twins.h"
-#include "grow/tree_learner.h"
 #include "model/forest.h"
+#include "train/tree_learner.h"
 
 namespace gradwood {
 
@@ -60,8 +60,8 @@ class RandomForest {
   const Targets targets_;
   const TreeParams tree_params_;
   const ForestParams params_;
-  std::optional<Twins> twins_;
-  std::optional<Flags> flags_;
+  std::optional<IdenticalRows> identical_;
+  std::optional<BinaryFeatures> binaries_;
   std::vector<std::unique_ptr<Grower>> growers_;
   std::atomic<bool> is_cancelled_{false};
   Forest sums_;

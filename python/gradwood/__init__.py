@@ -2,14 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gradwood import _core, callbacks, optim, plot
+from gradwood import _core, _old_pickles, callbacks, optim, plot  # noqa: F401
+from gradwood._api.cv import CrossValidation, cv
+from gradwood._api.dataset import Dataset
+from gradwood._api.model import Model, from_lightgbm, from_xgboost, load
+from gradwood._api.train import train
 from gradwood._build_info import build_info
-from gradwood._data.dataset import Dataset
-from gradwood._interchange.lightgbm_import import from_lightgbm
-from gradwood._interchange.xgboost_import import from_xgboost
-from gradwood._model import Model, load
-from gradwood._training.cv import cv
-from gradwood._training.train import train
 
 if TYPE_CHECKING:
     from gradwood._estimators import (
@@ -27,6 +25,7 @@ __all__ = [
     "BoostedClassifier",
     "BoostedRanker",
     "BoostedRegressor",
+    "CrossValidation",
     "Dataset",
     "ForestClassifier",
     "ForestRegressor",

@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
-FilePath: TypeAlias = str | os.PathLike[str]
+from gradwood._types import FilePath
 
 
 @contextmanager

@@ -6,12 +6,12 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from gradwood._atomic import FilePath
-from gradwood._model import History
-from gradwood._training.rules import Whole
+from gradwood._params.rules import Whole
+from gradwood._types import FilePath, History
 
 __all__ = ["Callback", "Checkpoint", "EarlyStopping", "OptunaPruning", "Progress", "ProgressBar"]
 
@@ -34,7 +34,7 @@ class Progress:
     _make_model: Callable[[int], Any] = field(repr=False)
     _higher_is_better: bool = field(default=False, repr=False)
     _stage: str = field(default="", repr=False)
-    _at_end: list[Callable[[], object]] = field(default_factory=list, repr=False)
+    _at_end: ExitStack = field(default_factory=ExitStack, repr=False)
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:
@@ -127,7 +127,7 @@ class ProgressBar:
                 delay=self.delay,
                 file=sys.stderr,
             )
-            progress._at_end.append(_bars[progress].close)
+            progress._at_end.callback(_bars[progress].close)
         scores = (
             f"{name} {metric} {score:.5g}"
             for name, metrics in progress.scores.items()

@@ -30,10 +30,10 @@ int main(int /*count*/, char** arguments) {
   params.subsample = params.colsample_bynode = 0.8;
 
   const Workers workers(2);
-  const std::vector<uint32_t> levels{0, 0, 0, 0, 12};
+  const std::vector<uint32_t> categories{0, 0, 0, 0, 12};
   const TrainingTable bins = params.has_fixed_bins()
-                                 ? TrainingTable(table, {}, levels, 256, workers)
-                                 : TrainingTable(table, levels, workers);
+                                 ? TrainingTable(table, {}, categories, 256, workers)
+                                 : TrainingTable(table, categories, workers);
   Booster booster(bins, targets, *objective, {}, params, RandomKey(0), workers);
   for (int round = 0; round < 5; ++round) booster.boost(0.1);
 

@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kRows = 5;
 
-// Each feature's thresholds in turn, among gaps, codes and extremes.
+// Each feature's thresholds in turn, among missing values, codes and extremes.
 std::vector<double> awkward_cells(const Model& model) {
   std::vector<double> values{kMissing, 0, 1, 2, -1, 0.5, 1e300, HUGE_VAL, 4294967295.0};
   for (const Tree& tree : model.forest.trees) {
@@ -37,9 +37,9 @@ void use_trees(const ReadyModel& ready, const Table& table) {
                               out.data(), traversal);
     return out;
   };
-  const std::vector<double> sifted = margins(Traversal::kSieve);
-  const std::vector<double> walked = margins(Traversal::kWalker);
-  require(std::memcmp(sifted.data(), walked.data(), sifted.size() * sizeof(double)) == 0,
+  const std::vector<double> of_bitsets = margins(Traversal::kByBitsets);
+  const std::vector<double> walked = margins(Traversal::kByRow);
+  require(std::memcmp(of_bitsets.data(), walked.data(), of_bitsets.size() * sizeof(double)) == 0,
           "both traversals give the same bits");
   const size_t width = table.features() + 1;
   std::vector<double> values(kRows * forest.outputs() * width * width);

@@ -7,18 +7,21 @@ import json
 from typing import Any, NoReturn
 
 from gradwood import _core
-from gradwood._training.parameters import (
-    ForestParameters,
-    LinearParameters,
-    Parameters,
+from gradwood._params.arguments import (
+    BoostArguments,
     declared_in,
 )
+from gradwood._params.resolved import BoostParams, ForestParams, LinearParams, Params
 
-KINDS = {"boosted": Parameters, "forest": ForestParameters, "linear": LinearParameters}
+KINDS: dict[str, type[Params]] = {
+    "boosted": BoostParams,
+    "forest": ForestParams,
+    "linear": LinearParams,
+}
 PARAMETERS = {
     name: declared
     for kind in reversed(KINDS.values())
-    for name, declared in declared_in(kind).items()
+    for name, declared in declared_in(kind.declared).items()
 }
 
 
@@ -120,7 +123,11 @@ def _add_training(train: argparse.ArgumentParser) -> None:
     _add_names(train, "--ignore", "columns that are no features")
     _add_names(train, "--categorical", "columns to take as categories, whatever they look like")
     train.add_argument(
-        "--missing", type=float, default="nan", metavar="NUMBER", help="what stands for a gap"
+        "--missing",
+        type=float,
+        default="nan",
+        metavar="NUMBER",
+        help="a number that means a missing value",
     )
     train.add_argument(
         "--cache-dir", metavar="FOLDER", help="where to page a table that is too large for memory"
@@ -131,8 +138,8 @@ def _add_training(train: argparse.ArgumentParser) -> None:
     group = train.add_argument_group(
         "parameters", "A value is a number, a word, none, a list with commas, or JSON."
     )
-    for name in {**declared_in(Parameters), **PARAMETERS}:
-        kinds = [kind for kind, declared in KINDS.items() if name in declared_in(declared)]
+    for name in {**declared_in(BoostArguments), **PARAMETERS}:
+        kinds = [kind for kind, params in KINDS.items() if name in declared_in(params.declared)]
         meaning = "" if "boosted" in kinds else f"With --kind {kinds[0]}. "
         group.add_argument(
             f"--{name.replace('_', '-')}",

@@ -10,28 +10,32 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import gradwood as gw
+from gradwood import _core
+from gradwood._api.model import Model, data_of, from_lightgbm, from_xgboost, load
+from gradwood._api.train import fit_boosted, open_init_model
 from gradwood._cli.arguments import KINDS, PARAMETERS
-from gradwood._model import Model
-from gradwood._training.given import explicit
-from gradwood._training.task import Task
-from gradwood.plot._reading import output_names
+from gradwood._data.rows import Rows
+from gradwood._fit.loop import Callbacks
+from gradwood._fit.task import Task
+from gradwood._forest import fit_forest
+from gradwood._linear.fit import fit_linear
+from gradwood._model.data import ModelData
+from gradwood._model.names import output_names
+from gradwood._params.resolved import BoostParams
 
 Report: TypeAlias = dict[str, Any]
-Columns: TypeAlias = list[tuple[str, Any]]
+Results: TypeAlias = list[tuple[str, Any]]
 
 
 def train(options: Namespace) -> Report:
     from gradwood._files.reading import read_dataset, read_like
 
     _check_output(options.output, options.table, options.valid)
-    params = explicit(
-        {name: value for name, value in vars(options).items() if name in PARAMETERS},
-        KINDS[options.kind],
-    )
+    arguments = {name: value for name, value in vars(options).items() if name in PARAMETERS}
+    params = KINDS[options.kind].of(arguments)
     dialect, roles = _dialect(options), _roles(options)
-    must_be_whole = options.kind == "forest" or params.get("tree_method", "hist") != "hist"
-    start = _open(options.init_model) if options.init_model else None
+    must_be_whole = options.kind == "forest" or arguments.get("tree_method") in ("exact", "approx")
+    start = open_init_model(_open(options.init_model)) if options.init_model else None
     data = read_dataset(
         options.table,
         dialect,
@@ -43,11 +47,11 @@ def train(options: Namespace) -> Report:
         must_be_whole=must_be_whole,
         start=start,
     )
-    valid = options.valid and read_like(data, options.valid, dialect, roles)
-    if options.kind == "boosted":
-        model = gw.train(data, valid=valid, init_model=start, **params)
+    sets = {"valid": read_like(data, options.valid, dialect, roles)} if options.valid else {}
+    if isinstance(params, BoostParams):
+        model = Model(fit_boosted(data, sets, params, Callbacks(), start))
     else:
-        model = _train_other(options, data, valid, params)
+        model = Model(_train_other(options, data, sets, params))
     model.save(options.output)
     return {"output": options.output, "rows": len(data)} | _summary(model)
 
@@ -55,16 +59,19 @@ def train(options: Namespace) -> Report:
 def predict(options: Namespace) -> Report:
     model = _open(options.model)
 
-    def columns(X: Any, offset: Any) -> Columns:
+    def columns(X: Any, offset: Any) -> Results:
         results = model.predict(
             X, "margin" if options.margin else "response", offset=offset, n_jobs=options.n_jobs
         )
         is_single, classes = results.ndim == 1, model.classes
-        if options.margin or classes is None or not (is_single or model._is_multiclass):
+        if options.margin or classes is None or not (is_single or data_of(model).is_multiclass):
             name = "margin" if options.margin else "prediction"
             if is_single:
                 return [(name, results)]
-            return [(f"{name} {x}", v) for x, v in zip(output_names(model), results.T, strict=True)]
+            return [
+                (f"{name} {x}", v)
+                for x, v in zip(output_names(data_of(model)), results.T, strict=True)
+            ]
         shares = np.column_stack([1 - results, results]) if is_single else results
         return [
             ("prediction", classes[shares.argmax(axis=1)]),
@@ -77,14 +84,14 @@ def predict(options: Namespace) -> Report:
 def explain(options: Namespace) -> Report:
     model = _open(options.model)
 
-    def columns(X: Any, offset: Any) -> Columns:
+    def columns(X: Any, offset: Any) -> Results:
         values = model.explain(X, offset=offset, n_jobs=options.n_jobs)
         names = [
             *(f"shap {x}" if x in (*options.keep, "bias") else x for x in model.feature_names),
             "bias",
         ]
         if values.ndim > 2:
-            names = [f"{x} for {output}" for output in output_names(model) for x in names]
+            names = [f"{x} for {output}" for output in output_names(data_of(model)) for x in names]
         return list(zip(names, values.reshape(len(values), len(names)).T, strict=True))
 
     return _write(options, model, columns)
@@ -93,19 +100,15 @@ def explain(options: Namespace) -> Report:
 def evaluate(options: Namespace) -> Report:
     from gradwood._files.reading import read_like
 
-    model = _open(options.model)
+    model = data_of(_open(options.model))
     data = read_like(model, options.table, _dialect(options), _roles(options))
-    given = explicit({"eval_metric": options.metric or "auto"}, KINDS["boosted"])
-    if model.params["objective"] not in gw._core.objective_names():
-        given["objective"] = _usual_objective(model)
-    task = Task.resume(given, data, model, None)
+    params = BoostParams.of({"eval_metric": options.metric or "auto", "n_jobs": options.n_jobs})
+    if model.params["objective"] not in _core.objective_names():
+        params = params.inheriting(objective=_usual_objective(model))
+    task = Task.of(params, data, None, model)
     labels = task.encode(data)
     objective, targets = task.engine_objective(labels), task.targets(data, labels)
-    model._check_offsets(data._offsets)
-    threads = gw._threads.thread_count(options.n_jobs)
-    responses = model._engine.predict(
-        data._table(model._schema), data._offsets, model.n_rounds, False, threads
-    )
+    responses = model.responses(data, params.threads)
     metrics = options.metric or [objective.metric] + ["error"] * (model.classes is not None)
     return {"rows": len(data)} | {
         name: objective.score(name, targets, responses.T) for name in metrics
@@ -114,12 +117,12 @@ def evaluate(options: Namespace) -> Report:
 
 def inspect(options: Namespace) -> Report:
     model = _open(options.model)
-    schema = model._schema
-    gains = {} if model._engine.is_linear else model.importance()
+    schema = data_of(model).schema
+    gains = {} if data_of(model).engine.is_linear else model.importance()
     total = sum(gains.values()) or 1
     features = {
         name: {"kind": schema.kinds[i].name.lower()}
-        | ({"categories": len(schema.levels[i])} if i in schema.levels else {})
+        | ({"categories": len(schema.categories[i])} if i in schema.categories else {})
         | ({"share of gain": gains[name] / total} if gains else {})
         for i, name in enumerate(schema.names)
     }
@@ -153,34 +156,29 @@ def _open(path: str) -> Model:
     with Path(path).open("rb") as file:
         start = file.read(4)
     if start == b"tree":
-        return gw.from_lightgbm(path)
+        return from_lightgbm(path)
     if start.startswith(b"{"):
-        return gw.from_xgboost(path)
-    return gw.load(path)
+        return from_xgboost(path)
+    return load(path)
 
 
-def _usual_objective(model: Model) -> str:
+def _usual_objective(model: ModelData) -> str:
     """To score a model whose own loss is not built in."""
     if model.classes is None:
         return "squared_error"
-    return "softmax" if model._is_multiclass else "logistic"
+    return "softmax" if model.is_multiclass else "logistic"
 
 
-def _train_other(
-    options: Namespace, data: gw.Dataset, valid: gw.Dataset | None, params: dict[str, Any]
-) -> Model:
-    from gradwood._training.forest import fit_forest
-    from gradwood._training.linear import fit_linear
-
-    if options.init_model or (valid and options.kind == "forest"):
+def _train_other(options: Namespace, data: Rows, sets: dict[str, Rows], params: Any) -> ModelData:
+    if options.init_model or (sets and options.kind == "forest"):
         raise ValueError(
             f"--kind {options.kind} takes no {'--init-model' if options.init_model else '--valid'}"
         )
     if options.kind == "linear":
-        return fit_linear(None, data, valid, None, params).model
+        return fit_linear(data, sets, params, Callbacks()).model
     if options.group or options.offset:
         raise ValueError("--kind forest takes no --group or --offset")
-    return fit_forest(None, data, None, params)[0]
+    return fit_forest(data, params, Callbacks())[0]
 
 
 def _dialect(options: Namespace) -> Any:
@@ -207,16 +205,16 @@ def _check_output(output: str, *inputs: str | None) -> None:
         raise ValueError(f"--output {output!r} is an input, which would be lost; give another name")
 
 
-def _write(options: Namespace, model: Model, columns: Callable[[Any, Any], Columns]) -> Report:
+def _write(options: Namespace, model: Model, columns: Callable[[Any, Any], Results]) -> Report:
     from tqdm import tqdm
 
     from gradwood._files.reading import read_batches
     from gradwood._files.writing import write_batches
 
-    def batches() -> Iterator[Columns]:
+    def batches() -> Iterator[Results]:
         with tqdm(unit="row", delay=2, disable=None) as bar:
             for X, kept, offset in read_batches(
-                model, options.table, _dialect(options), options.keep, options.offset
+                data_of(model), options.table, _dialect(options), options.keep, options.offset
             ):
                 yield [*kept.items(), *columns(X, offset)]
                 bar.update(X.shape[0])

@@ -1,1 +1,1 @@
-"""From what users have to what the engine reads."""
+"""A table with its labels: in memory, or in batches."""

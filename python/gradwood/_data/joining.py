@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from gradwood._core import Kind
-from gradwood._data.column import Array, Column, as_texts
-from gradwood._data.dataset import Categorical, Dataset
-from gradwood._data.notation import Notation
-from gradwood._data.source import Columns, Source, open_table, read_vector
+from gradwood._data.rows import Categorical, Rows
+from gradwood._table.column import Column, as_texts
+from gradwood._table.notation import Notation
+from gradwood._table.source import Columns, Source, open_table, read_vector
+from gradwood._types import Array
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class PerRow:
     groups: Column | None
 
     @classmethod
-    def of(cls, data: Dataset) -> PerRow:
-        return cls(data._labels, data._weights, data._offsets, data._groups)
+    def of(cls, data: Rows) -> PerRow:
+        return cls(data.labels, data.weights, data.offsets, data.groups)
 
     @classmethod
     def joined(cls, parts: Sequence[PerRow]) -> PerRow:
@@ -57,21 +58,21 @@ class PerRow:
             _are_equal(_cells(own, rows), _cells(theirs, slice(None))) for own, theirs in pairs
         )
 
-    def put_in(self, data: Dataset) -> None:
-        data._labels, data._weights = self.labels, self.weights
-        data._offsets, data._groups = self.offsets, self.groups
+    def put_in(self, data: Rows) -> None:
+        data.labels, data.weights = self.labels, self.weights
+        data.offsets, data.groups = self.offsets, self.groups
 
 
 def open_part(
     X: Any, y: Any, weight: Any, group: Any, offset: Any, categorical: Categorical, missing: float
-) -> Dataset | None:
+) -> Rows | None:
     """None if it has no rows that count."""
     rows = (source := open_table(X)).rows
     if rows == 0 or (
         weight is not None and not read_vector(weight, "weight", rows).as_numbers().any()
     ):
         return None
-    return Dataset(source, y, weight, group, offset, categorical, missing)
+    return Rows(source, y, weight, group, offset, categorical, missing)
 
 
 @contextmanager
@@ -85,7 +86,7 @@ def naming_part(name: str) -> Iterator[None]:
 def _cells(field: Column | Array | None, rows: slice) -> Any:
     if not isinstance(field, Column):
         return None if field is None else field[rows]
-    return field.values[rows] if field.levels is None else field.levels[field.values[rows]]
+    return field.values[rows] if field.categories is None else field.categories[field.values[rows]]
 
 
 def _are_equal(own: Array | None, theirs: Array | None) -> bool:
@@ -95,38 +96,40 @@ def _are_equal(own: Array | None, theirs: Array | None) -> bool:
 
 
 def join_columns(parts: Sequence[Column], name: str, *, as_category: bool = False) -> Column:
-    """A part that has only gaps fits any other, and numeric categories fit their digits."""
+    """A part of only missing values fits any other, and numeric categories fit their digits."""
     if len(parts) == 1:
         return parts[0]
-    filled = [part for part in parts if not part.gaps().all()] or parts[:1]
+    filled = [part for part in parts if not part.is_missing().all()] or parts[:1]
     first, notation = filled[0], _joined_notation(filled, name)
     texts = [part for part in filled if part.is_text()]
     is_text, is_mixed = bool(texts), 0 < len(texts) < len(filled)
     if len({part.kind in (Kind.DATE, Kind.DURATION) for part in filled}) > 1 or (
-        is_mixed and not as_category and any(part.levels is None for part in filled)
+        is_mixed and not as_category and any(part.categories is None for part in filled)
     ):
         raise unlike(name)
-    if all(part.levels is None for part in filled):
+    if all(part.categories is None for part in filled):
         numbers = [
-            part.values if part.levels is None else np.full(len(part.values), np.nan, np.float32)
+            part.values
+            if part.categories is None
+            else np.full(len(part.values), np.nan, np.float32)
             for part in parts
         ]
         return Column(first.kind, np.concatenate(numbers), notation=notation)
-    if first.is_ordered and all(np.array_equal(x.levels, first.levels) for x in parts):  # type: ignore[arg-type]
+    if first.is_ordered and all(np.array_equal(x.categories, first.categories) for x in parts):  # type: ignore[arg-type]
         return replace(first, values=np.concatenate([part.values for part in parts]))
     coded = [
-        (np.full(len(part.values), -1), np.zeros(0)) if part.gaps().all() else part.as_codes()
+        (np.full(len(part.values), -1), np.zeros(0)) if part.is_missing().all() else part.as_codes()
         for part in parts
     ]
     if is_text:
         coded = [
             (codes, own if own.dtype == object else as_texts(own.tolist())) for codes, own in coded
         ]
-    levels = np.unique(np.concatenate([own for _, own in coded if len(own)] or [np.zeros(0)]))
-    compact = np.min_scalar_type(-len(levels) - 1)
-    places = (np.append(np.searchsorted(levels, own), -1).astype(compact) for _, own in coded)
+    categories = np.unique(np.concatenate([own for _, own in coded if len(own)] or [np.zeros(0)]))
+    compact = np.min_scalar_type(-len(categories) - 1)
+    places = (np.append(np.searchsorted(categories, own), -1).astype(compact) for _, own in coded)
     codes = [place[own] for place, (own, _) in zip(places, coded, strict=True)]
-    return Column(Kind.CATEGORY, np.concatenate(codes), levels, notation, first.dtype)
+    return Column(Kind.CATEGORY, np.concatenate(codes), categories, notation, first.dtype)
 
 
 def _joined_notation(parts: Sequence[Column], name: str) -> Notation | None:
@@ -145,36 +148,36 @@ def unlike(name: str) -> ValueError:
     )
 
 
-def detached(data: Dataset) -> Dataset:
+def detached(data: Rows) -> Rows:
     """With a copy of its own rows' features, and no hold on X."""
-    source, rows = data._source, np.arange(len(data)) if data._rows is None else data._rows
+    source, rows = data.source, np.arange(len(data)) if data.row_ids is None else data.row_ids
     part = copy.copy(data)
-    part._forget()
+    part.forget()
     if source.csr is not None:
-        part._source = open_table(source.csr[rows])
+        part.source = open_table(source.csr[rows])
     elif source.is_sparse_frame:
-        part._source = open_table(source.table.iloc[rows])
+        part.source = open_table(source.table.iloc[rows])
     else:
-        declared = data._declared or ()
+        declared = data.declared or ()
         columns = (source.column(i, as_category=i in declared) for i in range(source.width))
-        part._source = Columns([column.take(rows) for column in columns], source.names).source()
-    part._rows = None
+        part.source = Columns([column.take(rows) for column in columns], source.names).source()
+    part.row_ids = None
     return part
 
 
-def join(parts: Sequence[Dataset]) -> Dataset:
+def join(parts: Sequence[Rows]) -> Rows:
     """One dataset of parts that are detached."""
     for part in parts:
         check_alike(parts[0], part)
     whole = copy.copy(parts[0])
-    whole._forget()
-    whole._source = _join_sources([part._source for part in parts], whole._declared or ())
+    whole.forget()
+    whole.source = _join_sources([part.source for part in parts], whole.declared or ())
     PerRow.joined(list(map(PerRow.of, parts))).put_in(whole)
-    whole._unweighted_labels = tuple(x for part in parts for x in part._unweighted_labels)
+    whole.unweighted_labels = tuple(x for part in parts for x in part.unweighted_labels)
     return whole
 
 
-def check_alike(first: Dataset, other: Dataset) -> None:
+def check_alike(first: Rows, other: Rows) -> None:
     for what, own, theirs in zip(_TRAITS, _traits(first), _traits(other), strict=True):
         if own != theirs:
             raise ValueError(f"the parts of the table must all have the same {what}")
@@ -183,10 +186,10 @@ def check_alike(first: Dataset, other: Dataset) -> None:
 _TRAITS = ("columns, in the same order", "form, sparse or dense", "categorical= and missing=")
 
 
-def _traits(data: Dataset) -> tuple[Any, ...]:
-    source = data._source
+def _traits(data: Rows) -> tuple[Any, ...]:
+    source = data.source
     form = source.csr is None, source.is_sparse_frame
-    return source.names or source.width, form, (data._declared, str(data._missing))
+    return source.names or source.width, form, (data.declared, str(data.missing))
 
 
 def _join_sources(sources: Sequence[Source], declared: Collection[int]) -> Source:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from gradwood._core import Kind
-from gradwood._data.column import Array, Column
-from gradwood._data.source import open_table, read_vector
+from gradwood._table.column import Column
+from gradwood._table.source import open_table, read_vector
+from gradwood._types import Array
 
 
 def reject_rows(
@@ -53,9 +54,9 @@ def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
         labels = Column(Kind.NUMBER, floats.astype(dtype, copy=False)).take(kept)
     else:
         labels = read_vector(y, "y", rows).take(kept)
-    is_bad = labels.gaps() if labels.is_text() else ~np.isfinite(labels.as_numbers())
+    is_bad = labels.is_missing() if labels.is_text() else ~np.isfinite(labels.as_numbers())
     reject_rows(is_bad, "y", "missing, NaN or infinite", "drop such rows or fill them in", kept)
-    return Column(labels.kind, labels.values.copy(), labels.levels)
+    return Column(labels.kind, labels.values.copy(), labels.categories)
 
 
 def possible_classes(y: Any, is_wanted: Array) -> tuple[Column, ...]:
@@ -63,7 +64,7 @@ def possible_classes(y: Any, is_wanted: Array) -> tuple[Column, ...]:
     if _width(y) > 1:
         return ()
     labels = read_vector(y, "y", len(is_wanted)).take(np.flatnonzero(is_wanted))
-    is_class = ~labels.gaps()
+    is_class = ~labels.is_missing()
     if not labels.is_text():
         numbers = labels.as_numbers().astype(np.float64)
         is_class &= (numbers == np.trunc(numbers)) & (np.abs(numbers) < 2.0**63)

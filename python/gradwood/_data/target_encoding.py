@@ -1,4 +1,4 @@
-"""A table with its categories target-encoded, a part at a time; see cpp/train/level_effects.h."""
+"""A table's target encoding, applied a part at a time; see cpp/encode/category_effects.h."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import Kind
-from gradwood._data.column import Array, Column
-from gradwood._data.levels import Levels
-from gradwood._data.schema import Schema
+from gradwood._table.categories import Categories
+from gradwood._table.column import Column
+from gradwood._table.schema import Schema
+from gradwood._types import Array
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class RowFolds:
 
     def of(self, numbers: Array | range, groups: Column | None) -> Array:
         if groups is not None:
-            ids = Levels.used_in(groups)
+            ids = Categories.used_in(groups)
             return _core.effect_folds(ids.hashes()[ids.encode(groups)], self.seed)
         is_range = isinstance(numbers, range)
         keys = np.arange(numbers[0], numbers[-1] + 1) if is_range else np.asarray(numbers)
@@ -37,17 +38,19 @@ class RowFolds:
 @dataclass(frozen=True, eq=False)
 class TargetEncoding:
     original: Schema
-    stand_ins: _core.StandIns
+    encoder: _core.TargetEncoder
     folds: RowFolds | None  # None to encode rows as predictions do
 
     @cached_property
     def schema(self) -> Schema:
         """Of an encoded table."""
-        original, sources = self.original, self.stand_ins.sources
-        levels = {i: each for i, each in original.levels.items() if not self.stand_ins.stands_in(i)}
-        kinds = [Kind.CATEGORY if i in levels else Kind.NUMBER for i in range(len(sources))]
+        original, sources = self.original, self.encoder.sources
+        categories = {
+            i: each for i, each in original.categories.items() if not self.encoder.is_encoded(i)
+        }
+        kinds = [Kind.CATEGORY if i in categories else Kind.NUMBER for i in range(len(sources))]
         return replace(
-            original, names=[original.names[i] for i in sources], kinds=kinds, levels=levels
+            original, names=[original.names[i] for i in sources], kinds=kinds, categories=categories
         )
 
     def as_served(self) -> TargetEncoding:
@@ -58,4 +61,4 @@ class TargetEncoding:
     ) -> _core.Table:
         """To the rows that have these numbers among the training rows."""
         folds = None if self.folds is None else self.folds.of(numbers, groups)
-        return self.stand_ins.restate(table, folds)
+        return self.encoder.encode(table, folds)

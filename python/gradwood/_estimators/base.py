@@ -16,14 +16,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, d2_pinball_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from gradwood._atomic import FilePath
-from gradwood._data.column import Array
-from gradwood._data.dataset import Categorical, Dataset, check_dataset
-from gradwood._data.frames import check_same_order
-from gradwood._model import Model, load
-from gradwood._training.given import check_names
-from gradwood._training.parameters import SharedParameters, declared_in
-from gradwood._training.task import Goal, Task
+from gradwood._api.dataset import Dataset, checked_rows
+from gradwood._api.model import Model, data_of, load
+from gradwood._data.rows import Categorical, Rows
+from gradwood._fit.task import Goal, Task
+from gradwood._params.arguments import SharedArguments, declared_in
+from gradwood._params.given import check_names
+from gradwood._table.frames import check_same_order
+from gradwood._types import Array, FilePath
 from gradwood.callbacks import Callback
 
 _UNSET = 'The value "auto" leaves a parameter to be chosen, and None turns it off.'
@@ -58,13 +58,13 @@ def public(cls: _Class) -> _Class:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
+class Estimator(SharedArguments, BaseEstimator):  # type: ignore[misc]
     categorical: Categorical = "auto"
     missing: float = np.nan
     callbacks: Iterable[Callback] | None = None
 
     _goal: ClassVar[Goal]
-    _family: ClassVar[Literal["Boosted", "Forest", "Linear"]]
+    _kind: ClassVar[Literal["boosted", "forest", "linear"]]
 
     def save(self, path: FilePath) -> None:
         """Writes `model_` as a model file."""
@@ -76,12 +76,14 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         model = load(path)
         if (model.classes is not None) != (cls._goal == "classes"):
             raise ValueError(f"{str(path)!r} does not predict {cls._goal}; use the other estimator")
-        if (family := model._family) != cls._family:
+        metadata, schema = data_of(model).metadata, data_of(model).schema
+        if metadata.kind != cls._kind:
+            family = metadata.kind.title()
             raise ValueError(f"{str(path)!r} is for {family}Regressor or {family}Classifier")
-        schema = model._schema
         estimator = cls(
-            **model._given_params(),
-            categorical=[schema.names[i] if schema.named else i for i in schema.levels] or "auto",
+            **{name: x for name, x in model.params.items() if name not in metadata.chosen},
+            categorical=[schema.names[i] if schema.named else i for i in schema.categories]
+            or "auto",
             missing=schema.missing,
         )
         estimator._adopt(model)
@@ -98,7 +100,7 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         tags.target_tags.multi_output = self._goal != "ranks"
         return tags
 
-    def _dataset(self, X: Any, y: Any, weight: Any, group: Any, offset: Any) -> Dataset:
+    def _rows(self, X: Any, y: Any, weight: Any, group: Any, offset: Any) -> Rows:
         if isinstance(X, Dataset):
             has_own = (
                 isinstance(self.categorical, str)
@@ -110,16 +112,15 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
                     "X is a Dataset, which has its own y, weights, groups, offsets, categorical "
                     "and missing; give them only to it"
                 )
-            check_dataset(X)
-            return X
-        data = Dataset(X, y, weight, group, offset, self.categorical, self.missing)
-        data._may_change = False
+            return checked_rows(X)
+        data = Rows(X, y, weight, group, offset, self.categorical, self.missing)
+        data.may_change = False
         if self._goal == "ranks" and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         return data
 
-    def _training_params(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in declared_in(type(self))}
 
     @contextmanager
@@ -127,8 +128,8 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         try:
             yield
         except KeyboardInterrupt as interrupt:
-            if hasattr(interrupt, "model"):
-                self._adopt(interrupt.model)
+            if getattr(interrupt, "model", None) is not None:
+                self._adopt(vars(interrupt)["model"])
             raise
 
     def _adopt(self, model: Model) -> None:
@@ -136,7 +137,7 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
         self.best_iteration_ = model.n_rounds
         self.n_features_in_ = len(model.feature_names)
         self.__dict__.pop("feature_names_in_", None)
-        if model._schema.named:
+        if data_of(model).schema.named:
             self.feature_names_in_ = np.array(model.feature_names, dtype=object)
         if model.classes is not None:
             self.classes_ = model.classes
@@ -147,10 +148,10 @@ class Estimator(SharedParameters, BaseEstimator):  # type: ignore[misc]
     def _engine_score(
         self, objective: str, metric: str, predicted: Array, y: Any, weight: Any, group: Any
     ) -> float:
-        data = Dataset(predicted[:, None], y, weight, group)
-        task = Task(objective, None, data._labels.values[0].size, is_one_query=True)
+        data = Rows(predicted[:, None], y, weight, group)
+        task = Task(objective, None, data.labels.values[0].size, is_one_query=True)
         labels = task.encode(data)
-        kept = predicted if data._rows is None else predicted[data._rows]
+        kept = predicted if data.row_ids is None else predicted[data.row_ids]
         return task.engine_objective(labels).score(metric, task.targets(data, labels), kept)
 
     def _fitted(self) -> Model:
@@ -214,7 +215,7 @@ class MarginClassifier(Classifier):
     def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """Each row's margins; for two classes, the log odds of the second."""
         margins = self._predict(X, "margin", offset)
-        is_pair = self.model_._is_multiclass and margins.shape[1] == 2
+        is_pair = data_of(self.model_).is_multiclass and margins.shape[1] == 2
         return margins[:, 1] - margins[:, 0] if is_pair else margins
 
     def __sklearn_tags__(self) -> Any:

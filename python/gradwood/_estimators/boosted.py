@@ -6,20 +6,19 @@ import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
-from gradwood._atomic import FilePath
-from gradwood._data.column import Array
-from gradwood._data.frames import check_same_order
+from gradwood._api.model import Model, callbacks_of, data_of
+from gradwood._api.train import fit_boosted, open_init_model
+from gradwood._api.valid import Valid, gather_sets, named_sets
 from gradwood._estimators.base import MarginClassifier, Regressor, Trees, public
-from gradwood._estimators.eval_sets import gather_sets
-from gradwood._model import Model
-from gradwood._training.parameters import Parameters
-from gradwood._training.train import train_for
-from gradwood._training.validation import Valid
+from gradwood._params.arguments import BoostArguments
+from gradwood._params.resolved import BoostParams
+from gradwood._table.frames import check_same_order
+from gradwood._types import Array, FilePath
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Boosted(Parameters, Trees):
-    _family = "Boosted"
+class Boosted(BoostArguments, Trees):
+    _kind = "boosted"
 
     def fit(
         self,
@@ -43,30 +42,33 @@ class _Boosted(Parameters, Trees):
         `sample_weight_eval_set` lists the sets' weights. `X_val`, `y_val` and `sample_weight_val`
         give one set in the form that a `Pipeline` can transform.
         """
-        data = self._dataset(X, y, sample_weight, group, offset)
-        if self._goal == "ranks" and data._groups is None:
+        data = self._rows(X, y, sample_weight, group, offset)
+        if self._goal == "ranks" and data.groups is None:
             warnings.warn(
                 "no group was given, so all the rows are ranked as one query", stacklevel=2
             )
-        sets = gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
-        params = self._training_params()
+        sets = named_sets(
+            gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
+        )
+        params, callbacks = BoostParams.of(self._arguments()), callbacks_of(self.callbacks)
         with self._keeping_interrupted():
-            self._adopt(train_for(self._goal, data, sets, self.callbacks, init_model, params))
+            start = open_init_model(init_model)
+            self._adopt(Model(fit_boosted(data, sets, params, callbacks, start, self._goal)))
         return self
 
 
 @public
-class BoostedRegressor(_Boosted, Regressor):
+class BoostedRegressor(Boosted, Regressor):
     """Gradient-boosted trees that predict a number."""
 
 
 @public
-class BoostedClassifier(_Boosted, MarginClassifier):
+class BoostedClassifier(Boosted, MarginClassifier):
     """Gradient-boosted trees that predict a class."""
 
 
 @public
-class BoostedRanker(_Boosted):
+class BoostedRanker(Boosted):
     """Gradient-boosted trees that order the rows of each query, or `group`, by their grades."""
 
     _goal = "ranks"
@@ -83,7 +85,7 @@ class BoostedRanker(_Boosted):
         return self._score(self.predict(X, offset=offset), y, sample_weight, group)
 
     def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
-        if group is None and not self.model_._notes().get("is_one_query"):
+        if group is None and not data_of(self.model_).metadata.is_one_query:
             raise ValueError(
                 "this ranker was trained on queries, so its score needs them too; call "
                 "score(X, y, group=ids). In a search or cross_validate, call "

@@ -7,24 +7,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset
+from gradwood._api.model import Model, callbacks_of, data_of
+from gradwood._api.valid import Valid, gather_sets, named_sets
 from gradwood._data.per_row import read_labels
-from gradwood._data.terms import shown_names, shown_terms
+from gradwood._data.rows import Rows
 from gradwood._estimators.base import Estimator, MarginClassifier, Regressor, public
-from gradwood._estimators.eval_sets import gather_sets
-from gradwood._model import Model
-from gradwood._training.given import explicit
-from gradwood._training.linear import Learnt, continue_linear, fit_linear
-from gradwood._training.loss_settings import settle_loss
-from gradwood._training.parameters import LinearParameters
-from gradwood._training.task import Task
-from gradwood._training.validation import Valid
+from gradwood._fit.loss_settings import LossSettings
+from gradwood._fit.task import Task
+from gradwood._linear.fit import fit_linear, partial_fit_linear
+from gradwood._linear.training import Learnt
+from gradwood._model.terms import shown_names, shown_terms
+from gradwood._params.arguments import LinearArguments
+from gradwood._params.resolved import LinearParams
+from gradwood._types import Array
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Linear(LinearParameters, Estimator):
-    _family = "Linear"
+class _Linear(LinearArguments, Estimator):
+    _kind = "linear"
 
     def fit(
         self,
@@ -47,21 +47,24 @@ class _Linear(LinearParameters, Estimator):
         `sample_weight_eval_set` lists the sets' weights. `X_val`, `y_val` and `sample_weight_val`
         give one set in the form that a `Pipeline` can transform.
         """
-        data = self._dataset(X, y, sample_weight, group, offset)
-        sets = gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
+        data = self._rows(X, y, sample_weight, group, offset)
+        sets = named_sets(
+            gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
+        )
+        params, callbacks = LinearParams.of(self._arguments()), callbacks_of(self.callbacks)
         with self._keeping_interrupted():
-            self._keep(fit_linear(self._goal, data, sets, self.callbacks, self._training_params()))
+            self._keep(fit_linear(data, sets, params, callbacks, self._goal))
         return self
 
     @property
     def coef_(self) -> Array:
         """The coefficient of each of `coef_names_`, in the columns' own units."""
-        return self._coefficients()[..., shown_terms(self.model_._schema)]
+        return self._coefficients()[..., shown_terms(data_of(self.model_).schema)]
 
     @property
     def coef_names_(self) -> Array:
         """A number's column name, or "column=value" for each value of a category."""
-        return np.array(shown_names(self._fitted()._schema), dtype=object)
+        return np.array(shown_names(data_of(self._fitted()).schema), dtype=object)
 
     @property
     def gap_coef_(self) -> Array:
@@ -71,40 +74,36 @@ class _Linear(LinearParameters, Estimator):
     @property
     def intercept_(self) -> Any:
         """The margin of a row of zeros."""
-        base = self._fitted()._engine.forest.base
+        base = data_of(self._fitted()).engine.forest.base
         return np.array(base) if self._goal == "classes" or len(base) > 1 else base[0]
 
     def _coefficients(self) -> Array:
-        engine = self._fitted()._engine
+        engine = data_of(self._fitted()).engine
         flat, outputs = engine.coefficients(), len(engine.forest.base)
         return flat.reshape(outputs, -1) if self._goal == "classes" or outputs > 1 else flat
 
-    def _continue(self, data: Dataset, classes: Any) -> None:
-        data = data._whole_for("partial_fit", "use fit")
-        given = explicit(self._training_params(), LinearParameters)
-        objective = given.get("objective", "auto")
-        labels = data._labels if classes is None else read_labels(classes, len(classes), None)
+    def _continue(self, data: Rows, classes: Any) -> None:
+        data, params = data.whole_for("partial_fit", "use fit"), LinearParams.of(self._arguments())
         if not hasattr(self, "model_"):
-            task = Task.choose(objective, labels, self._goal, data._unweighted_labels)
-            settings = settle_loss(task.objective, given, data)
-            task = replace(task, settings=settings, columns=data._labels.values[0].size)
-            self._keep(continue_linear(task, data, None, given))
+            labels = data.labels if classes is None else read_labels(classes, len(classes), None)
+            task = Task.choose(params.objective, labels, self._goal, data.unweighted_labels)
+            settings = LossSettings.of(task.objective, params, data)
+            task = replace(task, settings=settings, columns=data.labels.values[0].size)
+            self._keep(partial_fit_linear(data, task, params, None))
             return
         if classes is not None and set(classes) != set(self.classes_):
             raise ValueError(f"`classes={classes!r}` is not the same as on last call")
-        past = self._learnt or Learnt.of(self.model_)
-        task = Task.resume(
-            given | {"objective": self.model_.params["objective"]}, data, self.model_, None
-        )
-        self._keep(continue_linear(task, data, past, given))
+        model = data_of(self.model_)
+        task = Task.of(replace(params, objective=model.params["objective"]), data, None, model)
+        self._keep(partial_fit_linear(data, task, params, Learnt.of(model, self._learnt)))
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
-        self._learnt: Learnt | None = None
+        self._learnt: dict[str, Any] | None = None
 
     def _keep(self, learnt: Learnt) -> None:
-        self._adopt(learnt.model)
-        self._learnt = learnt
+        self._adopt(Model(learnt.model))
+        self._learnt = learnt.state()
 
 
 @public
@@ -113,7 +112,7 @@ class LinearRegressor(_Linear, Regressor):
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Makes one pass over these rows, from where the model stands."""
-        self._continue(self._dataset(X, y, sample_weight, None, offset), None)
+        self._continue(self._rows(X, y, sample_weight, None, offset), None)
         return self
 
 
@@ -128,5 +127,5 @@ class LinearClassifier(_Linear, MarginClassifier):
 
         The first call needs `classes` if its rows do not have them all.
         """
-        self._continue(self._dataset(X, y, sample_weight, None, offset), classes)
+        self._continue(self._rows(X, y, sample_weight, None, offset), classes)
         return self

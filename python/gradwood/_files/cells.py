@@ -16,14 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gradwood._core import Kind
-from gradwood._data.column import Column, from_array, from_distinct
-from gradwood._data.levels import Levels
-from gradwood._data.notation import Misread, Notation
-from gradwood._data.source import read_vector
-from gradwood._data.spelling import spelling
-from gradwood._data.text import UNKNOWN, read_text
 from gradwood._files.header import unpadded
 from gradwood._files.table_file import TableFile
+from gradwood._table.categories import Categories
+from gradwood._table.column import Column, from_array, from_distinct
+from gradwood._table.notation import Misread, Notation
+from gradwood._table.source import read_vector
+from gradwood._table.spelling import spelling
+from gradwood._table.text import UNKNOWN, read_text
 
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 _ROWS_TO_SETTLE_BY = 8192
@@ -45,8 +45,12 @@ class Form:
     kind: Kind | None = None  # None for whatever it looks like
     given: Notation = UNKNOWN
     usual: Notation = UNKNOWN
-    known: Levels = field(default_factory=lambda: Levels([]))  # of a model; they stay as they are
-    common: Levels = field(default_factory=lambda: Levels([]))  # they replace rare respellings
+    known: Categories = field(
+        default_factory=lambda: Categories([])
+    )  # of a model; they stay as they are
+    common: Categories = field(
+        default_factory=lambda: Categories([])
+    )  # they replace rare respellings
     may_be_numbers: bool = False  # of categories, as when the user has declared them
 
 
@@ -67,7 +71,7 @@ class Cells:
         for table in self._file.read([name for name in self._file.names if name in wanted]):
             columns = {name: self._column(table[name], name, first) for name in self.forms}
             first += len(table)
-            is_blank = reduce(np.logical_and, (column.gaps() for column in columns.values()))
+            is_blank = reduce(np.logical_and, (column.is_missing() for column in columns.values()))
             if not keeps_blank and is_blank.any():
                 kept = np.flatnonzero(~is_blank)
                 columns, table = {k: v.take(kept) for k, v in columns.items()}, table.take(kept)
@@ -112,11 +116,11 @@ class Cells:
     def _settle_one(self, cells: Any, name: str) -> bool:
         """Unless the cells are all missing."""
         column, form = self._read(cells, name), self.forms[name]
-        if column.gaps().all():
+        if column.is_missing().all():
             return False
         given = form.given.filled_from(column.notation or UNKNOWN)
         common = (
-            _common_spellings(column) if column.is_text() and self._file.is_text else Levels([])
+            _common_spellings(column) if column.is_text() and self._file.is_text else Categories([])
         )
         self.forms[name] = replace(form, kind=column.kind, given=given, common=common)
         return True
@@ -163,7 +167,7 @@ class Cells:
         column = from_distinct(codes, tidied, shown, as_category=True)
         if form.kind is Kind.CATEGORY:
             return replace(column, notation=UNKNOWN)
-        if not column.is_text():  # and so it has only gaps
+        if not column.is_text():  # and so it has only missing values
             return Column(form.kind, np.full(len(codes), np.nan)) if form.kind else column
         usual = form.usual.filled_from(Notation(decimal=self._file.usual_decimal))
         return read_text(column, shown, form.kind, form.given, usual)
@@ -185,19 +189,19 @@ def _is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
-def _common_spellings(column: Column) -> Levels:
+def _common_spellings(column: Column) -> Categories:
     """None if two common values differ only in spelling, since that then has a meaning."""
-    codes, levels = column.as_codes()
+    codes, categories = column.as_codes()
     counts: Counter[str] = Counter()
     for code, count in enumerate(np.bincount(codes[codes >= 0]).tolist()):
-        counts[levels[code]] += count
+        counts[categories[code]] += count
     common: dict[str, str] = {}
     for text, count in counts.most_common():
         if (key := spelling(text)) in common and count * _TIMES_COMMONER > counts[common[key]]:
-            return Levels([])
+            return Categories([])
         if count >= _TIMES_COMMONER:
             common.setdefault(key, text)
-    return Levels(sorted(common.values()))
+    return Categories(sorted(common.values()))
 
 
 def _as_numbers(texts: list[Any]) -> list[Any] | None:

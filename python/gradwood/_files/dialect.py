@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gradwood._data.notation import Notation
+from gradwood._table.notation import Notation
 
 _OTHER_MARK = {".": ",", ",": ".", None: None}
 

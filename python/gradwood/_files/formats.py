@@ -7,11 +7,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gradwood._atomic import FilePath
 from gradwood._files.dialect import Dialect
 from gradwood._files.table_file import TableFile
 from gradwood._files.text_file import TextFile
 from gradwood._files.typed_files import JsonLines, Parquet
+from gradwood._types import FilePath
 
 
 def open_file(path: FilePath, dialect: Dialect, wanted: Sequence[str]) -> TableFile:

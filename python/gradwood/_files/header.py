@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from gradwood._data.spelling import plain
+from gradwood._table.spelling import plain
 
 HEAD_ROWS = 100
 

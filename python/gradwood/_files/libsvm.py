@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._atomic import FilePath
 from gradwood._files.dialect import Dialect
+from gradwood._types import FilePath
 
 _LIBSVM = (".libsvm", ".svm", ".svmlight")
 

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._atomic import FilePath
 from gradwood._core import Kind
 from gradwood._data.batched import Batched
-from gradwood._data.column import Column
-from gradwood._data.dataset import Dataset
 from gradwood._data.joining import join_columns, naming_part, open_part
-from gradwood._data.levels import Levels
-from gradwood._data.schema import Schema
-from gradwood._data.source import Columns
-from gradwood._data.text import TRUTH
+from gradwood._data.rows import Rows
 from gradwood._files.cells import Cells, Form
 from gradwood._files.dialect import Dialect
 from gradwood._files.formats import open_file
 from gradwood._files.libsvm import is_libsvm, read_libsvm
 from gradwood._files.table_file import TableFile
-from gradwood._model import Model
+from gradwood._model.data import ModelData
+from gradwood._table.categories import Categories
+from gradwood._table.column import Column
+from gradwood._table.schema import Schema
+from gradwood._table.source import Columns
+from gradwood._table.text import TRUTH
+from gradwood._types import FilePath
 
 _TOO_MANY_CELLS = 2**28  # to read at once
 _NUMBERS, _DECLARED = Form(Kind.NUMBER), Form(Kind.CATEGORY, may_be_numbers=True)
@@ -80,16 +80,14 @@ def read_dataset(
     cache_dir: FilePath | None,
     *,
     must_be_whole: bool = False,
-    start: Model | None = None,
-) -> Dataset:
+    start: ModelData | None = None,
+) -> Rows:
     """With `start`, the columns that it knows are read as it takes them."""
     if is_libsvm(path):
         if cache_dir is not None:
             raise ValueError("a LibSVM file cannot be paged; leave the cache folder unset")
         X, y, group = read_libsvm(path, dialect, [*roles.names(), *ignore], None)
-        return Dataset(
-            X, y, group=group, categorical=[int(x) for x in categorical], missing=missing
-        )
+        return Rows(X, y, group=group, categorical=[int(x) for x in categorical], missing=missing)
     file = open_file(path, dialect, [*roles.names(), *ignore, *categorical])
     if not roles.target:
         raise ValueError("there is no target; name the column to predict with --target")
@@ -101,8 +99,8 @@ def read_dataset(
             f"{file.name!r} has no column to learn from; check --separator and --ignore"
         )
     forms = {name: _DECLARED if name in categorical else Form() for name in features}
-    if start is not None and start._schema.named:
-        features, forms = _forms_for(file, start._schema, ())
+    if start is not None and start.schema.named:
+        features, forms = _forms_for(file, start.schema, ())
     cells = Cells(
         file, roles.forms(_DECLARED if roles.target[0] in categorical else Form()) | forms
     )
@@ -112,7 +110,7 @@ def read_dataset(
     if cache_dir is None and (must_be_whole or not file.has_cells(_TOO_MANY_CELLS)):
         return _whole(file, cells, features, roles, declared, missing)
 
-    def batches() -> Iterator[Dataset | None]:
+    def batches() -> Iterator[Rows | None]:
         first = 0
         for columns, table in cells.batches([], keeps_blank=False):
             with naming_part(f"the batch from row {first:,} of {file.name!r}"):
@@ -121,24 +119,24 @@ def read_dataset(
             yield batch
 
     data = Batched(batches, cache_dir)
-    _check_for_totals(file, roles, data._labels)
+    _check_for_totals(file, roles, data.labels)
     return data
 
 
-def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: Roles) -> Dataset:
+def read_like(model: ModelData | Rows, path: FilePath, dialect: Dialect, roles: Roles) -> Rows:
     """Labelled rows, with the columns read as those of a model or of its training rows."""
-    schema = model._schema if isinstance(model, Model) else model._schema()
+    schema = model.schema if isinstance(model, ModelData) else model.schema()
     if is_libsvm(path):
         X, y, group = read_libsvm(path, dialect, roles.names(), len(schema.names))
-        return Dataset(X, y, group=group, missing=schema.missing)
+        return Rows(X, y, group=group, missing=schema.missing)
     file = open_file(path, dialect, [*roles.names(), *schema.names])
     if not roles.target:
         raise ValueError("there is no target; name the column of labels with --target")
     roles = roles.found_in(file)
-    if isinstance(model, Model):
-        known = model._classes and model._classes.levels
+    if isinstance(model, ModelData):
+        known = model.classes and model.classes.categories
     else:
-        known = Levels.used_in(model._labels) if model._labels.is_text() else None
+        known = Categories.used_in(model.labels) if model.labels.is_text() else None
     labels = Form(Kind.CATEGORY, known=known) if known and known.is_text() else _NUMBERS
     features, forms = _forms_for(file, schema, roles.names())
     return _whole(
@@ -147,12 +145,12 @@ def read_like(model: Model | Dataset, path: FilePath, dialect: Dialect, roles: R
 
 
 def read_batches(
-    model: Model, path: FilePath, dialect: Dialect, keep: Sequence[str], offset: str | None
+    model: ModelData, path: FilePath, dialect: Dialect, keep: Sequence[str], offset: str | None
 ) -> Iterator[tuple[Any, dict[str, Any], Any]]:
     """Each batch's features, the columns to carry along as they are written, and its offsets."""
-    others, schema = [*keep, *filter(None, [offset])], model._schema
+    others, schema = [*keep, *filter(None, [offset])], model.schema
     if is_libsvm(path):
-        X = read_libsvm(path, dialect, others, len(model.feature_names))[0]
+        X = read_libsvm(path, dialect, others, len(schema.names))[0]
         yield from ((X[first : first + 4096], {}, None) for first in range(0, X.shape[0], 4096))
         return
     file = open_file(path, dialect, [*others, *schema.names * schema.named])
@@ -179,8 +177,10 @@ def _forms_for(
     forms = {
         name: Form(schema.kinds[i], usual=schema.origin(i).notation) for i, name in enumerate(names)
     }
-    for i, levels in schema.levels.items():
-        forms[names[i]] = replace(_DECLARED, known=levels, may_be_numbers=not levels.is_text())
+    for i, categories in schema.categories.items():
+        forms[names[i]] = replace(
+            _DECLARED, known=categories, may_be_numbers=not categories.is_text()
+        )
     return dict(zip(schema.names, names, strict=True)), forms
 
 
@@ -191,15 +191,15 @@ def _whole(
     roles: Roles,
     categorical: list[str],
     missing: float,
-) -> Dataset:
+) -> Rows:
     parts = [columns for columns, _ in cells.batches([], keeps_blank=False)]
     columns = {
         name: join_columns([part.pop(name) for part in parts], f"column {name!r}")
         for name in cells.forms
     }
     _check_for_totals(file, roles, columns[roles.target[0]])
-    data = Dataset(*roles.arguments(columns, features), categorical, missing)
-    data._may_change = False
+    data = Rows(*roles.arguments(columns, features), categorical, missing)
+    data.may_change = False
     return data
 
 

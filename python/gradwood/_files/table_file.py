@@ -9,10 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from gradwood._atomic import FilePath
-from gradwood._data.spelling import find_names
 from gradwood._files.dialect import Dialect
-from gradwood._training.rules import suggestion
+from gradwood._params.rules import suggestion
+from gradwood._table.spelling import find_names
+from gradwood._types import FilePath
 
 BATCH_ROWS = 65_536
 

@@ -15,10 +15,10 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from gradwood._atomic import FilePath
 from gradwood._files.dialect import Dialect
 from gradwood._files.header import HEAD_ROWS, column_names, find_header
 from gradwood._files.table_file import TableFile, in_batches
+from gradwood._types import FilePath
 
 _SEPARATORS = ("\t", ";", "|", ",")  # the later ones are likelier inside cells
 _QUOTINGS = (('"', None), ('"', "\\"), ("'", None))  # the quote, and what escapes it

@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import dataset, json
 
-from gradwood._atomic import FilePath
 from gradwood._files.dialect import Dialect
 from gradwood._files.table_file import BATCH_ROWS, TableFile, in_batches
+from gradwood._types import FilePath
 
 _OF_TEXT = ("separator", "skip_rows", "encoding", "sheet")
 

@@ -12,11 +12,11 @@ from zipfile import BadZipFile
 
 import pyarrow as pa
 
-from gradwood._atomic import FilePath
 from gradwood._extras import needing
 from gradwood._files.dialect import Dialect
 from gradwood._files.header import HEAD_ROWS, column_names, find_header
 from gradwood._files.table_file import TableFile, in_batches
+from gradwood._types import FilePath
 
 with needing("cli", "reading a workbook"):
     import openpyxl

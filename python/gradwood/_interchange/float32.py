@@ -6,9 +6,9 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import Kind
-from gradwood._data.column import Array
-from gradwood._model import Model
-from gradwood._trees import narrow_trees_of
+from gradwood._model.data import ModelData
+from gradwood._model.trees import scalar_trees_of
+from gradwood._types import Array
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -20,22 +20,22 @@ def narrowed(thresholds: Array) -> Array:
     return np.nextafter(nearest, np.where(nearest < within, np.float32(np.inf), nearest))
 
 
-def float32_problem(model: Model) -> str | None:
+def float32_problem(model: ModelData) -> str | None:
     """Why float32 would not predict the model's training rows as it does, if that is so."""
-    schema, engine = model._schema, model._engine
+    schema, engine = model.schema, model.engine
     if engine.is_linear:
         times = [i for i, kind in enumerate(schema.kinds) if kind is Kind.DATE]
-        far = model._notes().get("far_from_zero", times)
+        far = times if model.metadata.far_from_zero is None else model.metadata.far_from_zero
         return f"float32 is too coarse for column {schema.names[far[0]]!r}" if far else None
     reach, trees = np.zeros(len(engine.forest.base)), engine.forest.n_trees
-    for tree in narrow_trees_of(engine.forest):
+    for tree in scalar_trees_of(engine.forest):
         reach[tree.output] += np.ptp(tree.value)
         splits = np.flatnonzero((tree.left > 0) & (tree.category_count == 0))
         thresholds = tree.threshold[splits]
         edges = _core.float32_edge(narrowed(thresholds).astype(np.float64))
         is_moved = np.isfinite(thresholds) & ((edges != thresholds) | (abs(edges) > _LARGEST / 2))
         for node in splits[is_moved].tolist():
-            if tree.feature[node] not in schema.levels:
+            if tree.feature[node] not in schema.categories:
                 return (
                     f"float32 cannot hold some thresholds of {schema.names[tree.feature[node]]!r}, "
                     f"such as {tree.threshold[node]:.17g}, so values close to them go the other way"

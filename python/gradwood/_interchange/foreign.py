@@ -11,13 +11,15 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind, Link
 from gradwood._data.classes import Classes
-from gradwood._data.column import Array, from_objects
-from gradwood._data.levels import Levels
-from gradwood._data.origin import Origin
-from gradwood._data.schema import MAX_LEVELS, Schema
-from gradwood._data.source import check_unique
-from gradwood._model import Model, assemble
-from gradwood._trees import Tree
+from gradwood._model.data import ModelData, assemble
+from gradwood._model.metadata import Metadata
+from gradwood._model.trees import Tree
+from gradwood._table.categories import Categories
+from gradwood._table.column import from_objects
+from gradwood._table.origin import Origin
+from gradwood._table.schema import MAX_CATEGORIES, Schema
+from gradwood._table.source import check_unique
+from gradwood._types import Array
 
 _MAX_OUTPUTS = 1_000_000
 
@@ -76,7 +78,7 @@ def renumbered(
     counts = np.zeros(count, np.intp)
     counts[np.isin(order, list(sets))] = list(map(len, listed))
     own = {"all_values": np.zeros(0)} | {name: array[order] for name, array in fields.items()}
-    # With no category to go left, only gaps can.
+    # With no category to go left, only missing values can.
     own["threshold"] = np.where(np.isin(order, list(sets)), -np.inf, own["threshold"])
     return Tree(
         output=output,
@@ -89,7 +91,7 @@ def renumbered(
     )
 
 
-class Categories:
+class ForeignCategories:
     """A library's list of a feature's categories, whose positions are its codes."""
 
     def __init__(self, values: list[Any], dtype: str | None = None) -> None:
@@ -100,15 +102,15 @@ class Categories:
                 .as_codes()[1]
                 .tolist()
             )
-        self.levels = Levels(sorted(set(values)))
-        self._ours = self.levels.find(Levels(values).values)
+        self.categories = Categories(sorted(set(values)))
+        self._ours = self.categories.find(Categories(values).values)
 
     def recoded(self, codes: Array) -> Array:
         return self._ours[codes[codes < len(self._ours)]]
 
     def shorter_side(self, codes: Array) -> tuple[Array, bool]:
         """Our codes for these or for all the others, and whether they are these."""
-        is_listed = np.zeros(len(self.levels), bool)
+        is_listed = np.zeros(len(self.categories), bool)
         is_listed[self.recoded(codes)] = True
         is_same = 2 * len(codes) <= len(is_listed) or bool(is_listed.all())
         return np.flatnonzero(is_listed == is_same), is_same
@@ -117,16 +119,16 @@ class Categories:
 def foreign_schema(
     width: int,
     names: Sequence[str] | None,
-    categories: Mapping[int, Categories],
+    categories: Mapping[int, ForeignCategories],
     missing: float,
     *,
     coded: Iterable[int],
-    absent_is_gap: bool,
+    absent_is_missing: bool,
 ) -> Schema:
     """`coded` has all the categorical features, whether or not their categories are listed."""
-    if width > MAX_LEVELS:
+    if width > MAX_CATEGORIES:
         raise Unsupported(
-            f"the model has {width:,} features, but at most {MAX_LEVELS:,} are allowed"
+            f"the model has {width:,} features, but at most {MAX_CATEGORIES:,} are allowed"
         )
     if names is not None and len(names) != width:
         raise Unsupported(
@@ -135,11 +137,11 @@ def foreign_schema(
     listed = [f"x{i}" for i in range(width)] if names is None else list(map(str, names))
     check_unique(listed)
     kinds = [Kind.CATEGORY if i in categories else Kind.NUMBER for i in range(width)]
-    levels = {feature: each.levels for feature, each in categories.items()}
+    own = {feature: each.categories for feature, each in categories.items()}
     origins = dict.fromkeys(coded, Origin(is_coded=True))
     origins |= {feature: each.origin for feature, each in categories.items()}
     return Schema(
-        listed, names is not None, kinds, levels, missing, absent_is_gap, origins, is_imported=True
+        listed, names is not None, kinds, own, missing, absent_is_missing, origins, is_imported=True
     )
 
 
@@ -149,17 +151,18 @@ def foreign_model(
     schema: Schema,
     classes: Any,
     params: dict[str, Any],
-    **notes: Any,
-) -> Model:
+    xgboost_objective: dict[str, Any] | None = None,
+) -> ModelData:
     """`classes` is their number, an array of them, or None."""
     known = None
     if classes is not None:
         values = np.arange(classes) if isinstance(classes, int) else np.asarray(classes)
         known = Classes(
-            Levels(values.tolist()), "object" if values.dtype.kind in "OU" else values.dtype.name
+            Categories(values.tolist()),
+            "object" if values.dtype.kind in "OU" else values.dtype.name,
         )
     unset = dict.fromkeys(
         ["class_weight", "scale_pos_weight", "monotone_constraints", "interaction_constraints"]
     )
-    notes |= {"params": unset | params, "chosen": [*unset], "history": {}}
-    return assemble(forest, link, schema, known, needs_offsets=False, notes=notes)
+    metadata = Metadata("boosted", unset | params, [*unset], xgboost_objective=xgboost_objective)
+    return assemble(forest, link, schema, known, metadata)

@@ -8,27 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.schema import Schema
-from gradwood._model import Model
-from gradwood._trees import Tree, trees_of
+from gradwood._model.data import ModelData
+from gradwood._model.trees import Tree, trees_of
+from gradwood._table.schema import Schema
 
 
-def to_json(model: Model) -> str:
-    engine, schema = model._engine, model._schema
+def to_json(model: ModelData) -> str:
+    engine, schema = model.engine, model.schema
     document = {
         "version": 1,
         "features": [
             {"name": name, "kind": kind.name.lower()}
-            | ({"categories": levels} if i in schema.levels else {})
-            for i, (name, kind, levels) in enumerate(schema.features())
+            | ({"categories": categories} if i in schema.categories else {})
+            for i, (name, kind, categories) in enumerate(schema.features())
         ],
         "missing": schema.missing,
-        "classes": None if model.classes is None else model.classes.tolist(),
+        "classes": None if model.classes is None else model.classes.values().tolist(),
         "link": engine.link.name.lower(),
         "needs_offsets": engine.needs_offsets,
         "base": engine.forest.base,
         "params": model.params,
-        "history": model.history,
+        "history": model.metadata.history,
     }
     if engine.is_linear:
         document["linear"] = [
@@ -44,11 +44,15 @@ def to_json(model: Model) -> str:
 
 def _terms(coefficients: Any, schema: Schema) -> list[dict[str, Any]]:
     width = len(schema.names)
-    counts = [len(schema.levels.get(i, ())) for i in range(width)]
-    slopes, gaps, *levels, _ = np.split(coefficients, np.cumsum([width, width, *counts]))
+    counts = [len(schema.categories.get(i, ())) for i in range(width)]
+    slopes, of_missing, *categories, _ = np.split(coefficients, np.cumsum([width, width, *counts]))
     return [
-        {"gap": gaps[i]}
-        | ({"categories": levels[i].tolist()} if i in schema.levels else {"slope": slopes[i]})
+        {"gap": of_missing[i]}
+        | (
+            {"categories": categories[i].tolist()}
+            if i in schema.categories
+            else {"slope": slopes[i]}
+        )
         for i in range(width)
     ]
 
@@ -72,11 +76,14 @@ def _tree(tree: Tree, schema: Schema, sets: dict[Any, tuple[int, list[Any]]]) ->
             "missing_left": bool(tree.missing_left[node]),
         }
         if not tree.category_count[node]:
-            entry["threshold"] = -math.inf if feature in schema.levels else tree.threshold[node]
+            entry["threshold"] = -math.inf if feature in schema.categories else tree.threshold[node]
             continue
         if (key := tree.set_key(node)) not in sets:
-            levels, codes = schema.levels.get(feature), tree.codes(node)
-            sets[key] = len(sets), (codes if levels is None else levels.values[codes]).tolist()
+            categories, codes = schema.categories.get(feature), tree.codes(node)
+            sets[key] = (
+                len(sets),
+                (codes if categories is None else categories.values[codes]).tolist(),
+            )
         entry["category_set"] = sets[key][0]
     return {"round": tree.round, "output": None if is_wide else tree.output, "nodes": nodes}
 

@@ -13,9 +13,8 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import Link
-from gradwood._data.column import Array
 from gradwood._interchange.foreign import (
-    Categories,
+    ForeignCategories,
     Unsupported,
     checked_outputs,
     foreign_model,
@@ -23,8 +22,9 @@ from gradwood._interchange.foreign import (
     reading,
     renumbered,
 )
-from gradwood._model import Model
-from gradwood._trees import Tree
+from gradwood._model.data import ModelData
+from gradwood._model.trees import Tree
+from gradwood._types import Array
 
 _OBJECTIVES = {
     "regression": ("squared_error", Link.IDENTITY),
@@ -46,17 +46,10 @@ _SETTINGS = {
     "tweedie": ("tweedie_power", "tweedie_variance_power"),
 }
 _ZERO = float(np.float32(1e-35))  # what is no further from 0 counts as 0
-_NO_GAPS, _ZEROS_ARE_GAPS, _NANS_ARE_GAPS = range(3)
+_NONE_MISSING, _ZEROS_ARE_MISSING, _NANS_ARE_MISSING = range(3)
 
 
-def from_lightgbm(source: Any, *, feature_names: Sequence[str] | None = None) -> Model:
-    """A model of LightGBM's trees, which predicts as it does there.
-
-    Args:
-        source: A model file, a `Booster` or a fitted estimator.
-        feature_names: The columns' names, in place of the model's, in which LightGBM has replaced
-            each space by an underscore.
-    """
+def import_lightgbm(source: Any, feature_names: Sequence[str] | None) -> ModelData:
     if isinstance(source, str | os.PathLike):
         content = Path(source).read_bytes()
     elif hasattr(booster := getattr(source, "booster_", source), "model_to_string"):
@@ -70,7 +63,7 @@ def from_lightgbm(source: Any, *, feature_names: Sequence[str] | None = None) ->
         return _model_of(text, feature_names, getattr(source, "classes_", None))
 
 
-def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
+def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> ModelData:
     body, end, tail = text.partition("\nend of trees")
     if not end:
         raise ValueError("it has no line 'end of trees'; save it there with save_model")
@@ -99,14 +92,14 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
         _tree(tree, categories, scale, index % outputs, index // outputs).add_to(forest)
 
     decisions = np.array(" ".join(tree.get("decision_type", "") for tree in trees).split(), int)
-    gaps = set((decisions[decisions & 1 == 0] >> 2).tolist())
-    if gaps >= {_ZEROS_ARE_GAPS, _NANS_ARE_GAPS}:
+    missing_types = set((decisions[decisions & 1 == 0] >> 2).tolist())
+    if missing_types >= {_ZEROS_ARE_MISSING, _NANS_ARE_MISSING}:
         raise Unsupported(
             "a model with zero_as_missing in only some of its trees cannot be imported"
         )
     own_names = header["feature_names"].split(" ")
     is_named = own_names != [f"Column_{i}" for i in range(len(own_names))]
-    missing = 0.0 if _ZEROS_ARE_GAPS in gaps else np.nan
+    missing = 0.0 if _ZEROS_ARE_MISSING in missing_types else np.nan
     if missing == 0 and (decisions & 1).any() and not categories:
         raise Unsupported("zero_as_missing with categories given as codes cannot be imported")
     schema = foreign_schema(
@@ -115,7 +108,7 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
         categories,
         missing,
         coded=coded,
-        absent_is_gap=False,
+        absent_is_missing=False,
     )
     objective, link = _OBJECTIVES[name]
     params: dict[str, Any] = {"objective": objective}
@@ -127,7 +120,7 @@ def _model_of(text: str, names: Sequence[str] | None, labels: Any) -> Model:
     )
 
 
-def _categories(features: list[int], infos: list[str], tail: str) -> dict[int, Categories]:
+def _categories(features: list[int], infos: list[str], tail: str) -> dict[int, ForeignCategories]:
     """The file lists each pandas category column's values, but not which column that is."""
     lists = json.loads(tail.partition("\npandas_categorical:")[2] or "null")
     if not lists:
@@ -142,12 +135,14 @@ def _categories(features: list[int], infos: list[str], tail: str) -> dict[int, C
             "columns, but does not say which are which; ordered categories and a "
             "categorical_feature list cause this"
         )
-    return {feature: Categories(values) for feature, values in zip(features, lists, strict=True)}
+    return {
+        feature: ForeignCategories(values) for feature, values in zip(features, lists, strict=True)
+    }
 
 
 def _tree(
     tree: Mapping[str, str],
-    categories: Mapping[int, Categories],
+    categories: Mapping[int, ForeignCategories],
     scale: float,
     output: int,
     round: int,
@@ -171,9 +166,9 @@ def _tree(
     if np.isin(features[~is_listing], list(categories)).any():
         raise Unsupported("a tree compares an ordered pandas category's codes with a threshold")
 
-    # Its test is value <= threshold, and without gaps in training it takes NaN for 0.
+    # Its test is value <= threshold, and without missing values in training it takes NaN for 0.
     missing_left = ~is_listing & np.where(
-        decisions >> 2 == _NO_GAPS, thresholds >= 0, decisions & 2 != 0
+        decisions >> 2 == _NONE_MISSING, thresholds >= 0, decisions & 2 != 0
     )
     above = np.nextafter(np.where(abs(thresholds) <= _ZERO, _ZERO, thresholds), np.inf)
     above[(thresholds < 0) & (thresholds >= -_ZERO)] = -_ZERO

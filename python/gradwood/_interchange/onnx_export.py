@@ -9,13 +9,13 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import Kind, Link
-from gradwood._data.column import Array
-from gradwood._data.schema import Schema
 from gradwood._extras import needing
 from gradwood._interchange.float32 import float32_problem, narrowed
 from gradwood._interchange.onnx_trees import Lookups, tree_attributes
-from gradwood._model import Model
-from gradwood._trees import narrow_trees_of
+from gradwood._model.data import ModelData
+from gradwood._model.trees import scalar_trees_of
+from gradwood._table.schema import Schema
+from gradwood._types import Array
 from gradwood._warn import warn
 
 with needing("onnx", "to_onnx"):
@@ -48,8 +48,8 @@ class _Graph:
 
     def look_up(self, schema: Schema, feature: int, numbers: Array, default: float) -> str:
         """A column with a number for each of a feature's categories."""
-        levels = schema.levels[feature]
-        keys = np.arange(len(levels)) if levels.is_text() else levels.values
+        categories = schema.categories[feature]
+        keys = np.arange(len(categories)) if categories.is_text() else categories.values
         if len(np.unique(keys.astype(self.dtype))) < len(keys):
             raise ValueError(
                 f"{self.dtype} cannot tell the categories of column {schema.names[feature]!r} "
@@ -65,15 +65,15 @@ class _Graph:
         )
 
 
-def to_onnx(model: Model, dtype: Any) -> bytes:
+def to_onnx(model: ModelData, dtype: Any) -> bytes:
     if dtype not in ("auto", "float32", "float64", np.float32, np.float64):
         raise ValueError(f"dtype is {dtype!r}, but must be 'auto', 'float32' or 'float64'")
     problem = None if dtype in ("float64", np.float64) else float32_problem(model)
     if dtype == "auto":
-        dtype = "float64" if problem or _has_close_categories(model._schema) else "float32"
+        dtype = "float64" if problem or _has_close_categories(model.schema) else "float32"
     elif problem:
         warn(f"{problem}; leave dtype unset")
-    engine, schema, graph = model._engine, model._schema, _Graph(dtype)
+    engine, schema, graph = model.engine, model.schema, _Graph(dtype)
     width, outputs = len(schema.names), len(engine.forest.base)
     cells = "X"
     if not np.isnan(schema.missing):
@@ -108,8 +108,8 @@ def to_onnx(model: Model, dtype: Any) -> bytes:
     )
     metadata = {
         "features": schema.names,
-        "categories": {schema.names[i]: x.values.tolist() for i, x in schema.levels.items()},
-        "classes": None if model.classes is None else model.classes.tolist(),
+        "categories": {schema.names[i]: x.values.tolist() for i, x in schema.categories.items()},
+        "classes": None if model.classes is None else model.classes.values().tolist(),
     }
     helper.set_model_props(result, {key: json.dumps(value) for key, value in metadata.items()})
     return bytes(result.SerializeToString())
@@ -117,16 +117,16 @@ def to_onnx(model: Model, dtype: Any) -> bytes:
 
 def _has_close_categories(schema: Schema) -> bool:
     """Or whole ones that float32 would round, and so confuse with unknown ones."""
-    numeric = (x.values for x in schema.levels.values() if not x.is_text())
+    numeric = (x.values for x in schema.categories.values() if not x.is_text())
     return any(
         abs(x).max(initial=0) > 2**24 or len(np.unique(x.astype(np.float32))) < len(x)
         for x in numeric
     )
 
 
-def _trees(graph: _Graph, model: Model, cells: str) -> str:
-    schema, forest = model._schema, model._engine.forest
-    trees, outputs = list(narrow_trees_of(forest)), len(forest.base)
+def _trees(graph: _Graph, model: ModelData, cells: str) -> str:
+    schema, forest = model.schema, model.engine.forest
+    trees, outputs = list(scalar_trees_of(forest)), len(forest.base)
     if not trees:
         raise ValueError("the model has no trees to export")
     lookups, thresholds = Lookups(trees, schema), [tree.threshold for tree in trees]
@@ -152,26 +152,29 @@ def _trees(graph: _Graph, model: Model, cells: str) -> str:
     )
 
 
-def _linear(graph: _Graph, model: Model, cells: str) -> str:
-    schema, width = model._schema, len(model._schema.names)
-    terms = model._engine.coefficients().reshape(len(model._engine.forest.base), -1).T
-    is_ordered = np.array([[i not in schema.levels] for i in range(width)])
-    slopes, gaps, rest = np.split(terms, [width, 2 * width])
-    is_gap = graph.apply("IsNaN", cells)
+def _linear(graph: _Graph, model: ModelData, cells: str) -> str:
+    schema, width = model.schema, len(model.schema.names)
+    terms = model.engine.coefficients().reshape(len(model.engine.forest.base), -1).T
+    is_ordered = np.array([[i not in schema.categories] for i in range(width)])
+    slopes, is_missing, rest = np.split(terms, [width, 2 * width])
+    is_missing = graph.apply("IsNaN", cells)
     parts = [
         graph.apply(
             "MatMul",
-            graph.apply("Where", is_gap, graph.constant(0), cells),
+            graph.apply("Where", is_missing, graph.constant(0), cells),
             graph.constant(slopes * is_ordered),
         ),
         graph.apply(
-            "MatMul", graph.apply("Cast", is_gap, to=graph.type), graph.constant(gaps * is_ordered)
+            "MatMul",
+            graph.apply("Cast", is_missing, to=graph.type),
+            graph.constant(is_missing * is_ordered),
         ),
     ]
-    for feature, levels in sorted(schema.levels.items()):
-        own, rest = np.split(rest, [len(levels)])
+    for feature, categories in sorted(schema.categories.items()):
+        own, rest = np.split(rest, [len(categories)])
         columns = (
-            graph.look_up(schema, feature, *pair) for pair in zip(own.T, gaps[feature], strict=True)
+            graph.look_up(schema, feature, *pair)
+            for pair in zip(own.T, is_missing[feature], strict=True)
         )
         parts.append(graph.apply("Concat", *columns, axis=1))
     return graph.apply("Sum", *parts)

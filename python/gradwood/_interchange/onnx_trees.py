@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.column import Array
-from gradwood._data.schema import Schema
-from gradwood._trees import Tree
+from gradwood._model.trees import Tree
+from gradwood._table.schema import Schema
+from gradwood._types import Array
 
 _MOST_COMPARED = 32
 
@@ -38,19 +38,19 @@ class Lookups:
     def __init__(self, trees: Sequence[Tree], schema: Schema) -> None:
         self._width = len(schema.names)
         self.columns: list[tuple[int, Array]] = []  # the feature, and a number for each category
-        self.of_codes = {i: self._add(i, np.arange(len(x))) for i, x in schema.levels.items()}
+        self.of_codes = {i: self._add(i, np.arange(len(x))) for i, x in schema.categories.items()}
         self.thresholds: dict[Any, tuple[int, float]] = {}
         large = {
             tree.set_key(node): tree.codes(node)
             for tree in trees
             for node in np.flatnonzero(tree.category_count > _MOST_COMPARED).tolist()
-            if tree.feature[node] in schema.levels
+            if tree.feature[node] in schema.categories
         }
         # For each feature: each of its columns, with the largest set that it serves so far.
         chains: dict[int, list[tuple[int, Array]]] = defaultdict(list)
         for key, codes in sorted(large.items(), key=lambda item: len(item[1])):
             feature, own = key[0], chains[key[0]]
-            is_in = np.zeros(len(schema.levels[feature]), bool)
+            is_in = np.zeros(len(schema.categories[feature]), bool)
             is_in[codes] = True
             index = next((i for i, (_, end) in enumerate(own) if is_in[end].all()), len(own))
             column = (

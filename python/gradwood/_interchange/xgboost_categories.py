@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.column import Array
-from gradwood._data.levels import Levels
-from gradwood._data.origin import Origin
+from gradwood._table.categories import Categories
+from gradwood._table.origin import Origin
+from gradwood._types import Array
 
 TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 FIRST_TYPE = 9  # its number for the first of those
@@ -19,10 +19,14 @@ _MOST_BY_VALUE = 2**20
 class Listed:
     """Small whole categories are their own codes, so that arrays of them work as frames do."""
 
-    def __init__(self, levels: Levels, origin: Origin, name: str) -> None:
-        self._dtype = origin.dtype or ("text" if levels.is_text() else "int64")
-        known = levels.merged(Levels(origin.unused)) if origin.unused and len(levels) else levels
-        values = (known if len(levels) else Levels(origin.unused)).values
+    def __init__(self, categories: Categories, origin: Origin, name: str) -> None:
+        self._dtype = origin.dtype or ("text" if categories.is_text() else "int64")
+        known = (
+            categories.merged(Categories(origin.unused))
+            if origin.unused and len(categories)
+            else categories
+        )
+        values = (known if len(categories) else Categories(origin.unused)).values
         is_whole = values.dtype.kind == "i" and self._dtype in TYPES
         if len(values) and not is_whole and not (self._dtype == "text" and values.dtype == object):
             raise ValueError(
@@ -33,14 +37,14 @@ class Listed:
             ((values >= 0) & (values < _MOST_BY_VALUE)).all()
         )
         self.values: Array = values
-        self.codes = Levels(values.tolist()).find(levels.values)
+        self.codes = Categories(values.tolist()).find(categories.values)
         if self.is_by_value:
-            self.codes = levels.values.astype(np.int64)
+            self.codes = categories.values.astype(np.int64)
             self.values = np.arange(int(values.max(initial=0)) + 1)
-        self._has_others = self.is_by_value or len(values) > len(levels)
+        self._has_others = self.is_by_value or len(values) > len(categories)
 
     def listed(self, ours: Array, missing_left: bool) -> tuple[Array, bool]:
-        """The codes of one side, and whether that is our left. Unknown ones must go with gaps."""
+        """The codes of one side, and whether that is our left. Unknown ones go as missing."""
         is_left = not missing_left if self._has_others else 2 * len(ours) <= len(self.codes)
         if is_left or (len(ours) == len(self.codes) and not self._has_others):
             return self.codes[ours], True

@@ -10,26 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._atomic import FilePath, replacing
+from gradwood._atomic import replacing
 from gradwood._core import Link
-from gradwood._data.column import Array
-from gradwood._data.schema import Schema
 from gradwood._interchange import ubjson
 from gradwood._interchange.float32 import float32_problem, narrowed
 from gradwood._interchange.xgboost_categories import Listed, encodings
 from gradwood._interchange.xgboost_import import base_margins
 from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
-from gradwood._model import Model, assemble
-from gradwood._recoding import with_categories
-from gradwood._trees import Tree, narrow_trees_of, trees_of
+from gradwood._model.data import ModelData
+from gradwood._model.recoding import with_categories
+from gradwood._model.trees import Tree, scalar_trees_of, trees_of
+from gradwood._table.schema import Schema
+from gradwood._types import Array, FilePath
 from gradwood._warn import warn
 
 _NO_PARENT = 2**31 - 1
 _BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG: "count:poisson"}
 
 
-def export(model: Model, path: FilePath, exact: bool) -> None:
-    model._require_trees("to_xgboost")
+def export(model: ModelData, path: FilePath, exact: bool) -> None:
+    model.require_trees("to_xgboost")
     model = _with_all_categories(model)
     if problem := next(_problems(model), None):
         if exact:
@@ -41,29 +41,21 @@ def export(model: Model, path: FilePath, exact: bool) -> None:
     write_document(document_of(model), path)
 
 
-def _with_all_categories(model: Model) -> Model:
+def _with_all_categories(model: ModelData) -> ModelData:
     """XGBoost refuses a category that its file does not list."""
-    whole, engine = model._training_schema, model._engine
-    if whole is None or not any(each.is_partial for each in model._schema.origins.values()):
+    whole, engine = model.training_schema, model.engine
+    if whole is None or not any(each.is_partial for each in model.schema.origins.values()):
         return model
-    forest = with_categories(engine.forest, model._schema, whole)
-    return assemble(
-        forest,
-        engine.link,
-        whole,
-        model._classes,
-        needs_offsets=engine.needs_offsets,
-        notes=model._notes(),
-    )
+    return model.revised(forest=with_categories(engine.forest, model.schema, whole), schema=whole)
 
 
-def _problems(model: Model) -> Iterator[str]:
-    schema = model._schema
+def _problems(model: ModelData) -> Iterator[str]:
+    schema = model.schema
     if problem := float32_problem(model):
         yield f"{problem}; shift or rescale the values, or use to_onnx"
     if not np.isnan(schema.missing) and not (schema.missing == 0 and schema.was_sparse):
         yield f"its file cannot hold missing={schema.missing}, so each DMatrix must be given that"
-    if schema.had_stored_gaps and _takes_absent_for_zero(schema):
+    if schema.had_stored_nan and _takes_absent_for_zero(schema):
         yield "it cannot tell NaN from a sparse table's absent entries; train on a dense one"
     for feature, listed in _features_of(schema).items():
         name, origin = schema.names[feature], schema.origin(feature)
@@ -72,22 +64,22 @@ def _problems(model: Model) -> Iterator[str]:
                 f"the model keeps only the categories of {name!r} that it needs, and XGBoost "
                 "refuses any other; make those missing, or export straight after training"
             )
-        is_plain = origin.dtype is None and not schema.levels[feature].is_text()
+        is_plain = origin.dtype is None and not schema.categories[feature].is_text()
         if is_plain and not listed.is_by_value and not schema.is_imported:
             yield f"it would take the numbers of {name!r} for codes; give it a category dtype"
 
 
 def _takes_absent_for_zero(schema: Schema) -> bool:
-    return schema.was_sparse and not schema.absent_is_gap and schema.missing != 0
+    return schema.was_sparse and not schema.absent_is_missing and schema.missing != 0
 
 
-def _with_gaps_as_zeros(tree: Tree, schema: Schema) -> Tree:
+def _with_missing_as_zeros(tree: Tree, schema: Schema) -> Tree:
     """XGBoost takes the entries that a sparse table does not store for missing."""
     is_left = tree.threshold > 0
     for node in np.flatnonzero(
-        np.isin(tree.feature, list(schema.levels)) & (tree.left > 0)
+        np.isin(tree.feature, list(schema.categories)) & (tree.left > 0)
     ).tolist():
-        [zero] = schema.levels[tree.feature[node]].find(np.zeros(1))
+        [zero] = schema.categories[tree.feature[node]].find(np.zeros(1))
         is_left[node] = tree.missing_left[node] if zero < 0 else zero in tree.codes(node)
     return replace(tree, missing_left=is_left)
 
@@ -105,18 +97,18 @@ def encode_document(document: Any, *, as_json: bool) -> bytes:
     ).encode()
 
 
-def document_of(model: Model, names: Sequence[str] | None = None) -> dict[str, Any]:
-    model._require_trees("to_xgboost")
-    schema, forest, link = model._schema, model._engine.forest, model._engine.link
+def document_of(model: ModelData, names: Sequence[str] | None = None) -> dict[str, Any]:
+    model.require_trees("to_xgboost")
+    schema, forest, link = model.schema, model.engine.forest, model.engine.link
     names = names or (schema.names if schema.named else [])
-    trees = sorted(narrow_trees_of(forest), key=lambda tree: (tree.round, tree.output))
+    trees = sorted(scalar_trees_of(forest), key=lambda tree: (tree.round, tree.output))
     if _takes_absent_for_zero(schema):
-        trees = [_with_gaps_as_zeros(tree, schema) for tree in trees]
+        trees = [_with_missing_as_zeros(tree, schema) for tree in trees]
     scores = _move_base(model, trees)
     features = {  # a column with none left takes plain NaN
         i: feature
         for i, feature in _features_of(schema).items()
-        if len(schema.levels[i]) or not schema.origin(i).is_partial
+        if len(schema.categories[i]) or not schema.origin(i).is_partial
     }
     coded = {
         *features,
@@ -161,10 +153,10 @@ def base_scores(link: Link, margins: Array) -> Array:
     return _floats(margins)
 
 
-def _move_base(model: Model, trees: list[Tree]) -> Array:
+def _move_base(model: ModelData, trees: list[Tree]) -> Array:
     """What a base score cannot hold joins the first trees. A base margin replaces the score, so a
     model with offsets has all its base there."""
-    engine, base = model._engine, np.array(model._engine.forest.base)
+    engine, base = model.engine, np.array(model.engine.forest.base)
     scores = base_scores(engine.link, 0 * base if engine.needs_offsets else base)
     rests = dict(enumerate(base - base_margins(engine.link, scores)))
     for index, tree in enumerate(trees):
@@ -173,20 +165,20 @@ def _move_base(model: Model, trees: list[Tree]) -> Array:
     return scores
 
 
-def _objective(model: Model) -> Any:
-    if imported := model._notes().get("xgboost_objective"):
+def _objective(model: ModelData) -> Any:
+    if imported := model.metadata.xgboost_objective:
         return imported
     return describe(
         _objective_name(model),
         quantiles=model.params.get("quantiles", 0.5),
         tweedie_power=model.params.get("tweedie_power"),
-        classes=len(model._engine.forest.base),
+        classes=len(model.engine.forest.base),
     )
 
 
-def _objective_name(model: Model) -> str:
+def _objective_name(model: ModelData) -> str:
     """The same loss if XGBoost has it, and else one with the same link."""
-    ours, link = model.params["objective"], model._engine.link
+    ours, link = model.params["objective"], model.engine.link
     if link is Link.LOGIT and model.classes is not None:
         return "binary:logistic"
     if link is not Link.SHARES:
@@ -196,15 +188,16 @@ def _objective_name(model: Model) -> str:
     return _BY_LINK.get(link, "reg:squarederror")
 
 
-def node_numbers(model: Model) -> Iterator[Array]:
+def node_numbers(model: ModelData) -> Iterator[Array]:
     """For each tree, each node's number in the export."""
-    features = _features_of(model._schema)
-    return (_turned(tree, features)[0] for tree in trees_of(model._engine.forest))
+    features = _features_of(model.schema)
+    return (_turned(tree, features)[0] for tree in trees_of(model.engine.forest))
 
 
 def _features_of(schema: Schema) -> dict[int, Listed]:
     return {
-        i: Listed(levels, schema.origin(i), schema.names[i]) for i, levels in schema.levels.items()
+        i: Listed(categories, schema.origin(i), schema.names[i])
+        for i, categories in schema.categories.items()
     }
 
 

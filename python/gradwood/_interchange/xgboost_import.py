@@ -13,10 +13,9 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import Link
-from gradwood._data.column import Array
 from gradwood._interchange import ubjson
 from gradwood._interchange.foreign import (
-    Categories,
+    ForeignCategories,
     Unsupported,
     checked_outputs,
     foreign_model,
@@ -26,19 +25,12 @@ from gradwood._interchange.foreign import (
 )
 from gradwood._interchange.xgboost_categories import FIRST_TYPE, TYPES
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
-from gradwood._model import Model
-from gradwood._trees import Tree
+from gradwood._model.data import ModelData
+from gradwood._model.trees import Tree
+from gradwood._types import Array
 
 
-def from_xgboost(source: Any, *, feature_names: Sequence[str] | None = None) -> Model:
-    """A model of XGBoost's trees, which predicts as it does there.
-
-    As there, an estimator or its file ends at its best iteration, and a booster has all its trees.
-
-    Args:
-        source: A JSON or UBJSON model file, its bytes, a `Booster` or a fitted estimator.
-        feature_names: The columns' names, in place of any that the model has.
-    """
+def import_xgboost(source: Any, feature_names: Sequence[str] | None) -> ModelData:
     is_estimator = hasattr(source, "get_booster")
     missing = getattr(source, "missing", None) if is_estimator else None
     document = read_document(source.get_booster() if is_estimator else source)
@@ -74,7 +66,7 @@ def model_of(
     rounds: int | None = None,
     names: Sequence[str] | None = None,
     missing: float = np.nan,
-) -> Model:
+) -> ModelData:
     learner = document["learner"]
     shape, booster = learner["learner_model_param"], learner["gradient_booster"]
     name = learner["objective"]["name"]
@@ -113,7 +105,7 @@ def model_of(
         categories,
         float(missing),
         coded=[i for i, kind in enumerate(learner.get("feature_types", ())) if kind == "c"],
-        absent_is_gap=True,
+        absent_is_missing=True,
     )
     classes = 2 if objective.is_binary else None
     if link is Link.SOFTMAX:
@@ -139,19 +131,21 @@ def _loss_params(described: Mapping[str, Any]) -> dict[str, Any]:
     if objective.ours == "tweedie":
         params["tweedie_power"] = float(settings["tweedie_variance_power"])
     if objective.ours == "quantile":
-        levels = settings["quantile_alpha"].replace("(", "[").replace(")", "]")
-        params["quantiles"] = json.loads(levels)
+        categories = settings["quantile_alpha"].replace("(", "[").replace(")", "]")
+        params["quantiles"] = json.loads(categories)
     return params
 
 
-def _categories(encoding: Mapping[str, Any]) -> Categories:
+def _categories(encoding: Mapping[str, Any]) -> ForeignCategories:
     values = np.asarray(encoding["values"], np.int64)
     if "offsets" not in encoding:
         dtype = TYPES[encoding["type"] - FIRST_TYPE]
-        return Categories(values.astype(dtype).tolist(), dtype)
+        return ForeignCategories(values.astype(dtype).tolist(), dtype)
     text, offsets = values.astype(np.uint8).tobytes(), np.asarray(encoding["offsets"]).tolist()
     try:
-        return Categories([text[start:end].decode() for start, end in pairwise(offsets)], "text")
+        return ForeignCategories(
+            [text[start:end].decode() for start, end in pairwise(offsets)], "text"
+        )
     except UnicodeDecodeError:
         raise Unsupported(
             "the model's categories are cut short, as XGBoost 3.2 saves non-ASCII text; train it "
@@ -161,7 +155,7 @@ def _categories(encoding: Mapping[str, Any]) -> Categories:
 
 def _tree(
     tree: Mapping[str, Any],
-    categories: Mapping[int, Categories],
+    categories: Mapping[int, ForeignCategories],
     scale: float,
     output: int,
     round: int,

@@ -26,7 +26,7 @@ class Lost(ConnectionError):
 class Cluster:
     """While it is entered, each worker that holds rows has a task that waits for its end.
 
-    The scheduler would else take them for idle whenever the client works, as in the trials or in a
+    The scheduler would else take them for idle whenever the client works, as in pilot runs or in a
     callback, and close them. The tasks wait for a lock, which a client that dies also gives up.
     """
 

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.batched import MOST_CELLS_TO_GATHER
-from gradwood._data.census import Census
-from gradwood._data.column import Array, Column
-from gradwood._data.dataset import Dataset
 from gradwood._data.joining import PerRow, check_alike, join, join_columns
-from gradwood._data.levels import Levels
-from gradwood._data.schema import Schema
+from gradwood._data.rows import Rows
+from gradwood._data.summary import BinningSummary
 from gradwood._data.target_encoding import TargetEncoding
+from gradwood._table.categories import Categories
+from gradwood._table.column import Column
+from gradwood._table.schema import Schema
+from gradwood._types import Array
 from gradwood.dask import _parts
 from gradwood.dask._cluster import Cluster
 from gradwood.dask._partitions import Partition
@@ -35,10 +36,10 @@ class Strays:
     kept: set[int]  # the first rows of the partitions that are home to any query
 
 
-class Distributed(Dataset):
+class Distributed(Rows):
     """Its labels and weights are a digest: each different label once, with its total weight."""
 
-    _is_in_parts = True
+    is_in_parts = is_remote = True
 
     def __init__(
         self,
@@ -68,9 +69,9 @@ class Distributed(Dataset):
         examples = PerRow.joined([PerRow.of(each.example) for each in every])
         labels = join_columns([each.labels for each in every], "y")
         replace(examples, labels=labels, weights=totals).put_in(self)
-        self._source, self._rows = self.example._source, None
-        self._censuses: dict[Schema | TargetEncoding | None, Census] = {}
-        self._unweighted_labels += tuple(x for one in every for x in one.example._unweighted_labels)
+        self.source, self.row_ids = self.example.source, None
+        self._summaries: dict[Schema | TargetEncoding | None, BinningSummary] = {}
+        self.unweighted_labels += tuple(x for one in every for x in one.example.unweighted_labels)
 
     def __len__(self) -> int:
         return self._count
@@ -88,12 +89,12 @@ class Distributed(Dataset):
     def fields_of(self, part: Part) -> Partition:
         return self._partitions[part.index]
 
-    def census(self, start: Schema | TargetEncoding | None) -> Census:
-        if start not in self._censuses:
-            self._censuses[start] = Census.joined(
-                list(self._ask(_parts.census_of, len(self), start).values())
+    def binning_summary(self, start: Schema | TargetEncoding | None) -> BinningSummary:
+        if start not in self._summaries:
+            self._summaries[start] = BinningSummary.joined(
+                list(self._ask(_parts.binning_summary_of, len(self), start).values())
             )
-        return self._censuses[start]
+        return self._summaries[start]
 
     @cached_property
     def strays(self) -> Strays | None:
@@ -102,13 +103,13 @@ class Distributed(Dataset):
         if seen.max() == 1:
             return None
         moved = int(counts.sum() - counts[first_seen].sum())
-        if moved * self._source.width > MOST_CELLS_TO_GATHER:
+        if moved * self.source.width > MOST_CELLS_TO_GATHER:
             raise ValueError(
                 f"{moved:,} rows lie in another partition than the start of their query, which are "
                 "too many to move; sort or shuffle the table on its group first"
             )
         divided = first_seen[seen > 1]
-        homes = Homes(Levels.used_in(ids.take(divided)), firsts[divided])
+        homes = Homes(Categories.used_in(ids.take(divided)), firsts[divided])
         pieces = defaultdict(list)
         for of_partition in self._ask(_parts.strays_of, homes).values():
             for home, piece in of_partition.items():
@@ -141,23 +142,23 @@ class Distributed(Dataset):
 
         answers = sorted(self.cluster.persevering(attempt).items())
         empty = [x for _, x in answers if isinstance(x, _parts.NoRows)]
-        self._unweighted_labels += tuple(x for each in empty for x in each.unweighted_labels)
+        self.unweighted_labels += tuple(x for each in empty for x in each.unweighted_labels)
         return {index: x for index, x in answers if not isinstance(x, _parts.NoRows)}
 
-    def _schema(self) -> Schema:
-        return self.census(None).schema
+    def schema(self) -> Schema:
+        return self.binning_summary(None).schema
 
-    def _extended(self, schema: Schema) -> Schema:
-        return self.census(schema).schema
+    def extended_schema(self, schema: Schema) -> Schema:
+        return self.binning_summary(schema).schema
 
-    def _beyond(self, column: int, low: float, high: float) -> Dataset | None:
+    def beyond(self, column: int, low: float, high: float) -> Rows | None:
         parts = [x for x in self._ask(_parts.beyond, column, low, high).values() if x is not None]
         return join(parts) if parts else None
 
-    def _of_parts(self, function: Callable[[Dataset], Any]) -> list[Any]:
+    def of_parts(self, function: Callable[[Rows], Any]) -> list[Any]:
         return list(self._ask(_parts.result_of, function).values())
 
-    def _subset(self, positions: Array) -> Dataset:
+    def subset(self, positions: Array) -> Rows:
         """Of a table that has all its rows, and in their order."""
         is_kept = np.zeros(len(self), bool)
         is_kept[positions] = True
@@ -165,32 +166,32 @@ class Distributed(Dataset):
         kept = dict(zip(self._firsts, map(np.packbits, pieces), strict=True))
         return Distributed(self.cluster, self._partitions, self._reading, kept)
 
-    def _is_small(self) -> bool:
-        return len(self) * self._source.width <= MOST_CELLS_TO_GATHER
+    def is_small(self) -> bool:
+        return len(self) * self.source.width <= MOST_CELLS_TO_GATHER
 
-    def _in_memory(self) -> Dataset:
-        return self._drawn(1.0, False, 0)
+    def in_memory(self) -> Rows:
+        return self.drawn(1.0, False, 0)
 
-    def _drawn(self, share: float, by_group: bool, first: int) -> Dataset:
+    def drawn(self, share: float, by_group: bool, first: int) -> Rows:
         return join([x for x in self._ask(_parts.sample_of, share, by_group).values() if len(x)])
 
-    def _per_row(self) -> Dataset:
+    def per_row(self) -> Rows:
         whole = copy.copy(self.example)
-        PerRow.joined(self._of_parts(PerRow.of)).put_in(whole)
+        PerRow.joined(self.of_parts(PerRow.of)).put_in(whole)
         return whole
 
-    def _to_score(self) -> Dataset:
+    def to_score(self) -> Rows:
         return self
 
-    def _group_count(self) -> int:
-        return 0 if self._groups is None else len(Levels.used_in(self._queries[0]))
+    def group_count(self) -> int:
+        return 0 if self.groups is None else len(Categories.used_in(self._queries[0]))
 
-    def _some_weights(self) -> Array | None:
-        return None if self.example._weights is None else self.census(None).weights
+    def some_weights(self) -> Array | None:
+        return None if self.example.weights is None else self.binning_summary(None).weights
 
-    def _weighted(self, factors: Array) -> Dataset:
-        classes = Levels.used_in(self._labels)
+    def weighted(self, factors: Array) -> Rows:
+        classes = Categories.used_in(self.labels)
         weights = np.zeros(len(classes))
-        weights[classes.encode(self._labels)] = factors
+        weights[classes.encode(self.labels)] = factors
         reading = replace(self._reading, class_weights=(classes, weights))
         return Distributed(self.cluster, self._partitions, reading, self._kept)

@@ -9,11 +9,11 @@ from typing import Any, Self
 import dask
 from distributed import Client, default_client
 
-from gradwood._atomic import FilePath
+from gradwood._api.model import Model
+from gradwood._api.valid import gather_sets
 from gradwood._estimators import boosted
 from gradwood._estimators.base import public
-from gradwood._estimators.eval_sets import gather_sets
-from gradwood._model import Model
+from gradwood._types import FilePath
 from gradwood.dask._partitions import Dataset, is_partitioned
 from gradwood.dask._parts import Reading
 from gradwood.dask._predict import map_rows
@@ -21,7 +21,7 @@ from gradwood.dask._train import TIMEOUT, train_on
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _OnCluster(boosted._Boosted):
+class _OnCluster(boosted.Boosted):
     client: Client | None = None
     timeout: float = TIMEOUT
 
@@ -57,7 +57,7 @@ class _OnCluster(boosted._Boosted):
                     sets,
                     self.callbacks,
                     init_model,
-                    self._training_params(),
+                    self._arguments(),
                 )
             )
         return self
@@ -80,15 +80,15 @@ class _OnCluster(boosted._Boosted):
 
     def __sklearn_clone__(self) -> Self:
         """A client cannot be copied, so the clone shares it."""
-        twin: Self = super(_OnCluster, copy.copy(self)).__sklearn_clone__()
-        twin.client = self.client
-        return twin
+        duplicate: Self = super(_OnCluster, copy.copy(self)).__sklearn_clone__()
+        duplicate.client = self.client
+        return duplicate
 
     def _by_partition(self, name: str, X: Any, offset: Any) -> Any:
         if not is_partitioned(X):
             return getattr(super(), name)(X, offset=offset)
         alone = type(self)(n_jobs=1)
-        alone._adopt(self._fitted())
+        alone.model_ = self._fitted()
         return map_rows(
             self.client or default_client(), getattr(alone, name), self.model_, X, offset
         )

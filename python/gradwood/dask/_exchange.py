@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
+from gradwood._types import Array
 from gradwood.dask._cluster import Lost
 
 _PART, _TOTAL = 0, 1  # what a message holds

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset
-from gradwood._training.scoreboard import Engine, Scoreboard, Watched
-from gradwood._training.task import Task
+from gradwood._data.rows import Rows
+from gradwood._fit.scoreboard import Engine, Scoreboard, Watched
+from gradwood._fit.task import Task
+from gradwood._types import Array
 from gradwood.dask._exchange import Exchange
 from gradwood.dask._limits import NO_SUMS
 from gradwood.dask._parts import Piece
@@ -23,7 +23,7 @@ from gradwood.dask._parts import Piece
 def gathering_scoreboard(
     exchange: Exchange,
     task: Task,
-    wholes: list[Dataset],
+    wholes: list[Rows],
     pieces: list[list[Piece]],
     engine: Engine,
     objective: _core.Objective,
@@ -37,7 +37,7 @@ def gathering_scoreboard(
         engine, objective, exchange, list(map(task.targets, wholes, labels)), labels, rows
     )
     watched = [
-        replace(each, labels=y, weights=whole._weights)
+        replace(each, labels=y, weights=whole.weights)
         for each, y, whole in zip(sets, labels, wholes, strict=True)
     ]
     return Scoreboard.of(gathered, objective, watched, metrics)

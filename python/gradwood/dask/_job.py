@@ -6,7 +6,7 @@ import time
 import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,17 +14,18 @@ import numpy as np
 from distributed import secede
 
 from gradwood import _core
-from gradwood._data.census import Outline
-from gradwood._data.dataset import Dataset
+from gradwood._boosting.boosting import Boosting
+from gradwood._boosting.training_data import TrainingData
 from gradwood._data.joining import PerRow, detached, join
-from gradwood._data.schema import Schema
+from gradwood._data.rows import Rows
+from gradwood._data.summary import Binning
 from gradwood._data.target_encoding import TargetEncoding
-from gradwood._model import History, Model
-from gradwood._training.boosting import Boosting
-from gradwood._training.ground import Ground
-from gradwood._training.resuming import check_resumable
-from gradwood._training.scoreboard import Scoreboard
-from gradwood._training.task import Task
+from gradwood._fit.scoreboard import Scoreboard
+from gradwood._fit.task import Task
+from gradwood._model.data import ModelData
+from gradwood._params.resolved import BoostParams
+from gradwood._table.schema import Schema
+from gradwood._types import History
 from gradwood.dask._cluster import Lost
 from gradwood.dask._exchange import Exchange
 from gradwood.dask._gathered_scores import gathering_scoreboard
@@ -41,7 +42,7 @@ class Allotment:
     parts: list[Part]
     homes: Homes | None
     strays: dict[int, list[Piece]]
-    example: Dataset
+    example: Rows
 
     def open(self, partitions: list[dict[str, Any]]) -> list[Piece]:
         pieces = []
@@ -57,12 +58,12 @@ class Allotment:
                 ]
         return pieces
 
-    def to_score(self, pieces: list[Piece]) -> Dataset:
+    def to_score(self, pieces: list[Piece]) -> Rows:
         """Every worker must take part in a score, if need be with a row that does not count."""
         if pieces:
             return join([detached(each.data) for each in pieces])
         nothing = detached(self.example)
-        nothing._weights = np.zeros(1)
+        nothing.weights = np.zeros(1)
         return nothing
 
 
@@ -71,48 +72,51 @@ class Order:
     """What every worker is told alike."""
 
     task: Task
-    params: dict[str, Any]
-    given: list[str]
-    outline: Outline  # of the table as it is trained on
+    params: BoostParams
+    binning: Binning  # of the table as it is trained on
     encoding: TargetEncoding | None
     weight_scale: float
-    start: Model | None
-    whole_sets: dict[str, Dataset]  # without features, for the metrics that are no sums
+    start: ModelData | None
+    whole_sets: dict[str, Rows]  # without features, for the metrics that are no sums
 
 
 @dataclass(frozen=True)
 class Report:
     """Of the first worker; the others know the same."""
 
-    model: Model
+    model: ModelData
     scores: History  # of the latest rounds
     higher_is_better: bool
     seconds: float
 
 
-class Share(Dataset):
+class Share(Rows):
     """A worker's training rows, under the schema and the cuts of the whole table."""
 
     def __init__(self, pieces: Sequence[Piece], order: Order, peers: _core.Communicator) -> None:
         PerRow.joined([PerRow.of(piece.data) for piece in pieces]).put_in(self)
-        if self._weights is not None:
-            self._weights = self._weights * order.weight_scale
-        self._pieces, self._outline, self._peers, self._rows = pieces, order.outline, peers, None
-        self._own_schema = order.encoding.original if order.encoding else order.outline.schema
+        if self.weights is not None:
+            self.weights = self.weights * order.weight_scale
+        self._pieces, self._binning, self.peers, self.row_ids = pieces, order.binning, peers, None
+        self.own_schema = order.encoding.original if order.encoding else order.binning.schema
 
-    def _rows_of_all_peers(self) -> int:
-        return self._outline.rows
+    def weight_scale(self) -> float:
+        """Its weights have the scale of the whole table already."""
+        return 1.0
 
-    def _extended(self, schema: Schema) -> Schema:
-        return self._schema()
+    def rows_of_all_peers(self) -> int:
+        return self._binning.rows
 
-    def _prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
+    def extended_schema(self, schema: Schema) -> Schema:
+        return self.schema()
+
+    def prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
         pieces = self._pieces
-        return self._outline.bin(
-            lambda: (piece.data._table(schema) for piece in pieces), len(self), threads
+        return self._binning.bin(
+            lambda: (piece.data.table(schema) for piece in pieces), len(self), threads
         )
 
-    def _prepare_encoded(
+    def prepare_encoded(
         self,
         encoding: TargetEncoding,
         max_bin: int | None,
@@ -123,9 +127,9 @@ class Share(Dataset):
 
         def tables() -> Iterator[_core.Table]:
             for piece in pieces:
-                yield own.apply(piece.data._table(own.original), piece.numbers, piece.data._groups)
+                yield own.apply(piece.data.table(own.original), piece.numbers, piece.data.groups)
 
-        return self._outline.bin(tables, len(self), threads)
+        return self._binning.bin(tables, len(self), threads)
 
 
 class Job:
@@ -152,18 +156,14 @@ class Job:
         sets = dict(zip(names, map(Allotment.to_score, allotments[1:], of_sets), strict=True))
         runs = [run for piece in pieces for run in piece.runs()]
         peers = _core.Communicator(exchange.add_up, self._rank, len(mailboxes), runs)
-        params = order.params
-        if params["n_jobs"] in (None, "auto"):
-            params = params | {"n_jobs": self._threads}
-        share, as_weighted = Share(pieces, order, peers), params | {"preset": "plain"}
-        ground = Ground(share, order.task, as_weighted, order.start, order.encoding)
-        if order.start is not None:
-            check_resumable(order.start, ground, params)
+        params = replace(order.params, n_jobs=order.params.n_jobs or self._threads)
+        share = Share(pieces, order, peers)
+        prepared = TrainingData(share, order.task, params, order.start, order.encoding)
         scoring = Scoreboard.of
         if order.whole_sets:
             wholes = [order.whole_sets[name] for name in names]
             scoring = partial(gathering_scoreboard, exchange, order.task, wholes, of_sets)
-        self._boosting = Boosting(ground, sets, params, order.given, scoring)
+        self._boosting = Boosting(prepared, sets, params, scoring)
         return self._report(0 if order.start is None else order.start.n_rounds, 1, 0.0)
 
     def boost(self, rounds: range) -> Report | None:

@@ -4,32 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
-from gradwood._training.rules import BadParameter
-from gradwood._training.scoreboard import listed_metrics
+from gradwood._params.metrics import listed_metrics
+from gradwood._params.resolved import BoostParams
+from gradwood._params.rules import BadParameter
 
 NO_SUMS = ("auc", "average_precision", "median_error")
 _MOST_GATHERED = 2**25  # predictions, for such a metric
 
 
-def metrics_in(params: dict[str, Any]) -> list[Any]:
+def metrics_in(params: BoostParams) -> list[Any]:
     """Without their depths."""
-    listed = listed_metrics(params.get("eval_metric", "auto"))
+    listed = listed_metrics(params.eval_metric)
     return [each.partition("@")[0] if isinstance(each, str) else each for each in listed]
 
 
-def check_distributable(given: dict[str, Any], *, has_valid: bool) -> None:
-    if (method := given.get("tree_method", "hist")) != "hist":
+def check_distributable(params: BoostParams, *, has_valid: bool) -> None:
+    if (method := params.tree_method) != "hist":
         raise BadParameter(f"tree_method is {method!r}, which cannot be distributed; use 'hist'")
-    if given.get("objective") == "cox":
+    if params.objective == "cox":
         raise BadParameter(
             "objective is 'cox', which cannot be distributed, since each event is compared with "
             "all later rows; train in one process"
         )
-    if given.get("validation_fraction") is not None and not has_valid:
+    if params.validation_fraction is not None and not has_valid:
         raise BadParameter("validation_fraction cannot be distributed; give a validation set")
 
 
-def needs_whole_sets(params: dict[str, Any], predictions: int) -> bool:
+def needs_whole_sets(params: BoostParams, predictions: int) -> bool:
     """Whether a metric must see all of a set's predictions, of which the largest has so many."""
     is_needed = any(callable(each) or each in NO_SUMS for each in metrics_in(params))
     if is_needed and predictions > _MOST_GATHERED:

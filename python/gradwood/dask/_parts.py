@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.census import Census
-from gradwood._data.column import Array, Column
-from gradwood._data.dataset import Categorical, Dataset
 from gradwood._data.joining import detached, naming_part, open_part
-from gradwood._data.levels import Levels
 from gradwood._data.per_row import possible_classes
-from gradwood._data.schema import Schema
+from gradwood._data.rows import Categorical, Rows
+from gradwood._data.summary import BinningSummary
 from gradwood._data.target_encoding import TargetEncoding
+from gradwood._table.categories import Categories
+from gradwood._table.column import Column
+from gradwood._table.schema import Schema
+from gradwood._types import Array
 
 _MOST_CLASSES = 2**16
 
@@ -24,7 +25,7 @@ _MOST_CLASSES = 2**16
 class Reading:
     categorical: Categorical
     missing: float
-    class_weights: tuple[Levels, Array] | None = None
+    class_weights: tuple[Categories, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Part:
     reading: Reading
     kept: Array | None  # a bit for each row
 
-    def open(self, fields: dict[str, Any]) -> Dataset | None:
+    def open(self, fields: dict[str, Any]) -> Rows | None:
         X, y, weight, group, offset = map(fields.get, ("X", "y", "weight", "group", "offset"))
         with naming_part(f"partition {self.index}"):
             data = open_part(
@@ -44,12 +45,12 @@ class Part:
             )
         if data is not None and self.kept is not None:
             rows = np.flatnonzero(np.unpackbits(self.kept))
-            data = data._subset(rows) if len(rows) else None
+            data = data.subset(rows) if len(rows) else None
         if data is None or self.reading.class_weights is None:
             return data
         classes, weights = self.reading.class_weights
-        factors = weights[classes.encode(data._labels)]
-        return data._weighted(factors) if factors.any() else None
+        factors = weights[classes.encode(data.labels)]
+        return data.weighted(factors) if factors.any() else None
 
 
 def ask(question: Callable[..., Any], part: Part, fields: dict[str, Any], *arguments: Any) -> Any:
@@ -68,17 +69,17 @@ class NoRows:
 @dataclass(frozen=True)
 class Summary:
     rows: int
-    example: Dataset  # of one row
+    example: Rows  # of one row
     labels: Column  # the different ones, or if they cannot be classes: the lowest, mean and highest
     totals: Array  # the weight of each of those
     has_whole_weights: bool
 
 
-def summary_of(data: Dataset, first: int) -> Summary:
-    weights = np.ones(len(data)) if data._weights is None else data._weights
-    labels, totals = _digest(data._labels, weights)
+def summary_of(data: Rows, first: int) -> Summary:
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    labels, totals = _digest(data.labels, weights)
     is_whole = bool(np.array_equal(weights, np.trunc(weights)))
-    return Summary(len(data), detached(data._subset(np.arange(1))), labels, totals, is_whole)
+    return Summary(len(data), detached(data.subset(np.arange(1))), labels, totals, is_whole)
 
 
 def _digest(labels: Column, weights: Array) -> tuple[Column, Array]:
@@ -93,7 +94,7 @@ def _digest(labels: Column, weights: Array) -> tuple[Column, Array]:
             else np.unique(values, axis=0, return_inverse=True)[1].ravel()
         )
         totals = np.bincount(codes, weights)
-        if labels.levels is not None or np.count_nonzero(totals) <= _MOST_CLASSES:
+        if labels.categories is not None or np.count_nonzero(totals) <= _MOST_CLASSES:
             one_of = np.empty(len(totals), np.intp)
             one_of[codes] = np.arange(len(codes))
             return labels.take(one_of[totals > 0]), totals[totals > 0]
@@ -101,38 +102,38 @@ def _digest(labels: Column, weights: Array) -> tuple[Column, Array]:
     return Column(labels.kind, np.array([low, mean, high])), np.array([0, weights.sum(), 0])
 
 
-def census_of(
-    data: Dataset, first: int, rows: int, start: Schema | TargetEncoding | None
-) -> Census:
-    return Census.of(data, first, rows, start, threads=1)
+def binning_summary_of(
+    data: Rows, first: int, rows: int, start: Schema | TargetEncoding | None
+) -> BinningSummary:
+    return BinningSummary.of(data, first, rows, start, threads=1)
 
 
-def sample_of(data: Dataset, first: int, share: float, by_group: bool) -> Dataset:
-    return detached(data if share >= 1 else data._drawn(share, by_group, first))
+def sample_of(data: Rows, first: int, share: float, by_group: bool) -> Rows:
+    return detached(data if share >= 1 else data.drawn(share, by_group, first))
 
 
-def result_of(data: Dataset, first: int, function: Callable[[Dataset], Any]) -> Any:
+def result_of(data: Rows, first: int, function: Callable[[Rows], Any]) -> Any:
     return function(data)
 
 
-def beyond(data: Dataset, first: int, column: int, low: float, high: float) -> Dataset | None:
-    rows = data._beyond(column, low, high)
+def beyond(data: Rows, first: int, column: int, low: float, high: float) -> Rows | None:
+    rows = data.beyond(column, low, high)
     return None if rows is None else detached(rows)
 
 
-def groups_of(data: Dataset, first: int) -> tuple[Column, Array]:
+def groups_of(data: Rows, first: int) -> tuple[Column, Array]:
     """The different ids, and the rows of each."""
-    assert data._groups is not None
-    ids = Levels.used_in(data._groups)
-    counts = np.bincount(ids.encode(data._groups))
-    return Column(data._groups.kind, np.arange(len(ids)), ids.values), counts
+    assert data.groups is not None
+    ids = Categories.used_in(data.groups)
+    counts = np.bincount(ids.encode(data.groups))
+    return Column(data.groups.kind, np.arange(len(ids)), ids.values), counts
 
 
 @dataclass(frozen=True)
 class Piece:
     """Some rows, with their numbers in the whole table."""
 
-    data: Dataset
+    data: Rows
     numbers: Array | range
 
     def runs(self) -> list[tuple[int, int]]:
@@ -146,17 +147,17 @@ class Piece:
 class Homes:
     """The queries that lie in several partitions. Each belongs to the first of those."""
 
-    queries: Levels
+    queries: Categories
     firsts: Array  # the number of that partition's first row
 
-    def divide(self, data: Dataset, first: int) -> dict[int, Piece]:
+    def divide(self, data: Rows, first: int) -> dict[int, Piece]:
         """A partition's rows, by where they belong."""
-        assert data._groups is not None
-        home_of = np.append(self.firsts, first)[self.queries.encode(data._groups)]
+        assert data.groups is not None
+        home_of = np.append(self.firsts, first)[self.queries.encode(data.groups)]
         rows_at = {int(home): np.flatnonzero(home_of == home) for home in np.unique(home_of)}
-        return {home: Piece(data._subset(rows), first + rows) for home, rows in rows_at.items()}
+        return {home: Piece(data.subset(rows), first + rows) for home, rows in rows_at.items()}
 
 
-def strays_of(data: Dataset, first: int, homes: Homes) -> dict[int, Piece]:
+def strays_of(data: Rows, first: int, homes: Homes) -> dict[int, Piece]:
     pieces = homes.divide(data, first)
     return {home: Piece(detached(x.data), x.numbers) for home, x in pieces.items() if home != first}

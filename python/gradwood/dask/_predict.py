@@ -13,8 +13,8 @@ import numpy as np
 from dask.dataframe.utils import make_meta
 from distributed import Client
 
-from gradwood._data.column import Array
-from gradwood._model import Model
+from gradwood._api.model import Model, data_of, model_in
+from gradwood._types import Array
 from gradwood.dask._partitions import divided_like, in_whole_rows, lengths_of
 from gradwood.dask._train import check_client
 
@@ -29,11 +29,7 @@ def predict(
     rounds: int | None = None,
 ) -> da.Array:
     """A lazy Dask array of what `model.predict` gives, with the partitions of `X`."""
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Model):
-        raise TypeError(
-            f"model is a {type(model).__name__}, but must be a Model or a fitted estimator"
-        )
+    model = model_in(model)
     return map_rows(
         client, partial(model.predict, output=output, rounds=rounds, n_jobs=1), model, X, offset
     )
@@ -45,7 +41,7 @@ def map_rows(
     """A call on no rows finds the result's shape, and any mistake, before the work."""
     check_client(client)
     X, is_array = in_whole_rows(X), isinstance(X, da.Array)
-    no_offsets = None if offset is None else np.zeros((0, len(model._engine.forest.base)))
+    no_offsets = None if offset is None else np.zeros((0, len(data_of(model).engine.forest.base)))
     empty = method(np.zeros((0, X.shape[1])) if is_array else make_meta(X), offset=no_offsets)
     offsets = (
         [None] * X.npartitions

@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from gradwood._model import Model
+from gradwood._boosting.encoding import fit_encoding
+from gradwood._boosting.plan import Plan
+from gradwood._fit.scoreboard import Scoreboard
+from gradwood._model.data import ModelData
+from gradwood._params.arguments import RANKING
 from gradwood._threads import thread_count
-from gradwood._training.encoding import fit_encoding
-from gradwood._training.parameters import RANKING
-from gradwood._training.planning import Planner
-from gradwood._training.scoreboard import Scoreboard
 from gradwood.dask import _job
 from gradwood.dask._cluster import Lost
 from gradwood.dask._distributed import Distributed
@@ -33,47 +33,41 @@ _MOST_SECONDS_TO_DISMISS = 5
 
 
 class RemoteBoosting:
-    def __init__(
-        self,
-        planner: Planner,
-        data: Distributed,
-        sets: dict[str, Distributed],
-        params: dict[str, Any],
-        given: dict[str, Any],
-    ) -> None:
-        self._data, self._sets, self._cluster, start = data, sets, data.cluster, planner.start
-        encoding = fit_encoding(data, planner.task, params, start)
-        census = data.census(encoding or (None if start is None else start._schema))
-        outline = census.outline(params["max_bin"], thread_count(None))
-        is_scaled = params["preset"] == "auto" and not data.has_whole_weights
-        most = max(map(len, sets.values()), default=0) * planner.task.outputs
+    def __init__(self, plan: Plan) -> None:
+        task, params, start = plan.problem.task, plan.params, plan.start
+        self._data = data = cast(Distributed, plan.problem.data)
+        self._sets = sets = cast(dict[str, Distributed], plan.problem.sets)
+        self._cluster = data.cluster
+        encoding = fit_encoding(data, task, params, start)
+        summary = data.binning_summary(encoding or (None if start is None else start.schema))
+        is_scaled = not params.is_plain and not data.has_whole_weights
+        most = max(map(len, sets.values()), default=0) * task.outputs
         wholes = sets if needs_whole_sets(params, most) else {}
         self._order = Order(
-            planner.task,
+            task,
             params,
-            list(given),
-            outline,
+            summary.binning(params.max_bin, thread_count(None)),
             encoding,
             1 / data.mean_weight if is_scaled else 1.0,
             start,
-            {name: each._per_row() for name, each in wholes.items()},
+            {name: each.per_row() for name, each in wholes.items()},
         )
-        self._first = self._done = 0 if start is None else start.n_rounds
-        self._last, self._stride = self._first + params["n_estimators"], 1
+        self._first = self._done = plan.rounds.start
+        self._last, self._stride = plan.rounds.stop, 1
         self._name, self._team = "", list[str]()
         self._actors: list[Any] = []  # their futures, which keep them alive
 
     def begin(self) -> None:
         self._report = self._cluster.persevering(self._start)
         self._place = 0  # of the round at hand, among the report's
-        self.notes = {k: v for k, v in self._report.model._notes().items() if k != "history"}
+        self.metadata = self._report.model.metadata
         scorers = {
             name: {metric: partial(self._score, name, metric) for metric in metrics}
             for name, metrics in self._report.scores.items()
         }
         self.scoreboard = Scoreboard(scorers, higher_is_better=self._report.higher_is_better)
         if self._sets and (start := self._order.start) is not None and self._first > 0:
-            self.scoreboard.resume(start.history, self._first)
+            self.scoreboard.resume(start.metadata.history, self._first)
 
     def advance(self, index: int) -> None:
         self._place += 1
@@ -82,9 +76,11 @@ class RemoteBoosting:
             self._report = self._cluster.persevering(lambda: self._boost(rounds))
             self._done, self._place = rounds.stop, 0
 
-    def model(self, rounds: int) -> Model:
-        return self._report.model._revised(
-            {"history": self.scoreboard.for_the_record} | self.notes, rounds
+    def model(self, rounds: int) -> ModelData:
+        model, history = self._report.model, self.scoreboard.whole_history
+        return model.revised(
+            forest=model.engine.forest.head(rounds),
+            metadata=replace(self.metadata, history=history),
         )
 
     def dismiss(self) -> None:
@@ -171,7 +167,7 @@ class RemoteBoosting:
         has_queries = order.task.objective in RANKING or {"ndcg", "map"} & set(
             metrics_in(order.params)
         )
-        if not has_queries or data._groups is None or (strays := data.strays) is None:
+        if not has_queries or data.groups is None or (strays := data.strays) is None:
             return {worker: Allotment(own, None, {}, data.example) for worker, own in parts.items()}
         return {
             worker: Allotment(

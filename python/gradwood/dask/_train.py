@@ -10,18 +10,18 @@ import dask
 import numpy as np
 from distributed import Client
 
-import gradwood as gw
-from gradwood._atomic import FilePath
-from gradwood._data.dataset import Categorical
-from gradwood._model import Model
-from gradwood._training import resuming
-from gradwood._training.given import explicit
-from gradwood._training.parameters import Parameters
-from gradwood._training.planning import Planner
-from gradwood._training.rules import Real
-from gradwood._training.task import Goal
-from gradwood._training.train import Rounds, train_for
-from gradwood._training.validation import entries_of, naming_set
+from gradwood._api.model import Model, callbacks_of
+from gradwood._api.train import fit_boosted, open_init_model
+from gradwood._api.valid import entries_of
+from gradwood._boosting.plan import Plan
+from gradwood._data.rows import Categorical, Rows
+from gradwood._fit.loop import Callbacks
+from gradwood._fit.task import Goal
+from gradwood._fit.validation import naming_set
+from gradwood._model.data import ModelData
+from gradwood._params.resolved import BoostParams
+from gradwood._params.rules import Real
+from gradwood._types import FilePath
 from gradwood.callbacks import Callback
 from gradwood.dask._cluster import Cluster
 from gradwood.dask._distributed import Distributed
@@ -79,7 +79,9 @@ def train_on(
     check_client(client)
     Real(0, np.inf, "()").check("timeout", timeout)
     with Cluster(client, timeout) as cluster:
-        return _train(cluster, goal, table, reading, valid, callbacks, init_model, params)
+        given, start = BoostParams.of(params), open_init_model(init_model)
+        listed = callbacks_of(callbacks)
+        return Model(_train(cluster, goal, table, reading, valid, listed, start, given))
 
 
 def _train(
@@ -88,35 +90,33 @@ def _train(
     table: Dataset,
     reading: Reading,
     valid: Any,
-    callbacks: Iterable[Callback] | None,
-    init_model: Any,
-    params: dict[str, Any],
-) -> Model:
-    given = explicit(params, Parameters)
-    start = resuming.open_model(init_model)
+    callbacks: Callbacks,
+    start: ModelData | None,
+    params: BoostParams,
+) -> ModelData:
     data = Distributed(cluster, persist(cluster, table), reading)
-    sets: dict[str, gw.Dataset] = {}
+    sets: dict[str, Rows] = {}
     for name, entry in entries_of(valid, Dataset).items():
         with naming_set(name):
             sets[name] = _open_set(cluster, entry, reading)
 
-    if given.get("preset", "auto") == "auto" and data._is_small():
-        gathered = {name: each._in_memory() for name, each in sets.items()}
-        return train_for(goal, data._in_memory(), gathered, callbacks, start, given)
+    if not params.is_plain and data.is_small():
+        gathered = {name: each.in_memory() for name, each in sets.items()}
+        return fit_boosted(data.in_memory(), gathered, params, callbacks, start, goal)
 
-    inherited = {} if start is None else {"objective": start.params["objective"]}
-    check_distributable(inherited | given, has_valid=bool(sets))
+    inherited = params if start is None else params.filled(objective=start.params["objective"])
+    check_distributable(inherited, has_valid=bool(sets))
     if goal == "ranks" and table.group is None:
         raise ValueError("a ranker needs group on a cluster; give each row's query")
     with ExitStack() as at_end:
 
-        def boost(planner: Planner, *arguments: Any) -> Rounds:
-            remote = RemoteBoosting(planner, *arguments)
+        def trainer_of(plan: Plan) -> RemoteBoosting:
+            remote = RemoteBoosting(plan)
             at_end.callback(remote.dismiss)
             remote.begin()
             return remote
 
-        return train_for(goal, data, sets, callbacks, start, given, boost)
+        return fit_boosted(data, sets, params, callbacks, start, goal, trainer_of)
 
 
 def check_client(client: object) -> None:

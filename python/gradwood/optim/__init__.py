@@ -1,7 +1,6 @@
 """First-order optimizers for any function, and learning-rate schedules for them and for trees."""
 
-from gradwood.optim._minimize import Result, minimize
-from gradwood.optim._rules import (
+from gradwood._params.optimizers import (
     SGD,
     Adagrad,
     Adam,
@@ -11,7 +10,7 @@ from gradwood.optim._rules import (
     RMSProp,
     State,
 )
-from gradwood.optim._schedules import (
+from gradwood._params.schedules import (
     Constant,
     CosineDecay,
     ExponentialDecay,
@@ -19,6 +18,7 @@ from gradwood.optim._schedules import (
     Schedule,
     StepDecay,
 )
+from gradwood.optim._minimize import Result, minimize
 
 __all__ = [
     "SGD",

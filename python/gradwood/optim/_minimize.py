@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
-from gradwood._model import History
-from gradwood._training.loop import Best, list_callbacks, run_rounds
-from gradwood._training.rules import OFF, BadParameter, Function, OneOf, Whole
-from gradwood._training.scoreboard import Scoreboard, as_score
+from gradwood._fit.loop import Best, Callbacks, run_rounds
+from gradwood._fit.scoreboard import Scoreboard, as_score
+from gradwood._params.optimizers import BY_NAME, OPTIMIZER, Optimizer
+from gradwood._params.rules import OFF, BadParameter, Function, OneOf, Whole
+from gradwood._params.schedules import rate_at
+from gradwood._types import Array, History
 from gradwood.callbacks import Callback, Checkpoint
-from gradwood.optim._rules import BY_NAME, OPTIMIZER, Optimizer
-from gradwood.optim._schedules import rate_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +77,7 @@ def minimize(
         ("verbose", verbose, OneOf(True, False, None, "auto")),
     ]:
         rule.check(name, value)
-    listed = list_callbacks(callbacks, patience, verbose)
+    listed = Callbacks.of(callbacks).completed(patience, verbose)
     if validation_loss is None and listed.stops_early:
         raise BadParameter("patience or EarlyStopping needs a validation_loss to follow")
     if any(isinstance(callback, Checkpoint) for callback in listed.all):

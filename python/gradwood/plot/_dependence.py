@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
+from gradwood._api.model import data_of, model_in
 from gradwood._data.per_row import read_offsets
-from gradwood._data.positions import positions_of
-from gradwood._data.source import open_table
-from gradwood._model import Model
+from gradwood._model.data import ModelData
+from gradwood._model.names import output_names, shown
+from gradwood._table.positions import positions_of
+from gradwood._table.source import open_table
 from gradwood._threads import thread_count
+from gradwood._types import Array
 from gradwood.plot._canvas import GREEN, PLAIN, add_legend, open_axes, open_rows
-from gradwood.plot._reading import model_of, output_names, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_ROWS, _MOST_POINTS, _MOST_LEVELS = 1000, 50, 20
+_MOST_ROWS, _MOST_POINTS, _MOST_CATEGORIES = 1000, 50, 20
 
 
 def partial_dependence(
@@ -29,16 +30,16 @@ def partial_dependence(
 
     The values are its quantiles in X, or its 20 commonest categories. Offsets are 0 unless given.
     """
-    model = model_of(model)
-    schema = model._schema
+    model = data_of(model_in(model))
+    schema = model.schema
     [index] = positions_of([feature], schema.names, len(schema.names), "feature")
     table = schema.encode(open_table(X))
     column = table.column(index)
     if not len(present := column[np.isfinite(column)]):
         raise ValueError(f"column {schema.names[index]!r} has no values in X to plot")
-    if is_category := index in schema.levels:
+    if is_category := index in schema.categories:
         codes, counts = np.unique(present, return_counts=True)
-        grid = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
+        grid = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]])
     else:
         grid = np.unique(
             np.quantile(present, np.linspace(0.01, 0.99, _MOST_POINTS), method="nearest")
@@ -49,7 +50,7 @@ def partial_dependence(
 
     what = "mean prediction" if model.classes is None else "mean probability"
     if model.classes is not None and means.shape[1] == 1:
-        what += f" of {model.classes[1]}"
+        what += f" of {model.classes.values()[1]}"
     style: dict[str, Any] = {"color": GREEN} if means.shape[1] == 1 else {}
     if is_category:
         ax = open_rows(ax, [shown(schema, index, code) for code in grid])
@@ -82,11 +83,11 @@ def _line_format(points: int) -> str:
 
 
 def _mean_responses(
-    model: Model, table: _core.Table, offsets: Array | None, feature: int, grid: Array
+    model: ModelData, table: _core.Table, offsets: Array | None, feature: int, grid: Array
 ) -> Array:
-    columns = [table.column(index) for index in range(len(model._schema.names))]
+    columns = [table.column(index) for index in range(len(model.schema.names))]
     dense = _core.Table.dense(table.rows, [(column, np.nan) for column in columns])
-    engine, means = model._engine, []
+    engine, means = model.engine, []
     for value in grid:
         columns[feature][:] = value
         responses = engine.predict(dense, offsets, engine.forest.rounds, False, thread_count(None))

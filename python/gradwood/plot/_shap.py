@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradwood._data.column import Array
-from gradwood._data.source import open_table
-from gradwood._model import Model
+from gradwood._api.model import data_of, model_in
+from gradwood._model.data import ModelData
+from gradwood._model.names import amount, margin_name, output_index, shown
+from gradwood._params.rules import Whole
+from gradwood._table.source import open_table
 from gradwood._threads import thread_count
-from gradwood._training.rules import Whole
+from gradwood._types import Array
 from gradwood.plot._canvas import BLUE, GREY, PLAIN, RED, open_rows, shortened
-from gradwood.plot._reading import amount, margin_name, model_of, output_index, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,24 +26,24 @@ def shap_summary(
 ) -> Axes:
     """A dot for each row's SHAP value of each feature, for at most 2,000 evenly spaced rows.
 
-    Its colour is the feature's value; gaps and categories are grey. With several outputs, `output`
-    names a class or a position.
+    Its colour is the feature's value; missing values and categories are grey. With several
+    outputs, `output` names a class or a position.
     """
-    model = model_of(model)
+    model = data_of(model_in(model))
     Whole(1).check("max_features", max_features)
     index = output_index(model, output)
-    table = model._schema.encode(open_table(X))
+    table = model.schema.encode(open_table(X))
     table = table.select(np.arange(0, table.rows, 1 + (table.rows - 1) // _MOST_DOTS or 1))
     values = _explain(model, table, index)[:, :-1]
     features = np.argsort(-np.abs(values).sum(axis=0), kind="stable")[:max_features]
 
-    ax = open_rows(ax, [model._schema.names[feature] for feature in features])
+    ax = open_rows(ax, [model.schema.names[feature] for feature in features])
     ax.axvline(0, color=GREY, linewidth=0.7, zorder=0)
     style: dict[str, Any] = {"s": 7, "linewidths": 0}
     for row, feature in enumerate(features):
         x, column = values[:, feature], table.column(feature)
         y = row + _swarm(x)
-        is_grey = np.isnan(column) | (feature in model._schema.levels)
+        is_grey = np.isnan(column) | (feature in model.schema.categories)
         ranks = _ranks(column[~is_grey])
         ax.scatter(x[is_grey], y[is_grey], color=GREY, **style)
         dots = ax.scatter(
@@ -66,9 +67,9 @@ def waterfall(
 
     With several outputs, `output` names a class or a position.
     """
-    model = model_of(model)
+    model = data_of(model_in(model))
     Whole(1).check("max_features", max_features)
-    schema, index = model._schema, output_index(model, output)
+    schema, index = model.schema, output_index(model, output)
     table = schema.encode(open_table(X))
     if not Whole(0).accepts(row) or row >= table.rows:
         raise ValueError(f"row is {row!r}, but must be a position among the {table.rows} rows")
@@ -98,10 +99,10 @@ def waterfall(
     return ax
 
 
-def _explain(model: Model, table: Any, output: int) -> Array:
-    model._require_trees("a plot of SHAP values")
-    values = np.zeros((table.rows, len(model._engine.forest.base), len(model._schema.names) + 1))
-    model._engine.explain(table, False, thread_count(None), values)
+def _explain(model: ModelData, table: Any, output: int) -> Array:
+    model.require_trees("a plot of SHAP values")
+    values = np.zeros((table.rows, len(model.engine.forest.base), len(model.schema.names) + 1))
+    model.engine.explain(table, False, thread_count(None), values)
     return values[:, output]
 
 

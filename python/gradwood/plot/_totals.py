@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradwood._data.dataset import Dataset
+from gradwood._api.dataset import Dataset
+from gradwood._api.model import model_in
 from gradwood.plot._canvas import BLUE, GREEN, PLAIN, add_legend, open_axes, shortened
-from gradwood.plot._reading import model_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ def actual_vs_expected(
 
     Of many bands, it shows the 30 heaviest.
     """
-    table = model_of(model).actual_vs_expected(data, by, bands=bands, output=output)
+    table = model_in(model).actual_vs_expected(data, by, bands=bands, output=output)
     shown = np.sort(np.argsort(-table["weight"], kind="stable")[:_MOST_BANDS])
     ax = open_axes(ax)
     lines = [

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from gradwood._training.rules import Whole
+from gradwood._api.model import data_of, model_in
+from gradwood._params.rules import Whole
 from gradwood.plot._canvas import GREEN, GREY, PLAIN, add_legend, open_axes, open_rows
-from gradwood.plot._reading import model_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ def learning_curve(model: Any, metric: str | None = None, *, ax: Axes | None = N
     It also takes the result of `cv`.
     """
     is_cv = hasattr(model, "models")
-    history = model.history if is_cv else model_of(model).history
+    history = model.history if is_cv else model_in(model).history
     if not history:
         raise ValueError("the model has no scores; train it with a validation set or eval_metric")
     metrics = list(next(iter(history.values())))
@@ -35,11 +35,11 @@ def learning_curve(model: Any, metric: str | None = None, *, ax: Axes | None = N
         if is_cv:
             label = "each fold" if is_fold else "mean"
         [lines[label]] = ax.plot(range(1, len(scores[metric]) + 1), scores[metric], **style)
-    kept = model.best_round if is_cv else model_of(model).n_rounds
+    kept = model.best_round if is_cv else model_in(model).n_rounds
     if kept < len(scores[metric]):
         lines[f"best round, {kept}"] = ax.axvline(kept, color="black", linestyle=":", linewidth=1)
     add_legend(ax, list(lines.values()), list(lines))
-    ax.set_xlabel("epoch" if not is_cv and model_of(model)._engine.is_linear else "round")
+    ax.set_xlabel("epoch" if not is_cv and data_of(model_in(model)).engine.is_linear else "round")
     ax.set_ylabel(metric, **PLAIN)
     return ax
 
@@ -53,7 +53,7 @@ def importance(
 ) -> Axes:
     """The features with the highest `Model.importance`."""
     Whole(1).check("max_features", max_features)
-    totals = model_of(model).importance(kind)
+    totals = model_in(model).importance(kind)
     names = sorted(totals, key=lambda name: -totals[name])[:max_features]
     ax = open_rows(ax, names)
     ax.barh(range(len(names)), [totals[name] for name in names], color=GREEN)

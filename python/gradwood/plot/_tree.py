@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradwood._model import Model
-from gradwood._training.rules import Whole
-from gradwood._trees import Tree
+from gradwood._api.model import data_of, model_in
+from gradwood._model.data import ModelData
+from gradwood._model.names import amount, output_names, shown
+from gradwood._model.trees import Tree
+from gradwood._params.rules import Whole
 from gradwood.plot._canvas import GREY, PLAIN, open_axes, shortened
-from gradwood.plot._reading import amount, model_of, output_names, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
 
 def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:
     """The top of one tree. A leaf shows what it adds to the margin."""
-    model = model_of(model)
-    model._require_trees("plot.tree")
+    model = data_of(model_in(model))
+    model.require_trees("plot.tree")
     Whole(1).check("max_depth", max_depth)
-    if not Whole(0).accepts(index) or index >= model.n_trees:
-        raise ValueError(f"index is {index!r}, but the model has {model.n_trees} trees")
-    nodes = Tree.of(model._engine.forest, index).nodes()
+    if not Whole(0).accepts(index) or index >= model.engine.forest.n_trees:
+        raise ValueError(
+            f"index is {index!r}, but the model has {model.engine.forest.n_trees} trees"
+        )
+    nodes = Tree.of(model.engine.forest, index).nodes()
     places: dict[int, tuple[int, float]] = {}
     ends: list[int] = []
 
@@ -54,7 +57,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
                 color="dimgrey",
             )
         box = {"boxstyle": "round", "facecolor": "white" if left else "#dcefe8", "edgecolor": GREY}
-        label = _question(model, nodes[node]) if left else _answer(model, nodes[node])
+        label = _split_label(model, nodes[node]) if left else _leaf_label(model, nodes[node])
         more = " …" * bool(left and node in ends)
         ax.text(x, y, label + more, ha="center", va="center", size=9, bbox=box, **PLAIN)
     ax.set(xlim=(-0.5, levels - 0.5), ylim=(len(ends) - 0.5, -0.5))
@@ -62,22 +65,22 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
     return ax
 
 
-def _question(model: Model, node: dict[str, Any]) -> str:
-    schema, feature, codes = model._schema, node["feature"], node["categories"]
+def _split_label(model: ModelData, node: dict[str, Any]) -> str:
+    schema, feature, codes = model.schema, node["feature"], node["categories"]
     name = shortened(schema.names[feature], 26)
     if codes:
-        levels = [shortened(shown(schema, feature, code), 20) for code in codes[:4]]
-        count = max(int(np.searchsorted(np.cumsum([len(x) + 2 for x in levels]), 24)), 1)
-        test = f"in {', '.join(levels[:count])}" + f" +{len(codes) - count}" * (count < len(codes))
-    elif node["threshold"] == -math.inf or feature in schema.levels:
+        names = [shortened(shown(schema, feature, code), 20) for code in codes[:4]]
+        count = max(int(np.searchsorted(np.cumsum([len(x) + 2 for x in names]), 24)), 1)
+        test = f"in {', '.join(names[:count])}" + f" +{len(codes) - count}" * (count < len(codes))
+    elif node["threshold"] == -math.inf or feature in schema.categories:
         return f"{name}\nis missing"
     else:
         test = f"< {shown(schema, feature, node['threshold'])}"
-    gaps = (" " if len(test) < 14 else "\n") + "or missing"
-    return f"{name}\n{test}{gaps if node['missing_left'] else ''}"
+    is_missing = (" " if len(test) < 14 else "\n") + "or missing"
+    return f"{name}\n{test}{is_missing if node['missing_left'] else ''}"
 
 
-def _answer(model: Model, node: dict[str, Any]) -> str:
+def _leaf_label(model: ModelData, node: dict[str, Any]) -> str:
     if not node["all_values"]:
         return amount(node["value"], "+")
     best = int(np.argmax(node["all_values"]))

@@ -10,15 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from gradwood import _core
-from gradwood._atomic import FilePath, replacing
-from gradwood._data.column import Array
+from gradwood._api.model import Model, data_of
+from gradwood._atomic import replacing
 from gradwood._interchange.xgboost_export import (
     document_of,
     encode_document,
     write_document,
 )
 from gradwood._interchange.xgboost_import import model_of, read_document
-from gradwood._model import Model
+from gradwood._types import Array, FilePath
 from gradwood.xgboost import _dump, _metrics, _params
 from gradwood.xgboost._errors import Lacking, LackingName, XGBoostError, as_xgboost_error, refuse
 from gradwood.xgboost._matrix import DMatrix, listed_names
@@ -51,7 +51,7 @@ class Booster:
         if self._model is None:
             if self._session is None:
                 raise XGBoostError("the booster has not been trained or loaded")
-            self._model = self._session.model()
+            self._model = Model(self._session.model())
         return self._model
 
     def set_param(self, params: Any, value: Any = None) -> None:
@@ -69,14 +69,15 @@ class Booster:
             return [np.reshape(part, margins.shape) for part in pair]
 
         self._check_features(dtrain, adopts=True)
-        settings, is_custom = self._settings, fobj is not None
+        settings, is_custom = settings_of(self), fobj is not None
         if getattr(dtrain, "max_bin", None) not in (None, settings["max_bin"]):
             raise XGBoostError(
                 "Inconsistent `max_bin`: give the QuantileDMatrix and the training the same"
             )
         with as_xgboost_error():
             if self._session is None or not self._session.serves(dtrain, settings, is_custom):
-                self._session = Session(dtrain, settings, self._latest, is_custom)
+                start = None if self._latest is None else data_of(self._latest)
+                self._session = Session(dtrain, settings, start, is_custom)
             self._session.advance(settings, derivatives)
         self._model = None
 
@@ -90,7 +91,7 @@ class Booster:
         feval: Callable[..., Any] | None = None,
         output_margin: bool = True,
     ) -> str:
-        scores = self._scores(evals, feval, output_margin)
+        scores = evaluate(self, evals, feval, output_margin)
         return f"[{iteration}]" + "".join(
             f"\t{name}-{metric}:{score:.17f}" for name, metric, score in scores
         )
@@ -125,7 +126,7 @@ class Booster:
         if first > 0 or (is_explained and end < count):  # predict can stop early, but explain not
             model = with_rounds(model, range(first, end))
         source = padded(data, self.num_features())
-        base, n_jobs = model._engine.forest.base, _params.threads(self._given)
+        base, n_jobs = data_of(model).engine.forest.base, _params.threads(self._given)
         with as_xgboost_error():
             offset = offsets_of(data, base)
             if pred_leaf:
@@ -171,7 +172,7 @@ class Booster:
                 f"importance_type is {importance_type!r}, but must be one of {', '.join(scores)}"
             )
         return {
-            self._shown_names[i]: float(np.float32(scores[importance_type][i]))
+            shown_names(self)[i]: float(np.float32(scores[importance_type][i]))
             for i in np.flatnonzero(scores["weight"]).tolist()
         }
 
@@ -184,7 +185,7 @@ class Booster:
         refuse(fmap=fmap or None)
         return [
             _dump.dump(nodes, with_stats, dump_format)
-            for nodes in _dump.nodes_of(self.model_, self._shown_names)
+            for nodes in _dump.nodes_of(data_of(self.model_), shown_names(self))
         ]
 
     def dump_model(
@@ -201,7 +202,7 @@ class Booster:
 
     def trees_to_dataframe(self, fmap: FilePath = "") -> Any:
         refuse(fmap=fmap or None)
-        return _dump.frame_of(self.model_, self._shown_names)
+        return _dump.frame_of(data_of(self.model_), shown_names(self))
 
     def save_model(self, fname: FilePath) -> None:
         """In XGBoost's own format."""
@@ -216,7 +217,7 @@ class Booster:
     def load_model(self, fname: Any) -> None:
         with as_xgboost_error():
             document = read_document(fname)
-            self._model, self._session = model_of(document), None
+            self._model, self._session = Model(model_of(document)), None
         learner = document["learner"]
         self._attributes = dict(learner.get("attributes", {}))
         self._names = learner.get("feature_names") or None
@@ -224,9 +225,9 @@ class Booster:
         self.set_param(_params.saved_in(learner))
 
     def save_config(self) -> str:
-        learner = _dump.configuration(self._settings)
+        learner = _dump.configuration(settings_of(self))
         if self._session or self._model:
-            trained = document_of(with_rounds(self.model_, range(0)))["learner"]
+            trained = document_of(data_of(with_rounds(self.model_, range(0))))["learner"]
             learner |= {key: trained[key] for key in ("learner_model_param", "objective")}
         return json.dumps({"learner": learner, "parameters": self._given, "version": [3, 4, 1]})
 
@@ -278,7 +279,7 @@ class Booster:
     def num_features(self) -> int:
         if self._session is not None:
             return self._session.width
-        return 0 if self._model is None else len(self._model._schema.names)
+        return 0 if self._model is None else len(self._model.feature_names)
 
     def copy(self) -> Booster:
         return copy.deepcopy(self)
@@ -325,19 +326,11 @@ class Booster:
         """As `model_`, but None before any training."""
         return self.model_ if self._session else self._model
 
-    @property
-    def _settings(self) -> dict[str, Any]:
-        return _params.DEFAULTS | self._given
-
-    @property
-    def _shown_names(self) -> Sequence[str]:
-        return self._names or [f"f{i}" for i in range(self.num_features())]
-
     def _best(self, name: str) -> Any:
         return self.attr(name) or self.__getattr__(name)  # which raises XGBoost's error
 
     def _document(self) -> dict[str, Any]:
-        document = document_of(self.model_, self._names)
+        document = document_of(data_of(self.model_), self._names)
         learner = document["learner"]
         learner |= {"attributes": self.attributes(), "feature_names": self._names or []}
         if self.feature_types:
@@ -357,27 +350,39 @@ class Booster:
             raise ValueError(f"feature_names mismatch: {self._names} {matrix.feature_names}")
 
     def _shaped(self, results: Array, is_margin: bool, strict_shape: bool = False) -> Array:
-        if self._settings["objective"] == "multi:softmax" and not is_margin:
+        if settings_of(self)["objective"] == "multi:softmax" and not is_margin:
             results = results.argmax(axis=1)[:, None]
         return results[:, 0] if results.shape[1] == 1 and not strict_shape else results
-
-    def _scores(
-        self, evals: Any, feval: Any, feval_takes_margins: bool
-    ) -> Iterator[tuple[str, str, float]]:
-        for matrix, name in evals:
-            self._check_features(matrix)
-            with as_xgboost_error():
-                margins, link = self._margins(matrix)
-                responses = _core.respond(link, margins)
-                scores = _metrics.scores_of(matrix, responses, self._settings)
-            if feval is not None:
-                given = (margins if feval_takes_margins else responses).T.astype(np.float32)
-                own = feval(self._shaped(given, feval_takes_margins).astype(np.float32), matrix)
-                scores |= dict(own if isinstance(own, list) else [own])
-            yield from ((name, metric, float(score)) for metric, score in scores.items())
 
     def _margins(self, matrix: DMatrix) -> tuple[Array, _core.Link]:
         if self._session is not None:
             return self._session.margins(matrix), self._session.link
         margins = self.predict(matrix, output_margin=True, strict_shape=True)
-        return margins.T, self.model_._engine.link
+        return margins.T, data_of(self.model_).engine.link
+
+
+Booster.__module__ = "gradwood.xgboost"  # for pickles
+
+
+def settings_of(booster: Booster) -> dict[str, Any]:
+    return _params.DEFAULTS | booster._given
+
+
+def shown_names(booster: Booster) -> Sequence[str]:
+    return booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
+
+
+def evaluate(
+    booster: Booster, evals: Any, feval: Any, feval_takes_margins: bool
+) -> Iterator[tuple[str, str, float]]:
+    for matrix, name in evals:
+        booster._check_features(matrix)
+        with as_xgboost_error():
+            margins, link = booster._margins(matrix)
+            responses = _core.respond(link, margins)
+            scores = _metrics.scores_of(matrix, responses, settings_of(booster))
+        if feval is not None:
+            given = (margins if feval_takes_margins else responses).T.astype(np.float32)
+            own = feval(booster._shaped(given, feval_takes_margins).astype(np.float32), matrix)
+            scores |= dict(own if isinstance(own, list) else [own])
+        yield from ((name, metric, float(score)) for metric, score in scores.items())

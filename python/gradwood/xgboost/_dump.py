@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.column import Array
+from gradwood._api.model import Model, data_of
 from gradwood._interchange.xgboost_export import document_of, node_numbers
-from gradwood._model import Model
-from gradwood._trees import narrow_trees_of
+from gradwood._model.data import ModelData
+from gradwood._model.trees import scalar_trees_of
+from gradwood._types import Array
 from gradwood.xgboost import _metrics, _params
 from gradwood.xgboost._errors import Lacking
 
 
-def nodes_of(model: Model, names: Sequence[str]) -> list[list[dict[str, Any]]]:
+def nodes_of(model: ModelData, names: Sequence[str]) -> list[list[dict[str, Any]]]:
     """For each tree, each node as in XGBoost's JSON dump, but without its children."""
     booster = document_of(model)["learner"]["gradient_booster"]["model"]
     return [_nodes(tree, names) for tree in booster["trees"]]
@@ -95,10 +96,10 @@ def question(node: dict[str, Any]) -> str:
     )
 
 
-def frame_of(model: Model, names: Sequence[str]) -> Any:
+def frame_of(model: ModelData, names: Sequence[str]) -> Any:
     import pandas as pd
 
-    outputs = [tree.output for tree in narrow_trees_of(model._engine.forest)]
+    outputs = [tree.output for tree in scalar_trees_of(model.engine.forest)]
 
     def row(tree: int, node: dict[str, Any]) -> dict[str, Any]:
         test = node.get("split_condition", np.nan)
@@ -129,7 +130,7 @@ def configuration(settings: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in settings.items()
         if value is not None
     }
-    texts |= {alias: texts[name] for alias, name in _params._ALIASES.items()}
+    texts |= {alias: texts[name] for alias, name in _params.ALIASES.items()}
     booster = {
         "name": "gbtree",
         "gbtree_model_param": texts,
@@ -157,8 +158,8 @@ def importances(model: Model) -> dict[str, Array]:
 def leaves(model: Model, source: Any, rounds: int, n_jobs: int | None, strict_shape: bool) -> Array:
     """By the numbers that they have in the dump."""
     leaves = model.predict(source, "leaf", rounds=rounds, n_jobs=n_jobs)
-    for column, order in zip(leaves.T, node_numbers(model), strict=False):
+    for column, order in zip(leaves.T, node_numbers(data_of(model)), strict=False):
         column[:] = order[column]
     if strict_shape:
-        return leaves.reshape(len(leaves), rounds, len(model._engine.forest.base), -1)
+        return leaves.reshape(len(leaves), rounds, len(data_of(model).engine.forest.base), -1)
     return leaves[:, 0] if leaves.shape[1] == 1 else leaves

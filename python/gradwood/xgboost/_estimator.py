@@ -12,9 +12,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from gradwood._data.column import Array
+from gradwood._api.model import data_of
 from gradwood._interchange.xgboost_export import base_scores
-from gradwood.xgboost._booster import Booster
+from gradwood._types import Array
+from gradwood.xgboost._booster import Booster, settings_of, shown_names
 from gradwood.xgboost._errors import refuse
 from gradwood.xgboost._matrix import DMatrix
 from gradwood.xgboost.training import train
@@ -36,12 +37,13 @@ _OF_BOOSTER = """
     multi_strategy n_jobs num_parallel_tree random_state reg_alpha reg_lambda sampling_method
     scale_pos_weight subsample tree_method validate_parameters verbosity
 """
+DEFAULTS = dict.fromkeys(_OF_BOOSTER.split()) | _OWN
 
 
 class XGBModel(BaseEstimator):  # type: ignore[misc]
     """Takes XGBoost's keyword arguments, and hands any others to the booster."""
 
-    _defaults: ClassVar[dict[str, Any]] = dict.fromkeys(_OF_BOOSTER.split()) | _OWN
+    _defaults: ClassVar[dict[str, Any]] = DEFAULTS
     _kind: ClassVar[str] = "regressor"
 
     def __init__(self, **params: Any) -> None:
@@ -146,7 +148,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
                 f"Loading an estimator with different type. Expecting: {self._kind}, got: {kind}"
             )
         booster.set_attr(scikit_learn=None)
-        self._Booster, self.objective = booster, booster._settings["objective"]
+        self._Booster, self.objective = booster, settings_of(booster)["objective"]
         self.feature_types = booster.feature_types
 
     @property
@@ -171,12 +173,12 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Array:
         booster = self.get_booster()
         scores = booster.get_score(importance_type=self.importance_type or "gain")
-        values = np.array([scores.get(name, 0) for name in booster._shown_names], np.float32)
+        values = np.array([scores.get(name, 0) for name in shown_names(booster)], np.float32)
         return values / values.sum() if values.any() else values
 
     @property
     def intercept_(self) -> Array:
-        engine = self.get_booster().model_._engine
+        engine = data_of(self.get_booster().model_).engine
         return base_scores(engine.link, np.array(engine.forest.base))
 
     @property

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.column import Array
-from gradwood._data.source import Source, open_table
+from gradwood._table.source import Source, open_table
+from gradwood._types import Array
 from gradwood.xgboost._errors import Lacking, LackingName, XGBoostError, as_xgboost_error, refuse
 from gradwood.xgboost._tables import read_libsvm, read_table
 
@@ -142,17 +142,18 @@ class DMatrix:
         return np.diff(self.get_uint_info("group_ptr"))
 
     def num_row(self) -> int:
-        return self._source.rows
+        return source_of(self).rows
 
     def num_col(self) -> int:
-        return self._source.width
+        return source_of(self).width
 
     def num_nonmissing(self) -> int:
-        source = self._source
+        source = source_of(self)
         if source.csr is not None:
             return int(np.count_nonzero(~np.isnan(source.csr.data)))
         return sum(
-            int((~source.column(i, as_category=False).gaps()).sum()) for i in range(source.width)
+            int((~source.column(i, as_category=False).is_missing()).sum())
+            for i in range(source.width)
         )
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> DMatrix:
@@ -161,7 +162,7 @@ class DMatrix:
         rows, part = np.asarray(rindex, np.intp), copy.copy(self)
         part._table, part._sizes = self._table[rows], None
         part._fields = {
-            name: self._by_row(name)[rows] for name in self._fields if self._fields[name].size
+            name: by_row(self, name)[rows] for name in self._fields if self._fields[name].size
         }
         return part
 
@@ -192,26 +193,6 @@ class DMatrix:
     def __getattr__(self, name: str) -> Any:
         raise LackingName(f"gradwood.xgboost lacks DMatrix.{name}")
 
-    @property
-    def _source(self) -> Source:
-        return open_table(self._table)
-
-    def _by_row(self, field: str) -> Any:
-        """With a row for each of the table's, or None. Weights are given for each query, if any."""
-        values, rows = self._fields.get(field), self.num_row()
-        if values is None or not values.size:
-            return None
-        if field == "weight" and self._sizes is not None:
-            if values.size != len(self._sizes):
-                raise XGBoostError(
-                    f"weight has {values.size} values, but needs one for each of "
-                    f"{len(self._sizes)} query groups"
-                )
-            values = np.repeat(values.ravel(), self._sizes)
-        if not rows or values.size % rows or (values.ndim == 2 and len(values) != rows):
-            raise XGBoostError(f"{field} has shape {values.shape}, but the table has {rows} rows")
-        return values.reshape(rows, -1) if values.size > rows else values.ravel()
-
 
 class QuantileDMatrix(DMatrix):
     """A DMatrix. Every table is binned once, by the training's `max_bin` and cuts."""
@@ -227,6 +208,36 @@ class QuantileDMatrix(DMatrix):
     ) -> None:
         super().__init__(data, label, **arguments)
         self.max_bin = max_bin
+
+
+def source_of(matrix: DMatrix) -> Source:
+    return open_table(matrix._table)
+
+
+def by_row(matrix: DMatrix, field: str) -> Any:
+    """With a row for each of the table's, or None. Weights are given for each query, if any."""
+    values, rows = matrix._fields.get(field), matrix.num_row()
+    if values is None or not values.size:
+        return None
+    if field == "weight" and matrix._sizes is not None:
+        if values.size != len(matrix._sizes):
+            raise XGBoostError(
+                f"weight has {values.size} values, but needs one for each of "
+                f"{len(matrix._sizes)} query groups"
+            )
+        values = np.repeat(values.ravel(), matrix._sizes)
+    if not rows or values.size % rows or (values.ndim == 2 and len(values) != rows):
+        raise XGBoostError(f"{field} has shape {values.shape}, but the table has {rows} rows")
+    return values.reshape(rows, -1) if values.size > rows else values.ravel()
+
+
+def query_sizes(matrix: DMatrix) -> Array | None:
+    return matrix._sizes
+
+
+def version_of(matrix: DMatrix) -> int:
+    """It rises with every change."""
+    return matrix._version
 
 
 def listed_names(names: Any, count: int | None) -> list[str] | None:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset
+from gradwood._data.rows import Rows
+from gradwood._fit.task import Task
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
-from gradwood._training.task import Task
+from gradwood._types import Array
 from gradwood.xgboost._errors import Lacking, XGBoostError
 from gradwood.xgboost._matrix import DMatrix
 from gradwood.xgboost._session import dataset_of
@@ -69,12 +69,12 @@ def scores_of(matrix: DMatrix, responses: Array, params: Mapping[str, Any]) -> d
     task = Task(
         "pairwise",
         None,
-        data._labels.values[0].size,
+        data.labels.values[0].size,
         is_one_query=any(x.startswith(("ndcg", "map@")) or x == "map" for x in names),
     )
     labels = task.encode(data)
     targets = task.targets(data, labels)
-    kept = responses if data._rows is None else responses[:, data._rows]
+    kept = responses if data.row_ids is None else responses[:, data.row_ids]
     return {name: _score(name, params, kept, labels, data, targets) for name in names}
 
 
@@ -83,7 +83,7 @@ def _score(
     params: Mapping[str, Any],
     responses: Array,
     labels: Array,
-    data: Dataset,
+    data: Rows,
     targets: _core.Targets,
 ) -> float:
     name, at, setting = str(metric).partition("@")
@@ -97,20 +97,20 @@ def _score(
             "tweedie-nloglik": params["tweedie_variance_power"],
         }.get(name, 0.5)
         losses = _FORMULAS[name](labels.T, responses, float(setting or usual))
-        return float(np.average(losses.mean(axis=0), weights=data._weights))
+        return float(np.average(losses.mean(axis=0), weights=data.weights))
     if name not in _ENGINE or (
         at and not (name in ("ndcg", "map") and setting.isdigit() and int(setting))
     ):
         raise Lacking(f"the metric {metric!r}")
     ours, loss = _ENGINE[name]
     if name.startswith("auc") and (
-        params["objective"].startswith("rank:") or data._groups is not None
+        params["objective"].startswith("rank:") or data.groups is not None
     ):
         raise Lacking(f"the metric {metric!r} within queries")
     columns = labels[0].size
     loss = loss or ("softmax" if len(responses) > columns else "logistic")
     if name == "auc" and loss == "softmax":
-        return _auc_of_classes(responses, labels, data._weights)
+        return _auc_of_classes(responses, labels, data.weights)
     levels = np.atleast_1d(params["quantile_alpha"] or 0.5).tolist()
     settings = _core.LossSettings(
         len(responses) if loss == "softmax" else 0, columns, levels, [np.nan], np.nan
@@ -119,11 +119,11 @@ def _score(
     return score + _share_without_relevant_rows(labels, data) if loss == "pairwise" else score
 
 
-def _share_without_relevant_rows(grades: Array, data: Dataset) -> float:
+def _share_without_relevant_rows(grades: Array, data: Rows) -> float:
     """Such a query scores 1 in XGBoost, and 0 in the engine."""
-    queries = data._group_codes()
+    queries = data.group_codes()
     queries = np.zeros(len(data), np.intp) if queries is None else queries
-    weights = np.bincount(queries, data._weights) / np.bincount(queries)
+    weights = np.bincount(queries, data.weights) / np.bincount(queries)
     return float(np.average(np.bincount(queries, grades) == 0, weights=weights))
 
 

@@ -11,19 +11,21 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Link
 from gradwood._data.classes import Classes
-from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset
-from gradwood._data.levels import Levels
-from gradwood._data.schema import Schema
+from gradwood._data.rows import Rows
+from gradwood._fit.loss_settings import LossSettings
+from gradwood._fit.task import Task
 from gradwood._interchange.xgboost_export import base_scores
 from gradwood._interchange.xgboost_import import base_margins
 from gradwood._interchange.xgboost_objectives import OBJECTIVES, describe
-from gradwood._model import Model, assemble
-from gradwood._training.task import Task
+from gradwood._model.data import ModelData, assemble
+from gradwood._model.metadata import Metadata
+from gradwood._table.categories import Categories
+from gradwood._table.schema import Schema
+from gradwood._types import Array
 from gradwood.xgboost._errors import Lacking, XGBoostError
 
 
-def task_of(params: Mapping[str, Any], data: Dataset, custom: Callable[..., Any] | None) -> Task:
+def task_of(params: Mapping[str, Any], data: Rows, custom: Callable[..., Any] | None) -> Task:
     """`custom` is a function (y, margins) that takes the objective's place."""
     objective: Any = custom or _loss_of(params)
     count = params["num_class"]
@@ -37,15 +39,15 @@ def task_of(params: Mapping[str, Any], data: Dataset, custom: Callable[..., Any]
     if custom and count == 2:
         raise Lacking("a custom objective with num_class=2; use one output")
     settings = {
-        "quantile": {"quantiles": params["quantile_alpha"]},
-        "tweedie": {"tweedie_power": params["tweedie_variance_power"]},
+        "quantile": LossSettings(quantiles=params["quantile_alpha"]),
+        "tweedie": LossSettings(tweedie_power=params["tweedie_variance_power"]),
     }
-    classes = Classes(Levels(list(range(count))), "int64") if count > 1 else None
-    columns, is_ranking = data._labels.values[0].size, params["objective"].startswith("rank:")
-    return Task(objective, classes, columns, settings.get(objective, {}), is_ranking)
+    classes = Classes(Categories(list(range(count))), "int64") if count > 1 else None
+    columns, is_ranking = data.labels.values[0].size, params["objective"].startswith("rank:")
+    return Task(objective, classes, columns, settings.get(objective, LossSettings()), is_ranking)
 
 
-def first_model(params: Mapping[str, Any], data: Dataset, task: Task, is_custom: bool) -> Model:
+def first_model(params: Mapping[str, Any], data: Rows, task: Task, is_custom: bool) -> ModelData:
     """No trees, and the base score."""
     name = params["objective"]
     link = OBJECTIVES[name].link
@@ -63,29 +65,28 @@ def first_model(params: Mapping[str, Any], data: Dataset, task: Task, is_custom:
         classes=params["num_class"],
         huber_slope=params["huber_slope"],
     )
-    notes = {"params": {"objective": name}, "chosen": [], "history": {}}
     return assemble(
         _core.Forest(base_margins(link, np.broadcast_to(scores, objective.outputs))),
         Link.SORTED if objective.link is Link.SORTED else link,
         _schema_of(data),
         None,
-        needs_offsets=False,
-        notes=notes | {"xgboost_objective": described},
+        Metadata("boosted", {"objective": name}, xgboost_objective=described),
     )
 
 
-def _schema_of(data: Dataset) -> Schema:
+def _schema_of(data: Rows) -> Schema:
     """XGBoost takes an array's numbers for codes of categories, in training and after."""
-    schema, origins = data._schema(), {}
-    for feature in schema.levels:
-        levels = data._source.as_given(feature).levels
+    schema, origins = data.schema(), {}
+    for feature in schema.categories:
+        categories = data.source.as_given(feature).categories
         origins[feature] = replace(
             schema.origin(feature),
             order=[],
-            is_coded=levels is None,
-            needs_frame=levels is not None and levels.tolist() != list(range(len(levels))),
+            is_coded=categories is None,
+            needs_frame=categories is not None
+            and categories.tolist() != list(range(len(categories))),
         )
-    return replace(schema, absent_is_gap=True, origins=origins, is_imported=True)
+    return replace(schema, absent_is_missing=True, origins=origins, is_imported=True)
 
 
 def _loss_of(params: Mapping[str, Any]) -> Any:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
-from gradwood._training.given import explicit
-from gradwood._training.parameters import Parameters
-from gradwood._training.rules import suggestion
+from gradwood._params.resolved import AsXGBoost, BoostParams
+from gradwood._params.rules import suggestion
 from gradwood.xgboost._config import get_config
 from gradwood.xgboost._errors import Lacking, XGBoostError
 
-_ALIASES = {
+ALIASES = {
     "learning_rate": "eta",
     "min_split_loss": "gamma",
     "reg_lambda": "lambda",
@@ -93,14 +93,14 @@ def merged(known: Mapping[str, Any], params: Any) -> dict[str, Any]:
     # Of two names for one parameter, XGBoost heeds the later in the alphabet.
     pairs = params.items() if isinstance(params, Mapping) else params or ()
     for alias, value in sorted(pairs, key=lambda pair: str(pair[0])):
-        name = str(_ALIASES.get(alias, alias))
+        name = str(ALIASES.get(alias, alias))
         if value is None:
             continue
         if name in _FIXED:
             if value not in _FIXED[name]:
                 raise Lacking(f"{name}={value!r}")
         elif name not in DEFAULTS:
-            raise Lacking(f"the parameter {name!r}{suggestion(name, [*DEFAULTS, *_ALIASES])}")
+            raise Lacking(f"the parameter {name!r}{suggestion(name, [*DEFAULTS, *ALIASES])}")
         elif name == "eval_metric":
             metrics += value if isinstance(value, list | tuple) else [value]
         else:
@@ -153,9 +153,7 @@ def rate(params: Mapping[str, Any]) -> float:
     return float(params["eta"] / hessian_scale(params) / params["num_parallel_tree"])
 
 
-def translated(
-    params: Mapping[str, Any], names: Sequence[str] | None, width: int
-) -> dict[str, Any]:
+def translated(params: Mapping[str, Any], names: Sequence[str] | None, width: int) -> BoostParams:
     """Ours, for what shapes the trees."""
     method = "hist" if params["tree_method"] == "auto" else params["tree_method"]
     if method not in ("hist", "exact", "approx"):
@@ -183,13 +181,10 @@ def translated(
         given["max_bin"] = params["max_bin"]
     elif method == "approx":
         given["sketch_eps"] = 1 / params["max_bin"]
-    return explicit(given | _constraints(params, names, width), Parameters) | {
-        "_parallel_trees": params["num_parallel_tree"],
-        "_most_listed": params["max_cat_threshold"],
-        "_light_level": 0.0,
-        "_left_to_right": True,
-        "_one_hot_below": params["max_cat_to_onehot"],
-    }
+    own = AsXGBoost(
+        params["num_parallel_tree"], params["max_cat_threshold"], params["max_cat_to_onehot"]
+    )
+    return replace(BoostParams.of(given | _constraints(params, names, width)), as_xgboost=own)
 
 
 def _constraints(

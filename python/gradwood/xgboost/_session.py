@@ -9,25 +9,23 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.column import Array
-from gradwood._data.dataset import Dataset
-from gradwood._data.source import Source, open_table
+from gradwood._boosting.boosting import Boosting
+from gradwood._boosting.training_data import TrainingData
+from gradwood._data.rows import Rows
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
-from gradwood._model import Model
-from gradwood._training import presets
-from gradwood._training.boosting import Boosting
-from gradwood._training.ground import Ground
-from gradwood._trees import trees_of
+from gradwood._model.data import ModelData
+from gradwood._model.trees import trees_of
+from gradwood._table.source import Source, open_table
+from gradwood._types import Array
 from gradwood.xgboost import _params
 from gradwood.xgboost._errors import Lacking, XGBoostError
-from gradwood.xgboost._matrix import DMatrix
+from gradwood.xgboost._matrix import DMatrix, by_row, query_sizes, source_of, version_of
 from gradwood.xgboost._objective import first_model, task_of
-from gradwood.xgboost._remake import with_forest
 
 
-def dataset_of(matrix: DMatrix, base: Any = None, factors: Any = None) -> Dataset:
+def dataset_of(matrix: DMatrix, base: Any = None, factors: Any = None) -> Rows:
     """A base margin replaces the base, where an offset adds to it."""
-    labels, weights, sizes = matrix._by_row("label"), matrix._by_row("weight"), matrix._sizes
+    labels, weights, sizes = by_row(matrix, "label"), by_row(matrix, "weight"), query_sizes(matrix)
     if labels is None:
         raise XGBoostError("the DMatrix has no label")
     if factors is not None:
@@ -35,12 +33,12 @@ def dataset_of(matrix: DMatrix, base: Any = None, factors: Any = None) -> Datase
     groups = None if sizes is None else np.repeat(np.arange(len(sizes)), sizes)
     declared = [i for i, kind in enumerate(matrix.feature_types or ()) if kind == "c"]
     offsets = None if base is None else offsets_of(matrix, base)
-    return Dataset(matrix._source, labels, weights, groups, offsets, declared)
+    return Rows(source_of(matrix), labels, weights, groups, offsets, declared)
 
 
 def padded(matrix: DMatrix, width: int) -> Source:
     """A sparse table may lack its last columns."""
-    source = matrix._source
+    source = source_of(matrix)
     if source.csr is None or source.width >= width:
         return source
     csr = source.csr
@@ -48,7 +46,7 @@ def padded(matrix: DMatrix, width: int) -> Source:
 
 
 def offsets_of(matrix: DMatrix, base: Any) -> Any:
-    margins = matrix._by_row("base_margin")
+    margins = by_row(matrix, "base_margin")
     if margins is not None and margins[0].size != len(base):
         raise XGBoostError(f"base_margin needs {len(base)} values a row, but has {margins[0].size}")
     return None if margins is None else margins.reshape(len(margins), -1) - np.array(base)
@@ -56,7 +54,7 @@ def offsets_of(matrix: DMatrix, base: Any) -> Any:
 
 class Session:
     def __init__(
-        self, matrix: DMatrix, params: Mapping[str, Any], start: Model | None, is_custom: bool
+        self, matrix: DMatrix, params: Mapping[str, Any], start: ModelData | None, is_custom: bool
     ) -> None:
         self._key = _key_of(matrix, params, is_custom)
         self._function: Any = None  # the user's objective, which each round may replace
@@ -65,36 +63,34 @@ class Session:
         data = dataset_of(matrix, None, factors)
         task = task_of(params, data, self._custom_loss if is_custom else None)
         self._start = start = start or first_model(params, data, task, is_custom)
-        data = dataset_of(matrix, start._engine.forest.base, factors)
-        given = _params.translated(params, matrix.feature_names, matrix.num_col())
-        # XGBoost's covers are hessians, and its models list every category.
-        ours = presets.plain(given) | {"_explains_as_xgboost": True, "_drops_unneeded": False}
-        self._boosting = Boosting(Ground(data, task, ours, start), {}, ours, given)
-        self.rounds, self.width, self.link = start.n_rounds, matrix.num_col(), start._engine.link
+        data = dataset_of(matrix, start.engine.forest.base, factors)
+        ours = _params.translated(params, matrix.feature_names, matrix.num_col())
+        self._boosting = Boosting(TrainingData(data, task, ours, start), {}, ours)
+        self.rounds, self.width, self.link = start.n_rounds, matrix.num_col(), start.engine.link
 
     def serves(self, matrix: DMatrix, params: Mapping[str, Any], is_custom: bool) -> bool:
         return bool(self._key == _key_of(matrix, params, is_custom))
 
     def advance(self, params: Mapping[str, Any], function: Any) -> None:
         self._function = function
-        _core.Mixture.boost([self._boosting.engine], [_params.rate(params)])
+        _core.Ensemble.boost([self._boosting.engine], [_params.rate(params)])
         self.rounds += 1
 
     def margins(self, matrix: DMatrix) -> Array:
         """With a row for each output."""
-        if (key := (matrix, matrix._version)) not in self._followed:
-            offsets = offsets_of(matrix, self._start._engine.forest.base)
+        if (key := (matrix, version_of(matrix))) not in self._followed:
+            offsets = offsets_of(matrix, self._start.engine.forest.base)
             self._followed[key] = self._boosting.follow(padded(matrix, self.width), offsets)
         return self._followed[key]()
 
-    def model(self) -> Model:
+    def model(self) -> ModelData:
         """With its numbers rounded as XGBoost's file has them, so that saving changes nothing."""
         trained = self._boosting.model(self.rounds)
-        forest = _core.Forest(trained._engine.forest.base)
-        for tree in trees_of(trained._engine.forest):
+        forest = _core.Forest(trained.engine.forest.base)
+        for tree in trees_of(trained.engine.forest):
             value, cover = tree.value.astype(np.float32), tree.cover.astype(np.float32)
             replace(tree, value=value, cover=cover).add_to(forest)
-        return with_forest(self._start, forest, trained._schema)
+        return self._start.revised(forest=forest, schema=trained.schema)
 
     def _custom_loss(self, y: Array, margins: Array) -> Any:
         return self._function(margins)
@@ -103,7 +99,7 @@ class Session:
 def _key_of(matrix: DMatrix, params: Mapping[str, Any], is_custom: bool) -> Any:
     """What must stay the same for a session to go on."""
     fixed = {name: value for name, value in params.items() if name not in ("eta", "eval_metric")}
-    return matrix, matrix._version, is_custom, fixed
+    return matrix, version_of(matrix), is_custom, fixed
 
 
 def _class_factors(matrix: DMatrix, params: Mapping[str, Any]) -> Array | None:

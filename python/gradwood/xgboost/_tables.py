@@ -1,4 +1,4 @@
-"""A user's table as XGBoost reads it: in float32, with a sparse table's absent entries as gaps."""
+"""A user's table as XGBoost reads it: in float32, and missing where a sparse table has no entry."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from urllib.parse import parse_qs
 import numpy as np
 
 from gradwood._core import Kind
-from gradwood._data.frames import is_pandas
-from gradwood._data.notation import Notation
-from gradwood._data.source import Columns, open_table
+from gradwood._table.frames import is_pandas
+from gradwood._table.notation import Notation
+from gradwood._table.source import Columns, open_table
 from gradwood.xgboost._errors import Lacking, XGBoostError
 
 

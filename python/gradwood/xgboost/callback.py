@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from gradwood._atomic import FilePath, replacing
+from gradwood._atomic import replacing
+from gradwood._types import FilePath
 
 __all__ = [
     "EarlyStopping",

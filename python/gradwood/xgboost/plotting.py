@@ -6,6 +6,7 @@ from typing import Any
 
 from gradwood import plot
 from gradwood.plot._canvas import PLAIN, open_axes
+from gradwood.xgboost._booster import shown_names
 from gradwood.xgboost._errors import Lacking, refuse
 from gradwood.xgboost._remake import with_names
 
@@ -61,7 +62,7 @@ def plot_tree(
     """The top of one tree, as `gradwood.plot.tree` draws it."""
     refuse(**others)
     booster = _booster_of(booster)
-    return plot.tree(with_names(booster.model_, booster._shown_names), num_trees or tree_idx, ax=ax)
+    return plot.tree(with_names(booster.model_, shown_names(booster)), num_trees or tree_idx, ax=ax)
 
 
 def to_graphviz(*arguments: Any, **options: Any) -> Any:

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from gradwood._data.column import Array
-from gradwood._data.frames import is_pandas
+from gradwood._table.frames import is_pandas
+from gradwood._types import Array
+from gradwood.xgboost._booster import evaluate, settings_of
 from gradwood.xgboost._errors import Lacking, refuse
-from gradwood.xgboost._estimator import XGBModel
-from gradwood.xgboost._matrix import DMatrix
+from gradwood.xgboost._estimator import DEFAULTS, XGBModel
+from gradwood.xgboost._matrix import DMatrix, query_sizes
 
 __all__ = [
     "XGBClassifier",
@@ -22,21 +23,23 @@ __all__ = [
     "XGBRanker",
     "XGBRegressor",
 ]
+_OF_REGRESSOR = DEFAULTS | {"objective": "reg:squarederror"}
+_OF_CLASSIFIER = DEFAULTS | {"objective": "binary:logistic"}
 
 
 class XGBRegressor(RegressorMixin, XGBModel):  # type: ignore[misc]
-    _defaults: ClassVar[dict[str, Any]] = XGBModel._defaults | {"objective": "reg:squarederror"}
+    _defaults: ClassVar[dict[str, Any]] = _OF_REGRESSOR
 
 
 class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     """Its labels are 0, 1 and so on."""
 
-    _defaults: ClassVar[dict[str, Any]] = XGBModel._defaults | {"objective": "binary:logistic"}
+    _defaults: ClassVar[dict[str, Any]] = _OF_CLASSIFIER
     _kind = "classifier"
 
     @property
     def n_classes_(self) -> int:
-        return max(int(self.get_booster()._settings["num_class"]), 2)
+        return max(int(settings_of(self.get_booster())["num_class"]), 2)
 
     @property
     def classes_(self) -> Array:
@@ -86,7 +89,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
 
     @property
     def _has_class_outputs(self) -> bool:
-        return bool(self.get_booster()._settings["num_class"] > 1)
+        return bool(settings_of(self.get_booster())["num_class"] > 1)
 
     def _matrix(self, X: Any, y: Any = None, **fields: Any) -> DMatrix:
         if y is not None and isinstance(next(np.asarray(y).flat, 0), str):
@@ -112,7 +115,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
 class XGBRanker(XGBModel):
     """Queries are given by `group`, by `qid`, or by a data frame's column "qid"."""
 
-    _defaults: ClassVar[dict[str, Any]] = XGBModel._defaults | {"objective": "rank:ndcg"}
+    _defaults: ClassVar[dict[str, Any]] = DEFAULTS | {"objective": "rank:ndcg"}
     _kind = "ranker"
 
     def fit(  # type: ignore[override]
@@ -144,7 +147,7 @@ class XGBRanker(XGBModel):
             weight=sample_weight_eval_set,
             base_margin=base_margin_eval_set,
         )
-        if any(matrix._sizes is None for matrix in [data, *(matrix for matrix, _ in sets)]):
+        if any(query_sizes(matrix) is None for matrix in [data, *(matrix for matrix, _ in sets)]):
             raise ValueError(
                 "Either `group` or `qid` is required for ranking task, and `eval_group` or "
                 "`eval_qid` with `eval_set`"
@@ -153,7 +156,7 @@ class XGBRanker(XGBModel):
 
     def score(self, X: Any, y: Any) -> float:
         """The last metric."""
-        return list(self.get_booster()._scores([(self._matrix(X, y), "")], None, False))[-1][2]
+        return list(evaluate(self.get_booster(), [(self._matrix(X, y), "")], None, False))[-1][2]
 
     def _matrix(self, X: Any, y: Any = None, **fields: Any) -> DMatrix:
         if is_pandas(X, "DataFrame") and "qid" in X:
@@ -176,8 +179,8 @@ class _OneRound(XGBModel):
 
 
 class XGBRFRegressor(XGBRegressor, _OneRound):
-    _defaults: ClassVar[dict[str, Any]] = XGBRegressor._defaults | _OF_FORESTS
+    _defaults: ClassVar[dict[str, Any]] = _OF_REGRESSOR | _OF_FORESTS
 
 
 class XGBRFClassifier(XGBClassifier, _OneRound):
-    _defaults: ClassVar[dict[str, Any]] = XGBClassifier._defaults | _OF_FORESTS
+    _defaults: ClassVar[dict[str, Any]] = _OF_CLASSIFIER | _OF_FORESTS

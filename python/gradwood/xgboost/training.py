@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gradwood.xgboost._booster import Booster
+from gradwood.xgboost._booster import Booster, evaluate
 from gradwood.xgboost._errors import XGBoostError
-from gradwood.xgboost._matrix import DMatrix
+from gradwood.xgboost._matrix import DMatrix, query_sizes
 from gradwood.xgboost.callback import EarlyStopping, EvaluationMonitor, TrainingCallback
 
 __all__ = ["cv", "train"]
@@ -40,7 +40,7 @@ def train(
 
     def run_round(model: Booster, epoch: int) -> Iterable[tuple[str, str, Any]]:
         model.update(dtrain, epoch, obj)
-        return model._scores(evals, custom_metric, obj is not None)
+        return evaluate(model, evals, custom_metric, obj is not None)
 
     listed = _callbacks(callbacks, verbose_eval, False, early_stopping_rounds, maximize)
     booster, history = _run(booster, num_boost_round, listed, run_round)
@@ -106,8 +106,11 @@ def cv(
         scores: dict[tuple[str, str], list[float]] = {}
         for fold in packs:
             fold.bst.update(fold.dtrain, epoch, obj)
-            for name, metric, score in fold.bst._scores(
-                [(fold.dtrain, "train"), (fold.dtest, "test")], custom_metric, obj is not None
+            for name, metric, score in evaluate(
+                fold.bst,
+                [(fold.dtrain, "train"), (fold.dtest, "test")],
+                custom_metric,
+                obj is not None,
             ):
                 scores.setdefault((name, metric), []).append(score)
         return [(*key, (float(np.mean(each)), float(np.std(each)))) for key, each in scores.items()]
@@ -131,7 +134,7 @@ def cv(
 def _divide(
     data: DMatrix, count: int, stratified: bool, folds: Any, seed: int, shuffle: bool
 ) -> Iterable[list[DMatrix]]:
-    rows, labels, sizes = data.num_row(), data.get_label(), data._sizes
+    rows, labels, sizes = data.num_row(), data.get_label(), query_sizes(data)
     if folds is None and stratified:
         from sklearn.model_selection import StratifiedKFold
 

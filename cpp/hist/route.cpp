@@ -1,0 +1,37 @@
+#include "hist/route.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace gradwood {
+
+Route route_of(const BinnedTable& table, const Tree& tree, const Node& node) {
+  const FeatureLayout& feature = table.layout().features[node.feature];
+
+  // In a shared slot, a run of bins is a run of codes for each value of the higher digits.
+  const size_t place = feature.place_value;
+  const size_t period = place * feature.bins();
+  const size_t codes =
+      feature.storage == Storage::kBytes ? table.layout().slots[feature.column].codes : period;
+  Route route{std::vector<uint8_t>(codes, kRight)};
+  const auto send = [&, sides = route.sides.data()](size_t first_bin, size_t end_bin,
+                                                    uint8_t side) {
+    for (uint8_t* base = sides; base < sides + codes; base += period) {
+      std::fill(base + first_bin * place, base + end_bin * place, side);
+    }
+  };
+
+  if (node.category_count == 0 && node.threshold > -std::numeric_limits<double>::infinity()) {
+    const std::vector<double>& cuts = table.cuts()[node.feature].cuts;
+    const auto bin = static_cast<size_t>(
+        std::upper_bound(cuts.begin(), cuts.end(), node.threshold) - cuts.begin());
+    send(0, bin, kLeft);
+    route.needs_values = bin == 0 || cuts[bin - 1] != node.threshold;
+    if (route.needs_values) send(bin, bin + 1, kByValue);
+  }
+  for (const size_t category : tree.left_categories(node)) send(category, category + 1, kLeft);
+  if (node.missing_left) send(feature.value_bins, feature.bins(), kLeft);
+  return route;
+}
+
+}  // namespace gradwood

@@ -1,0 +1,196 @@
+#include "predict/row_traversal.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+
+namespace gradwood {
+namespace {
+
+constexpr size_t kWalksAtOnce = 512;
+constexpr uint32_t kLow28Bits = (1U << 28U) - 1;
+
+uint32_t depth_of(const Tree& tree) {
+  std::vector<uint32_t> depths(tree.nodes.size());
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    const Node& node = tree.nodes[id];
+    if (!node.is_leaf()) depths[node.left] = depths[node.right()] = depths[id] + 1;
+  }
+  return *std::max_element(depths.begin(), depths.end());
+}
+
+}  // namespace
+
+RowTraversal::Scratch::Scratch(const RowTraversal& traversal, const Table& table, size_t height)
+    : tile(table, traversal.used_, height) {}
+
+RowTraversal::RowTraversal(const Forest& forest, const UsedFeatures& used)
+    : forest_(forest), used_(used) {
+  size_t nodes = 0;
+  for (const Tree& tree : forest.trees) nodes += tree.nodes.size();
+  if (nodes > UINT32_MAX || std::max(used.ids.size(), forest.outputs()) > kLow28Bits)
+    fail("the model is too large to predict with: it has ", nodes, " nodes");
+  steps_.reserve(nodes);
+  for (const Tree& tree : forest.trees) {
+    const auto first = static_cast<uint32_t>(steps_.size());
+    roots_.push_back({first, depth_of(tree), tree.output & kLow28Bits, tree.has_vector_leaves()});
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf()) {
+        steps_.push_back({tree.has_vector_leaves() ? node.value_row : node.value,
+                          static_cast<uint32_t>(steps_.size()),
+                          static_cast<int32_t>(2 * used.ids.size())});
+        continue;
+      }
+      const bool by_category = node.category_count > 0;
+      const auto slot =
+          static_cast<int32_t>(2 * used.positions[node.feature] + (node.missing_left ? 0 : 1));
+      steps_.push_back({by_category ? static_cast<double>(sets_.size()) : node.threshold,
+                        first + node.left, by_category ? ~slot : slot});
+      if (by_category) sets_.push_back(tree.left_categories(node));
+    }
+    has_vector_leaves_ |= tree.has_vector_leaves();
+  }
+  if (!roots_.empty()) roots_.insert(roots_.end(), kTreesAtOnce - 1, roots_.back());
+}
+
+bool RowTraversal::leaves_set(const Step& step, double value) const {
+  if (std::isnan(value)) return ~step.slot % 2 == 1;
+  return !is_among(sets_[static_cast<size_t>(step.number)], value);
+}
+
+// Takes one step of each walk, and returns how many moved.
+size_t RowTraversal::advance(Span<Walk> walks, const double* values, size_t height) const {
+  const Step* const steps = steps_.data();
+  size_t moved = 0;
+  for (Walk& walk : walks) {
+    const Step step = steps[walk.step];
+    const auto slot = static_cast<uint32_t>(step.slot < 0 ? ~step.slot : step.slot);
+    const double value = values[slot / 2 * height + walk.row];
+    uint32_t right = uint32_t{value >= step.number} | (uint32_t{std::isnan(value)} & slot);
+    if (step.slot < 0) right = uint32_t{leaves_set(step, value)};
+    moved += size_t{step.left != walk.step};
+    walk.step = step.left + right;
+    prefetch(steps + walk.step);
+  }
+  return moved;
+}
+
+// Notes where the walks are, and keeps those that have further to go.
+size_t RowTraversal::retire(Span<Walk> walks, uint32_t* ends) const {
+  size_t kept = 0;
+  for (const Walk walk : walks) {
+    ends[walk.place] = walk.step;
+    walks[kept] = walk;
+    kept += size_t{steps_[walk.step].left != walk.step};
+  }
+  return kept;
+}
+
+// Calls visit(tree, ends) for each tree in turn, with the step at which each row ends.
+template <class Visit>
+void RowTraversal::walk(Range rows, size_t trees, Scratch& scratch, const Visit& visit) const {
+  const double* values = scratch.tile.load(rows);
+  const size_t count = rows.size();
+  scratch.walks.resize(std::max(count, kWalksAtOnce));
+  scratch.ends.resize(scratch.walks.size());
+  const size_t at_once = scratch.walks.size() / count;
+  Walk* const walks = scratch.walks.data();
+  uint32_t* const ends = scratch.ends.data();
+  for (size_t first = 0; first < trees; first += at_once) {
+    const size_t last = std::min(first + at_once, trees);
+    size_t going = 0;
+    size_t depth = 0;
+    for (size_t tree = first; tree < last; ++tree) {
+      for (size_t row = 0; row < count; ++row, ++going)
+        walks[going] = {roots_[tree].step, static_cast<uint16_t>(row),
+                        static_cast<uint16_t>(going)};
+      depth = std::max<size_t>(depth, roots_[tree].depth);
+    }
+    for (; depth > 0; --depth) {
+      if (4 * advance({walks, going}, values, scratch.tile.height()) < 3 * going)
+        going = retire({walks, going}, ends);
+    }
+    for (const Walk walk : Span<Walk>(walks, going)) ends[walk.place] = walk.step;
+    for (size_t tree = first; tree < last; ++tree) visit(tree, ends + (tree - first) * count);
+  }
+}
+
+inline void RowTraversal::add_leaf(size_t tree, uint32_t end, size_t row,
+                                   Planes<double>& margins) const {
+  const Root root = roots_[tree];
+  const double number = steps_[end].number;
+  if (root.has_vector_leaves) {
+    const double* values = forest_.value_row(forest_.trees[tree], static_cast<uint32_t>(number));
+    for (size_t output = 0; output < margins.outputs(); ++output)
+      margins[output][row] += values[output];
+  } else {
+    margins[root.output][row] += number;
+  }
+}
+
+// Takes one row through some trees at once, and returns the steps at which it ends.
+template <bool kHasSets>
+RowTraversal::Ends RowTraversal::ends_of(const double* slots, const Root* roots) const {
+  const Step* const steps = steps_.data();
+  const auto is_leaf = [steps](uint32_t place) { return steps[place].left == place; };
+  Ends places;
+  uint32_t depth = 0;
+  for (size_t i = 0; i < kTreesAtOnce; ++i) {
+    places[i] = roots[i].step;
+    depth = std::max(depth, roots[i].depth);
+  }
+  for (; depth > 0; --depth) {
+#pragma GCC unroll 24
+    for (uint32_t& place : places) {
+      const Step& step = steps[place];
+      place =
+          step.left + uint32_t{kHasSets && step.slot < 0 ? leaves_set(step, slots[~step.slot & ~1])
+                                                         : slots[step.slot] >= step.number};
+    }
+    if (depth % 8 == 0 && std::all_of(places.begin(), places.end(), is_leaf)) break;
+  }
+  return places;
+}
+
+// Each slot gets its own copy of the value, in which a missing value that goes right is infinite. A
+// step is then one comparison.
+void RowTraversal::walk_one_row(const double* values, size_t height, size_t trees,
+                                Planes<double>& margins) const {
+  std::vector<double> slots(2 * used_.ids.size() + 2);
+  for (size_t slot = 0; slot < slots.size(); slot += 2) {
+    slots[slot] = values[slot / 2 * height];
+    slots[slot + 1] = std::isnan(slots[slot]) ? HUGE_VAL : slots[slot];
+  }
+  for (size_t first = 0; first < trees; first += kTreesAtOnce) {
+    const Ends ends = sets_.empty() ? ends_of<false>(slots.data(), &roots_[first])
+                                    : ends_of<true>(slots.data(), &roots_[first]);
+    const size_t count = std::min(kTreesAtOnce, trees - first);
+    if (margins.outputs() == 1 && !has_vector_leaves_) {
+      double margin = margins[0][0];
+      for (size_t i = 0; i < count; ++i) margin += steps_[ends[i]].number;
+      margins[0][0] = margin;
+    } else {
+      for (size_t i = 0; i < count; ++i) add_leaf(first + i, ends[i], 0, margins);
+    }
+  }
+}
+
+void RowTraversal::add_leaves(const Table& /*table*/, Range rows, size_t trees, Scratch& scratch,
+                              Planes<double>& margins) const {
+  if (rows.size() == 1)
+    return walk_one_row(scratch.tile.load(rows), scratch.tile.height(), trees, margins);
+  walk(rows, trees, scratch, [&](size_t tree, const uint32_t* ends) {
+    for (size_t row = 0; row < rows.size(); ++row) add_leaf(tree, ends[row], row, margins);
+  });
+}
+
+void RowTraversal::find_leaves(const Table& /*table*/, Range rows, size_t trees, Scratch& scratch,
+                               NodeId* by_row) const {
+  walk(rows, trees, scratch, [&](size_t tree, const uint32_t* ends) {
+    for (size_t row = 0; row < rows.size(); ++row)
+      by_row[row * trees + tree] = ends[row] - roots_[tree].step;
+  });
+}
+
+}  // namespace gradwood

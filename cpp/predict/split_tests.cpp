@@ -1,0 +1,168 @@
+#include "predict/split_tests.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "simd/dispatch.h"
+
+namespace gradwood {
+namespace {
+
+uint32_t bin_of(const FeatureCuts& points, double value) {
+  return static_cast<uint32_t>(std::upper_bound(points.cuts.begin(), points.cuts.end(), value) -
+                               points.cuts.begin());
+}
+
+void unite_in_turn(RowSet* sets, size_t count) {
+  RowSet running{};
+  for (size_t i = 0; i < count; ++i) sets[i] = running = running | sets[i];
+}
+
+}  // namespace
+
+bool SplitTests::Smaller::operator()(Codes a, Codes b) const {
+  if (a.size() != b.size()) return a.size() < b.size();
+  return a.data() != b.data() &&
+         std::lexicographical_compare(a.begin(), a.end(), b.begin(), b.end());
+}
+
+SplitTests::SplitTests(const Forest& forest, size_t features)
+    : probes_of_(features, {kNoProbe, kNoProbe}) {
+  for (const Tree& tree : forest.trees) {
+    for (const Node& node : tree.nodes) {
+      if (node.is_leaf()) continue;
+      const bool is_listing = node.category_count > 0;
+      uint32_t& index = probes_of_[node.feature][is_listing];
+      if (index == kNoProbe) {
+        index = static_cast<uint32_t>(probes_.size());
+        probes_.push_back({node.feature, is_listing, {}, {}});
+      }
+      Probe& probe = probes_[index];
+      const Codes codes = tree.left_categories(node);
+      if (!is_listing) probe.points.cuts.push_back(node.threshold);
+      if (is_listing && probe.sets.try_emplace(codes).second)
+        probe.points.cuts.insert(probe.points.cuts.end(), codes.begin(), codes.end());
+    }
+  }
+  for (Probe& probe : probes_) {
+    std::vector<double>& points = probe.points.cuts;
+    std::sort(points.begin(), points.end());
+    points = {points.begin(), std::unique(points.begin(), points.end())};
+    searches_.emplace_back(probe.points, probe.missing_bin());
+    probe.first = answer_count_;
+    answer_count_ += probe.missing_bin() + 2;
+    plan_unions(probe);
+  }
+}
+
+// Large sets mostly come in chains, each within the next, and then need only their additions.
+void SplitTests::plan_unions(Probe& probe) {
+  constexpr size_t kLarge = 32;
+  constexpr size_t kMostChains = 64;
+  std::vector<std::pair<Codes, uint32_t>> ends;
+  std::vector<uint32_t> additions;
+  for (auto& [codes, answer] : probe.sets) {
+    answer = answer_count_++;
+    std::pair<Codes, uint32_t> unchained{{}, kNoRows};
+    auto* base = &unchained;
+    for (auto& end : ends) {
+      if (end.first.size() > base->first.size() &&
+          std::includes(codes.begin(), codes.end(), end.first.begin(), end.first.end()))
+        base = &end;
+    }
+    additions.clear();
+    std::set_difference(codes.begin(), codes.end(), base->first.begin(), base->first.end(),
+                        std::back_inserter(additions));
+    unions_.push_back({answer, {parts_.size(), parts_.size() + 1 + additions.size()}});
+    parts_.push_back(base->second);
+    for (const uint32_t code : additions)
+      parts_.push_back(probe.first + bin_of(probe.points, code));
+    *base = {codes, answer};
+    if (base == &unchained && codes.size() > kLarge && ends.size() < kMostChains)
+      ends.push_back(unchained);
+  }
+}
+
+SplitTests::Answers SplitTests::of_split(const Tree& tree, const Node& split) const {
+  const Probe& probe = probes_[probes_of_[split.feature][split.category_count > 0]];
+  return {probe.is_listing ? probe.sets.at(tree.left_categories(split))
+                           : probe.first + bin_of(probe.points, split.threshold) - 1,
+          split.missing_left ? probe.first + probe.missing_bin() : kNoRows};
+}
+
+// A category that no split lists goes to bin 0.
+template <class Lanes>
+void SplitTests::find_bins(Lanes lanes, size_t probe, const double* values, size_t count,
+                           uint32_t* bins) const {
+  searches_[probe].find(lanes, values, count, bins);
+  const std::vector<double>& points = probes_[probe].points.cuts;
+  for (size_t i = 0; i < count && probes_[probe].is_listing; ++i) {
+    const double nearest = points[std::min<size_t>(bins[i] - 1, points.size() - 1)];
+    bins[i] = nearest < values[i] ? 0 : bins[i];
+  }
+}
+
+void SplitTests::fill_dense(const Table& table, Range rows, size_t probe, RowSet* own) const {
+  std::array<double, RowSet::kRows> values;
+  std::array<uint32_t, RowSet::kRows> bins;
+  const size_t count = rows.size();
+  table.read(probes_[probe].feature, rows, values.data());
+  dispatch([&](auto lanes) {
+    std::fill_n(own, probes_[probe].missing_bin() + 1, RowSet{});
+    find_bins(lanes, probe, values.data(), count, bins.data());
+    for (size_t first = 0; first < count; first += RowSet::kBytes) {
+      for (size_t i = 0; i < std::min(RowSet::kBytes, count - first); ++i)
+        own[bins[first + i]].add(first + i);
+    }
+  });
+}
+
+void SplitTests::fill_sparse(const Table& table, Range rows, RowSet* answers) const {
+  dispatch([&](auto lanes) {
+    const auto set_of = [&](size_t probe, double value) -> RowSet& {
+      uint32_t bin = 0;
+      find_bins(lanes, probe, &value, 1, &bin);
+      return answers[probes_[probe].first + bin];
+    };
+    const auto stored = [&](size_t probe) -> RowSet& {
+      return answers[probes_[probe].first + probes_[probe].missing_bin() + 1];
+    };
+    std::fill_n(answers, answer_count_, RowSet{});
+    std::vector<double> values;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const Span<const int32_t> features = table.stored(rows.begin + row, values);
+      for (size_t i = 0; i < features.size(); ++i) {
+        for (const uint32_t probe : probes_of_[static_cast<size_t>(features[i])]) {
+          if (probe == kNoProbe) continue;
+          set_of(probe, values[i]).add(row);
+          stored(probe).add(row);
+        }
+      }
+    }
+    for (size_t probe = 0; probe < probes_.size(); ++probe) {
+      RowSet& absent = set_of(probe, table.absent(probes_[probe].feature));
+      absent = absent | ~stored(probe);
+    }
+  });
+}
+
+void SplitTests::answer(const Table& table, Range rows, RowSet* answers) const {
+  answers[kNoRows] = {};
+  if (table.is_sparse()) fill_sparse(table, rows, answers);
+  for (size_t index = 0; index < probes_.size(); ++index) {
+    const Probe& probe = probes_[index];
+    if (!table.is_sparse()) fill_dense(table, rows, index, answers + probe.first);
+    if (!probe.is_listing)
+      dispatch([&](auto) { unite_in_turn(answers + probe.first, probe.points.cuts.size()); });
+  }
+  dispatch([&](auto) {
+    for (const Union& each : unions_) {
+      RowSet all{};
+      for (size_t part = each.parts.begin; part < each.parts.end; ++part)
+        all = all | answers[parts_[part]];
+      answers[each.answer] = all;
+    }
+  });
+}
+
+}  // namespace gradwood

@@ -1,0 +1,174 @@
+#include "train/ensemble.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "data/row_mean.h"
+#include "metric/metric.h"
+#include "objective/intercept.h"
+#include "simd/elementary.h"
+
+namespace gradwood {
+namespace {
+
+constexpr size_t kBlockRows = 1024;
+
+}  // namespace
+
+Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Objective& objective,
+                   const Forest& start, const std::vector<Member>& members, uint64_t seed,
+                   Workers workers, const Table* original)
+    : workers_(std::move(workers)),
+      objective_(objective),
+      targets_(targets),
+      balances_totals_(members.at(0).params.balances_totals),
+      cells_(table.rows() *
+             (table.values() == nullptr ? table.features() : table.values()->values_per_row())),
+      may_deal_(objective.is_thread_safe() && table.files() == nullptr &&
+                workers_.peers().is_alone()) {
+  for (const Member& member : members) weights_.push_back(member.weight);
+  if (std::accumulate(weights_.begin(), weights_.end(), size_t{0}) != kWholeWeight ||
+      std::count(weights_.begin(), weights_.end(), 0) > 0)
+    fail("a mixture's weights must be positive and add up to 1");
+  for (const Member& member : members) {
+    Forest own = members.size() == 1 ? start : part_of(start, boosters_.size());
+    if (!boosters_.empty()) own.base = boosters_[0].forest().base;
+    const RandomKey key = member.seed_key == 0
+                              ? RandomKey(seed)
+                              : RandomKey(seed).with(Purpose::kMember).with(member.seed_key);
+    boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_,
+                           original);
+    if (members.size() > 1) boosters_.back().leave_bits_clear(kWeightBits);
+  }
+}
+
+void Ensemble::count_rows_in(const TrainingTable& served) {
+  for (Booster& booster : boosters_) booster.count_rows_in(served);
+}
+
+void Ensemble::keep_only(size_t rounds) {
+  for (Booster& booster : boosters_) booster.keep_only(rounds);
+}
+
+// Trees that follow rare, large labels are held back by their penalties, while the other rows are
+// lowered in full. So the predictions fall short of the labels' total, which one shift of all the
+// margins restores. It goes into the round's own trees, so that a model is balanced wherever it
+// ends.
+void Ensemble::balance_round() {
+  std::vector<double> shifts;
+  std::vector<double> mixed;
+  for (size_t output = 0; output < objective_.outputs(); ++output) {
+    mixed.assign(targets_.rows(), 0);
+    for (size_t member = 0; member < boosters_.size(); ++member)
+      boosters_[member].add_margins(output, weight(member), mixed);
+    const auto mean = [&](const auto& term) { return row_mean(targets_, workers_, term); };
+    const double* labels = targets_.labels_of(output);
+    const double* margins = mixed.data();
+    if (objective_.link() == Link::kLog) {
+      const double actual = mean([=](size_t row) { return labels[row]; });
+      const double expected = mean([=](size_t row) { return exponential(margins[row]); });
+      shifts.push_back(actual > 0 ? logarithm(actual / expected) : 0);
+    } else {
+      shifts.push_back(mean([=](size_t row) { return labels[row] - margins[row]; }));
+    }
+  }
+  for (Booster& booster : boosters_) booster.shift_round(shifts);
+}
+
+Forest Ensemble::part_of(const Forest& whole, size_t member) const {
+  Forest part{whole.base, {}};
+  for (const Tree& tree : whole.trees) {
+    if (tree.member != member) continue;
+    for (Node& node : part.trees.emplace_back(tree).nodes) {
+      node.value /= weight(member);
+      node.gain /= weight(member);
+    }
+  }
+  const size_t share = whole.rounds() * whole.outputs();
+  if (part.trees.size() != share || whole.trees.size() != share * weights_.size())
+    fail("the model to start from is not of this mixture");
+  return part;
+}
+
+Forest Ensemble::forest(size_t rounds) const {
+  Forest whole{boosters_[0].forest().base, {}};
+  for (size_t member = 0; member < boosters_.size(); ++member) {
+    const Forest& part = boosters_[member].forest();
+    for (size_t index = 0, end = part.trees_in(rounds); index < end; ++index) {
+      Tree& tree = whole.trees.emplace_back(part.trees[index]);
+      tree.member = static_cast<uint32_t>(member);
+      for (Node& node : tree.nodes) {
+        node.value *= weight(member);
+        node.gain *= weight(member);
+      }
+    }
+  }
+  std::stable_sort(whole.trees.begin(), whole.trees.end(),
+                   [](const Tree& a, const Tree& b) { return a.round < b.round; });
+  return whole;
+}
+
+void Ensemble::watch(const Table& table, const Targets& targets, const Table* original) {
+  if (!targets.labels.empty()) check_targets(objective_, targets, table.rows());
+  for (Booster& booster : boosters_) booster.watch(table, targets.offsets, original);
+  const size_t outputs = objective_.outputs();
+  watched_.push_back(
+      {targets, {outputs, boosters_.size() > 1 ? table.rows() : 0}, {outputs, table.rows()}});
+}
+
+// A small table's tree has too little work to share, so each worker then takes whole boosters.
+void Ensemble::boost(Span<Ensemble* const> ensembles, Span<const double> rates) {
+  constexpr size_t kCellsToShare = 500'000;
+  std::vector<Booster*> all;
+  for (Ensemble* ensemble : ensembles) {
+    for (Booster& booster : ensemble->boosters_) all.push_back(&booster);
+  }
+  if (all.empty() || all.size() != rates.size()) fail("each booster needs one rate");
+  const Ensemble& first = *ensembles[0];
+  const size_t workers = first.workers_.count();
+  const bool is_dealt = all.size() % workers == 0 || all.size() > 2 * workers ||
+                        first.cells_ < kCellsToShare * workers / all.size();
+  first.workers_.for_each(all.size(), is_dealt && first.may_deal_ ? SIZE_MAX : 0,
+                          [&](size_t index, size_t) { all[index]->boost(rates[index]); });
+  for (Ensemble* ensemble : ensembles) {
+    if (ensemble->balances_totals_) ensemble->balance_round();
+  }
+}
+
+const Planes<double>& Ensemble::margins(size_t watched) {
+  if (boosters_.size() == 1) return boosters_[0].margins(watched);
+  Planes<double>& mixed = watched_.at(watched).margins;
+  workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {
+    for (size_t output = 0; output < mixed.outputs(); ++output) {
+      double* sums = mixed[output];
+      std::fill(sums + rows.begin, sums + rows.end, 0);
+      for (size_t member = 0; member < boosters_.size(); ++member) {
+        const double* own = boosters_[member].margins(watched)[output];
+        const double share = weight(member);
+        for (size_t row = rows.begin; row < rows.end; ++row) sums[row] += share * own[row];
+      }
+    }
+  });
+  return mixed;
+}
+
+const Planes<double>& Ensemble::responses(size_t watched) {
+  Watched& set = watched_.at(watched);
+  const size_t rounds = boosters_[0].rounds();
+  if (std::exchange(set.responses_after, rounds) != rounds) {
+    const Planes<double>& mixed = margins(watched);
+    workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {
+      respond(objective_.link(), mixed, rows, set.responses, rows.begin);
+    });
+  }
+  return set.responses;
+}
+
+double Ensemble::score(size_t watched, const std::string& metric) {
+  if (watched_.at(watched).targets.labels.empty()) fail("a set without labels has no score");
+  return gradwood::score(metric, objective_, watched_[watched].targets, responses(watched),
+                         workers_);
+}
+
+}  // namespace gradwood

@@ -1,0 +1,73 @@
+// Boosters that each fit the same rows by themselves, and whose weighted mean is one forest. Each
+// of its rounds has a round of every booster. A single booster is the simplest case.
+//
+// Weights are whole 32nds and the boosters leave five bits of each value clear, so that weighting
+// loses nothing and a forest can be taken apart again to go on training.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "train/booster.h"
+
+namespace gradwood {
+
+class Ensemble {
+ public:
+  static constexpr unsigned kWeightBits = 5;
+  static constexpr unsigned kWholeWeight = 1U << kWeightBits;
+
+  struct Member {
+    TreeParams params;
+    unsigned weight;    // they add up to kWholeWeight
+    uint64_t seed_key;  // for its own randomness; 0 for none
+  };
+
+  // As for a Booster. With several members, `start` must have no trees but theirs.
+  Ensemble(const TrainingTable& table, const Targets& targets, const Objective& objective,
+           const Forest& start, const std::vector<Member>& members, uint64_t seed, Workers workers,
+           const Table* original);
+
+  // Adds a validation set. Without labels, it has margins but no scores. A process that has none
+  // of a set's rows gives any one row, with a weight of 0.
+  void watch(const Table& table, const Targets& targets, const Table* original);
+
+  // As for a Booster.
+  void count_rows_in(const TrainingTable& served);
+  void keep_only(size_t rounds);
+
+  // Adds a round to each ensemble, with a rate for each member of each in turn.
+  static void boost(Span<Ensemble* const> ensembles, Span<const double> rates);
+
+  const Planes<double>& margins(size_t watched);
+  const Planes<double>& responses(size_t watched);
+  double score(size_t watched, const std::string& metric);
+
+  Forest forest(size_t rounds) const;
+
+ private:
+  struct Watched {
+    Targets targets;
+    Planes<double> margins;
+    Planes<double> responses;
+    size_t responses_after = SIZE_MAX;  // so many rounds
+  };
+
+  double weight(size_t member) const { return weights_[member] / double{kWholeWeight}; }
+  Forest part_of(const Forest& whole, size_t member) const;
+  void balance_round();
+
+  const Workers workers_;
+  const Objective& objective_;
+  const Targets targets_;
+  const bool balances_totals_;
+  const size_t cells_;
+  const bool may_deal_;  // whole boosters among the workers
+  std::vector<unsigned> weights_;
+  std::deque<Booster> boosters_;
+  std::deque<Watched> watched_;
+};
+
+}  // namespace gradwood

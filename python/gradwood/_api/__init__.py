@@ -1,0 +1,1 @@
+"""The public `Dataset`, `Model`, `train` and `cv`, which wrap the layers below."""

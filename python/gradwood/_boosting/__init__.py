@@ -1,0 +1,1 @@
+"""Boosted trees, by a plan that is already made."""

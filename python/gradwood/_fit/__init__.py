@@ -1,0 +1,1 @@
+"""What every kind of fit shares: the task, validation, and the loop over rounds."""

@@ -1,0 +1,98 @@
+"""Setting rows aside to validate on."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._data.rows import Rows
+from gradwood._fit.folds import Fold, check_queries, kept_together, make_folds
+from gradwood._fit.task import Task
+from gradwood._params.arguments import RANKING
+from gradwood._params.resolved import BoostParams, Params
+from gradwood._types import Array
+
+
+def hold_out(
+    data: Rows, fraction: float, params: Params, strata: Array | None
+) -> tuple[Rows, Rows]:
+    """The rows to train on and the rest."""
+    return data.divide(_held_rows(data, fraction, params, strata))
+
+
+def _held_rows(data: Rows, fraction: float, params: Params, strata: Array | None) -> Array:
+    """Groups stay whole. Or else copies do, and each stratum gives a share."""
+    seed, group_of = params.random_state, kept_together(data, params.threads)
+    kinds = np.zeros(len(data), np.intp) if strata is None else strata
+    weights = data.weights
+    if group_of is not None:
+        of_rows, kinds = kinds, np.zeros(int(group_of.max()) + 1, np.intp)
+        kinds[group_of] = of_rows if data.groups is None else 0
+        weights = None if weights is None else np.bincount(group_of, weights)
+    is_held = _draw(kinds, fraction, seed)
+    if weights is not None and data.groups is None:
+        # A row that outweighs the rest of the holdout would decide its score alone.
+        is_light = is_held & (weights < fraction / 2 * weights.sum())
+        is_held = is_light if is_light.any() else is_held
+    if group_of is not None:
+        is_held = is_held[group_of]
+        if strata is not None:
+            is_unlearnt = ~np.isin(strata, strata[~is_held])
+            is_held &= ~np.isin(group_of, group_of[is_unlearnt])
+    if not is_held.any():
+        raise ValueError(
+            "there are too few rows or groups to hold any out; give a validation set, or set "
+            "early_stopping_rounds=None and validation_fraction=None"
+        )
+    return is_held
+
+
+def _draw(strata: Array, fraction: float, seed: int) -> Array:
+    """Marks each stratum's lowest draws, but never all of them."""
+    draws = _core.holdout_draws(len(strata), seed)
+    is_held = np.zeros(len(strata), dtype=bool)
+    by_stratum = np.argsort(strata, kind="stable")
+    for members in np.split(by_stratum, np.cumsum(np.bincount(strata))[:-1]):
+        count = min(max(round(fraction * len(members)), 1), len(members) - 1)
+        if count > 0:
+            is_held[members[np.argpartition(draws[members], count)[:count]]] = True
+    return is_held
+
+
+def validation_folds(data: Rows, params: BoostParams, task: Task, used: int) -> list[Fold]:
+    """Those of `folds`, of `validation_fraction`, or else so many of five. Maybe none."""
+    seed, threads, strata = params.random_state, params.threads, task.strata(data)
+    groups = kept_together(data, threads)
+    if params.folds is not None:
+        folds = make_folds(params.folds, data, strata, seed, threads)
+        check_queries(folds, data.group_codes() if task.objective in RANKING else None)
+        if isinstance(params.folds, int):
+            return _fair(folds, data, groups, strata, may_move=True)
+        return _fair(folds, data, data.group_codes(), strata, may_move=False)
+    if params.validation_fraction is not None:
+        is_held = _held_rows(data, params.validation_fraction, params, strata)
+        return [(np.flatnonzero(~is_held), np.flatnonzero(is_held))]
+    count = 5
+    if strata is not None and len(sizes := np.bincount(strata)) == 2:
+        count = min(count, max(int(sizes.min()), 2))  # so that each fold has both
+    count = min(count, len(data) if groups is None else int(groups.max()) + 1)
+    folds = make_folds(count, data, strata, seed, threads) if count > 1 else []
+    return _fair(folds, data, groups, strata, may_move=True)[:used]
+
+
+def _fair(
+    folds: list[Fold], data: Rows, groups: Array | None, strata: Array | None, *, may_move: bool
+) -> list[Fold]:
+    """Without scoring a class that was not trained on, or a row that outweighs the rest."""
+    fair = []
+    for train, valid in folds:
+        is_unfair = np.zeros(len(valid), bool)
+        if strata is not None:
+            is_unfair |= np.bincount(strata[train], minlength=strata.max() + 1)[strata[valid]] == 0
+        if data.weights is not None and len(valid) > 2:
+            is_unfair |= data.weights[valid] > data.weights.sum() / 3
+        if groups is not None:
+            is_unfair = np.isin(groups[valid], groups[valid[is_unfair]])
+        if not is_unfair.all():
+            fair.append((np.sort(np.append(train, valid[is_unfair & may_move])), valid[~is_unfair]))
+    return fair

@@ -1,0 +1,1 @@
+"""Linear models, and the gradient descent that trains them."""

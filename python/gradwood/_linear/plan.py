@@ -1,0 +1,80 @@
+"""The batches, epochs and rates with which a linear model converges untuned."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gradwood._params.optimizers import BY_NAME, Optimizer
+from gradwood._params.resolved import LinearParams
+from gradwood._params.schedules import CosineDecay, InverseTimeDecay, Rate
+from gradwood._types import Auto
+
+_FEWEST_EPOCHS = 10
+_FEWEST_STEPS, _ENOUGH_STEPS = 200, 3000
+_SMALLEST_BATCH, _LARGEST_BATCH = 128, 1024
+
+
+def plan_for_fit(
+    params: LinearParams, rows: int, squared_length: float, terms: int
+) -> LinearParams:
+    """For one fit, whose rate falls to zero as it ends."""
+    epochs, size = params.epochs, params.batch_size
+    if size == "auto":
+        size = _even_size(rows, _usual_size(rows, epochs, int(10 * terms / squared_length)))
+    batches = math.ceil(rows / (size or rows))
+    if epochs == "auto":
+        epochs = max(math.ceil(_ENOUGH_STEPS / batches), _FEWEST_EPOCHS)
+    steps = epochs * batches
+    warmup = steps // 20
+
+    def schedule(rate: float) -> Rate:
+        return CosineDecay(rate, steps - warmup, warmup=warmup)
+
+    rule = "adam" if params.optimizer == "auto" else params.optimizer
+    optimizer = _optimizer(rule, schedule, size or rows, squared_length)
+    return replace(params, epochs=epochs, batch_size=size, optimizer=optimizer)
+
+
+def plan_for_stream(params: LinearParams, rows: int, squared_length: float) -> LinearParams:
+    """For one pass over some of the rows, with no end in sight."""
+    size = _even_size(rows, 32) if params.batch_size == "auto" else params.batch_size
+
+    def schedule(rate: float) -> Rate:
+        return InverseTimeDecay(rate / 4, 1e-3, warmup=20)
+
+    rule = "adagrad" if params.optimizer == "auto" else params.optimizer
+    optimizer = _optimizer(rule, schedule, size or rows, squared_length)
+    return replace(params, epochs=1, batch_size=size, optimizer=optimizer)
+
+
+def _usual_size(rows: int, epochs: int | Auto, sparse_size: int) -> int:
+    if epochs == "auto":
+        return min(max(rows * _FEWEST_EPOCHS // _ENOUGH_STEPS, _SMALLEST_BATCH), _LARGEST_BATCH)
+    wanted = max(rows * epochs // _ENOUGH_STEPS, min(rows // 32, 16), 1)
+    # Updating a term costs as much as many entries, so sparse rows go in larger batches.
+    return max(min(wanted, _LARGEST_BATCH), min(sparse_size, rows * epochs // _FEWEST_STEPS))
+
+
+def _even_size(rows: int, wanted: int) -> int:
+    return math.ceil(rows / math.ceil(rows / wanted))
+
+
+def _optimizer(
+    given: Any, schedule: Callable[[float], Rate], size: int, squared_length: float
+) -> Optimizer:
+    if isinstance(given, Optimizer):
+        return given
+    # With momentum a rate goes ten times as far, which small batches are too noisy for.
+    with_momentum = min(size / 64, 1) / squared_length
+    rate = {
+        "sgd": min(0.25 + size / 64, 1) / squared_length,
+        "momentum": with_momentum,
+        "nesterov": with_momentum,
+        "adagrad": 2 / math.sqrt(squared_length),
+        "rmsprop": 0.05 / math.sqrt(squared_length),
+        "adam": min(2.5 / squared_length, 0.4),  # every coefficient may move this far at once
+    }[given]
+    return BY_NAME[given](schedule(rate))

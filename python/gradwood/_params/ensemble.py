@@ -1,0 +1,80 @@
+"""The boosters of an ensemble, which the parameter `mixture` lists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from gradwood._params.rules import Real, Rule
+
+WHOLE_WEIGHT = 32  # a booster's weight is a whole number of 32nds
+
+
+@dataclass(frozen=True)
+class TreeType:
+    """What a booster changes about the parameters. Users know it as a "shape"."""
+
+    seed_key: int  # for its own random draws
+    max_depth: int | None = None  # which only ever lowers the parameter
+    tree_columns: float = 1  # a factor on colsample_bytree
+    node_columns: float = 1  # and on colsample_bynode
+    is_symmetric: bool = False
+    random_cuts: int = 0
+    smoothing: float = 0.0
+    sees_all_rows: bool = False
+    # It sees every column at every node. Among its like, it also takes categories as they are.
+    sees_all_columns: bool = False
+
+
+TREE_TYPES = {
+    "deep": TreeType(1, tree_columns=0.7, smoothing=100.0),
+    "shallow": TreeType(2, max_depth=4, node_columns=0.4, smoothing=10.0),
+    "symmetric": TreeType(3, max_depth=6, is_symmetric=True, smoothing=10.0),
+    "coarse": TreeType(4, max_depth=6, is_symmetric=True, random_cuts=2),
+    "random": TreeType(5, node_columns=0.4, random_cuts=1),
+    "plain": TreeType(6, max_depth=6, sees_all_rows=True, sees_all_columns=True),
+    "small": TreeType(7, max_depth=2, sees_all_columns=True),
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    """One booster."""
+
+    shape: str  # among TREE_TYPES
+    weight: float = 1.0
+    pace: float = 1.0  # a factor on the learning rate
+
+    @property
+    def tree_type(self) -> TreeType:
+        return TREE_TYPES[self.shape]
+
+
+Ensemble: TypeAlias = tuple[Member, ...] | None  # None is one textbook booster
+
+
+def sees_all_columns(ensemble: Ensemble) -> bool:
+    return ensemble is not None and all(each.tree_type.sees_all_columns for each in ensemble)
+
+
+class Mixture(Rule):
+    def accepts(self, value: Any) -> bool:
+        def is_member(each: Any) -> bool:
+            return (
+                isinstance(each, Mapping)
+                and set(each) == {"shape", "weight", "pace"}
+                and each["shape"] in [*TREE_TYPES]
+                and all(map(Real(0, 1, "(]").accepts, (each["weight"], each["pace"])))
+            )
+
+        if not isinstance(value, list | tuple) or not all(map(is_member, value)):
+            return False
+        parts = [each["weight"] * WHOLE_WEIGHT for each in value]
+        return sum(parts) == WHOLE_WEIGHT and all(part == int(part) for part in parts)
+
+    def __str__(self) -> str:
+        return (
+            f"a list of dicts of a shape ({', '.join(map(repr, TREE_TYPES))}), a pace up to 1, and "
+            "a weight, in 32nds that add up to 1"
+        )

@@ -1,0 +1,132 @@
+"""How one tree grows: the parameters as the engine takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gradwood import _core
+from gradwood._params.ensemble import WHOLE_WEIGHT, Member
+from gradwood._params.resolved import BoostParams, TreeParams
+from gradwood._params.rules import BadParameter
+
+
+@dataclass(frozen=True, kw_only=True)
+class Growth:
+    """The fields of cpp/grow/tree_params.h."""
+
+    tree_method: str
+    is_proposal_local: bool
+    sketch_eps: float
+    max_depth: int | None
+    max_leaves: int | None
+    stops_early: bool
+    leaf_penalty: float
+    min_child_weight: float
+    min_samples_leaf: int
+    subsample: float
+    colsample_bytree: float
+    colsample_bylevel: float
+    colsample_bynode: float
+    directions: Sequence[int]
+    interactions: Sequence[Sequence[int]]
+    feature_outputs: Sequence[tuple[int, int]]
+    best_first: bool = True
+    reg_lambda: float = 0.0
+    reg_alpha: float = 0.0
+    max_delta_step: float = 0.0
+    balances_totals: bool = False
+    is_symmetric: bool = False
+    random_cuts: int = 0
+    smoothing: float = 0.0
+    tolerates_rounding: bool = False
+    most_listed: int = 32
+    light_category: float = 10.0
+    one_hot_below: int = 0
+    parallel_trees: int = 1
+    is_left_to_right: bool = False
+    explains_as_xgboost: bool = False
+    probe: _core.ScanProbe | None = None
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """By the engine's features. Each is empty if it constrains nothing."""
+
+    directions: Sequence[int]
+    interactions: Sequence[Sequence[int]]
+    feature_outputs: Sequence[tuple[int, int]] = ()
+
+
+@dataclass(frozen=True)
+class Booster:
+    """As `Ensemble::Member` in cpp/train/ensemble.h."""
+
+    tree: Growth
+    weight: int = WHOLE_WEIGHT
+    seed_key: int = 0
+
+
+def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
+    """What boosted trees and random forests share."""
+    return Growth(
+        tree_method=params.tree_method,
+        is_proposal_local=params.proposal == "local",
+        sketch_eps=params.sketch_eps if params.tree_method == "approx" else 0.0,
+        max_depth=params.max_depth,
+        max_leaves=params.max_leaves,
+        stops_early=params.pruning == "pre",
+        leaf_penalty=params.leaf_penalty or 0.0,
+        min_child_weight=params.min_child_weight or 0.0,
+        min_samples_leaf=params.min_samples_leaf,
+        subsample=params.subsample,
+        colsample_bytree=params.colsample_bytree,
+        colsample_bylevel=params.colsample_bylevel,
+        colsample_bynode=params.colsample_bynode,
+        **vars(constraints),
+    )
+
+
+def boosters_of(params: BoostParams, constraints: Constraints) -> list[Booster]:
+    tree = replace(
+        growth_of(params, constraints),
+        best_first=params.grow_policy == "lossguide",
+        reg_lambda=params.reg_lambda or 0.0,
+        reg_alpha=params.reg_alpha or 0.0,
+        max_delta_step=params.max_delta_step or 0.0,
+        balances_totals=params.balance_totals,
+    )
+    if (xgboost := params.as_xgboost) is not None:
+        tree = replace(
+            tree,
+            parallel_trees=xgboost.num_parallel_tree,
+            most_listed=xgboost.max_cat_threshold,
+            one_hot_below=xgboost.max_cat_to_onehot,
+            light_category=0.0,
+            is_left_to_right=True,
+            explains_as_xgboost=True,
+        )
+    return [_booster(tree, each) for each in params.mixture or ()] or [Booster(tree)]
+
+
+def _booster(tree: Growth, member: Member) -> Booster:
+    kind = member.tree_type
+    lacks_bins = (kind.is_symmetric or kind.random_cuts) and tree.tree_method != "hist"
+    if lacks_bins or (kind.is_symmetric and tree.max_leaves is not None):
+        raise BadParameter(
+            f"mixture has the shape {member.shape!r}, which cannot follow this tree_method or "
+            "max_leaves; leave mixture unset"
+        )
+    tree = replace(
+        tree,
+        max_depth=min(filter(None, (tree.max_depth, kind.max_depth)), default=None),
+        subsample=1.0 if kind.sees_all_rows else tree.subsample,
+        colsample_bytree=tree.colsample_bytree * kind.tree_columns,
+        colsample_bylevel=1.0 if kind.sees_all_columns else tree.colsample_bylevel,
+        colsample_bynode=tree.colsample_bynode * kind.node_columns,
+        is_symmetric=kind.is_symmetric,
+        random_cuts=kind.random_cuts,
+        smoothing=kind.smoothing,
+        tolerates_rounding=not kind.sees_all_rows,  # far less noise than sampling adds
+    )
+    return Booster(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key)

@@ -1,0 +1,87 @@
+"""What a preset is told of a fit, and what it says of the pilot runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gradwood._data.weights import typical_weight
+from gradwood._fit.loop import Callbacks
+from gradwood._fit.validation import Problem
+from gradwood._model.data import ModelData
+from gradwood._params.ensemble import Ensemble
+from gradwood._params.resolved import BoostParams
+from gradwood._params.schedules import Rate
+
+_LARGE_ROWS, _LARGE_WORK = 200_000, 1e8
+
+
+@dataclass(frozen=True)
+class Situation:
+    objective: Any
+    rows: int
+    width: int  # the values in a row
+    outputs: int
+    targets: int  # the columns of y
+    tail: float | None  # for quantiles, the least share of the labels beyond any of them
+    rarest_share: Callable[[], float]  # of the lightest class
+    typical_weight: float  # the median, once rescaled, times any small hessian of the labels
+    is_continued: bool  # from an init_model
+    has_valid: bool
+    patience: int | None  # of an early-stopping callback
+
+    @classmethod
+    def of(cls, problem: Problem, start: ModelData | None, callbacks: Callbacks) -> Situation:
+        data, task = problem.data, problem.task
+        return cls(
+            objective=task.objective,
+            rows=len(data),
+            width=data.source.width,
+            outputs=task.outputs,
+            targets=task.columns if task.outputs > 1 else 1,
+            tail=task.tail,
+            rarest_share=lambda: task.rarest_share(data),
+            typical_weight=typical_weight(data.some_weights()) * min(10 * task.curvature(data), 1),
+            is_continued=start is not None,
+            has_valid=problem.has_valid,
+            patience=callbacks.patience,
+        )
+
+    @property
+    def work(self) -> int:
+        return self.rows * self.width * self.outputs
+
+    @property
+    def is_tall(self) -> bool:
+        return self.rows >= _LARGE_ROWS
+
+    @property
+    def is_large(self) -> bool:
+        return self.is_tall or self.work > _LARGE_WORK
+
+    def own_patience(self, params: BoostParams) -> int | None:
+        """The least that the user asked for, by a callback or by the parameter."""
+        given = params.early_stopping_rounds if params.is_given("early_stopping_rounds") else None
+        return min(filter(None, (self.patience, given)), default=None)
+
+
+@dataclass(frozen=True)
+class Search:
+    """How the pilot runs go."""
+
+    ensembles: list[Ensemble]  # one for each
+    rate: Rate
+    rounds: int
+    patience: int
+    chooses_rate: bool = False  # and the ensemble; or else only the rounds
+    chooses_shifts: bool = False  # of the quantiles
+
+
+class Preset(Protocol):
+    """A module with these two functions."""
+
+    def choose(self, params: BoostParams, situation: Situation, /) -> BoostParams:
+        """What it fills in before any pilot run."""
+
+    def search(self, params: BoostParams, situation: Situation, /) -> Search: ...

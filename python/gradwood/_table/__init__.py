@@ -1,0 +1,1 @@
+"""From a user's table, of any library, to the columns that the engine reads."""

@@ -1,0 +1,319 @@
+"""What a model knows of its table: the columns' names, kinds and categories."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import Kind
+from gradwood._table.categories import Categories, check_is_unicode
+from gradwood._table.column import Column, from_array
+from gradwood._table.origin import Origin
+from gradwood._table.source import Source, check_unique
+from gradwood._table.spelling import find_names
+from gradwood._types import Array
+from gradwood._warn import warn
+
+MAX_CATEGORIES = 16_000_000
+_PLAIN = Origin()
+_FEWEST_ROWS_TO_WARN_OF = 10
+_EXTRAS = ("absent_is_missing", "was_sparse", "had_stored_nan", "is_imported", "rows")
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    names: list[str]
+    named: bool  # if not, the names are made up and columns match by position
+    kinds: list[Kind]
+    categories: dict[int, Categories]  # of each categorical feature
+    missing: float
+    absent_is_missing: bool = (
+        False  # for the entries that a sparse table does not store, as in XGBoost
+    )
+    origins: dict[int, Origin] = field(default_factory=dict)
+    was_sparse: bool = False  # whether the training table was a sparse matrix
+    had_stored_nan: bool = False  # and then, whether it had NaN among its entries
+    is_imported: bool = False
+    rows: int = 0  # of the training table, if that is known
+
+    @classmethod
+    def infer(
+        cls, source: Source, rows: Array | None, declared: Collection[int] | None, missing: float
+    ) -> Schema:
+        """From the given rows. `declared` columns are categories too; None allows no categories."""
+        kinds = [Kind.NUMBER] * source.width
+        categories, origins = {}, {}
+        for position in range(source.width) if source.csr is None else declared or ():
+            is_declared = declared is not None and position in declared
+            if not is_declared and source.stored(position) is not None:
+                continue
+            column = source.column(position, as_category=is_declared)
+            if is_declared or (column.kind is Kind.CATEGORY and declared is not None):
+                kinds[position] = Kind.CATEGORY
+                categories[position], origins[position] = _categories_of(column.take(rows), missing)
+            elif column.kind is not Kind.CATEGORY:
+                kinds[position] = column.kind
+                origins[position] = Origin(column.notation) if column.notation else _PLAIN
+        names = source.names or [f"x{position}" for position in range(source.width)]
+        check_is_unicode(names)
+        entries = None if source.csr is None else source.csr.data
+        return cls(
+            names,
+            source.names is not None,
+            kinds,
+            categories,
+            missing,
+            origins={i: origin for i, origin in origins.items() if origin != _PLAIN},
+            rows=source.rows if rows is None else len(rows),
+            was_sparse=entries is not None,
+            had_stored_nan=entries is not None and bool(np.any(entries != entries)),
+        )
+
+    @classmethod
+    def of_model(cls, model: _core.Model, extras: dict[str, Any]) -> Schema:
+        names, kinds, values = zip(*model.features, strict=True)
+        categories = {
+            i: Categories(list(values[i])) for i, kind in enumerate(kinds) if kind is Kind.CATEGORY
+        }
+        origins = {int(i): Origin.from_json(x) for i, x in extras.get("origins", {}).items()}
+        rest: dict[str, Any] = extras | {"origins": origins}
+        return cls(list(names), model.named, list(kinds), categories, model.missing, **rest)
+
+    def extras(self) -> dict[str, Any]:
+        """The fields that the engine does not keep, for JSON."""
+        origins = {i: x for i, each in sorted(self.origins.items()) if (x := each.as_json())}
+        return {name: getattr(self, name) for name in _EXTRAS} | {"origins": origins}
+
+    def origin(self, feature: int) -> Origin:
+        return self.origins.get(feature, _PLAIN)
+
+    def features(self) -> list[tuple[str, Kind, Sequence[Any]]]:
+        values = {
+            feature: categories.values.tolist() for feature, categories in self.categories.items()
+        }
+        return [(name, self.kinds[i], values.get(i, ())) for i, name in enumerate(self.names)]
+
+    def category_counts(self) -> Array:
+        """0 for an ordered feature, and at least 1 for a categorical one."""
+        counts = np.zeros(len(self.names), dtype=np.uint32)
+        for feature, categories in self.categories.items():
+            if len(categories) > MAX_CATEGORIES:
+                raise ValueError(
+                    f"column {self.names[feature]!r} has {len(categories):,} categories, but at "
+                    f"most {MAX_CATEGORIES:,} are allowed; drop it or merge its rare values"
+                )
+            counts[feature] = max(len(categories), 1)
+        return counts
+
+    def extended(self, source: Source, rows: Array | None, declared: Collection[int]) -> Schema:
+        """With the categories that first appear in the given rows."""
+        positions = self._locate(source)
+        for feature, position in enumerate(positions):
+            if position in declared and feature not in self.categories:
+                raise ValueError(
+                    f"categorical lists {source.describe(position)}, but init_model takes it as "
+                    "ordered; leave it out, or train anew"
+                )
+        categories, origins = {}, dict(self.origins)
+        for feature, known in self.categories.items():
+            column = self._read(source, positions[feature], feature).take(rows)
+            seen, origin = _categories_of(column, self.missing)
+            new = Categories(seen.values[known.match(seen.values) < 0].tolist())
+            categories[feature] = (
+                known.merged(new) if len(new) and len(known) else max(known, new, key=len)
+            )
+            origins[feature] = self.origin(feature).merged(known, origin, seen)
+        return replace(
+            self,
+            categories=categories,
+            origins=origins,
+            rows=source.rows if rows is None else len(rows),
+        )
+
+    def encode(self, source: Source) -> _core.Table:
+        """The source's columns in this order, with categories as codes."""
+        positions = self._locate(source)
+        if source.csr is not None:
+            return self._encode_sparse(source)
+        if (
+            isinstance(positions, range)
+            and _is_plain_matrix(source.table)
+            and self._has_only_numbers
+        ):
+            return _core.Table.matrix(source.table, self._missing_in(source.table))
+        if source.is_sparse_frame:
+            return self._encode_sparse_frame(source, positions)
+        columns = [self._encoded(source, place, feature) for feature, place in enumerate(positions)]
+        return _core.Table.dense(source.rows, columns)
+
+    def _encoded(self, source: Source, position: int, feature: int) -> tuple[Array, float]:
+        """A column's numbers or codes, and the one that stands for a missing value."""
+        column, origin = self._read(source, position, feature), self.origin(feature)
+        if (categories := self.categories.get(feature)) is not None:
+            codes = categories.encode(column, follows_order=bool(origin.order))
+            # An identifier's values are rightly new.
+            is_identifier = origin.is_partial or 0 < self.rows < 2 * len(categories)
+            if len(categories) and not is_identifier:
+                _warn_if_mostly_unknown(
+                    codes, column, categories, source.describe(position), self.missing
+                )
+            return codes, -1.0
+        if column.is_text():  # and so it has only missing values
+            return np.full(source.rows, np.nan), np.nan
+        numbers = column.as_numbers()
+        return numbers, self._missing_in(numbers) if self.kinds[feature] is Kind.NUMBER else np.nan
+
+    def _encode_sparse_frame(self, source: Source, positions: Sequence[int]) -> _core.Table:
+        from scipy import sparse
+
+        rows, values, absent = [], [], []
+        for feature, position in enumerate(positions):
+            stored = source.stored(position)
+            if stored is not None and self.kinds[feature] is Kind.NUMBER:
+                (own, cells), missing = stored, self._missing_in(stored[1])
+            else:
+                cells, missing = self._encoded(source, position, feature)
+                own, cells = np.arange(source.rows), np.append(cells, np.nan)
+            cells = np.where(cells == missing, np.nan, cells.astype(np.float64))
+            # The engine takes no other absent number than 0, so other fill values are stored.
+            if cells[-1] != 0 and not np.isnan(cells[-1]):
+                whole = np.full(source.rows + 1, cells[-1])
+                whole[own], whole[-1] = cells[:-1], np.nan
+                own, cells = np.arange(source.rows), whole
+            rows.append(own)
+            values.append(cells[:-1])
+            absent.append(cells[-1])
+        starts, shape = np.cumsum([0, *map(len, rows)]), (source.rows, len(positions))
+        csr = sparse.csc_matrix(
+            (np.concatenate(values), np.concatenate(rows), starts), shape
+        ).tocsr()
+        return _core.Table.sparse(csr.indptr, csr.indices, csr.data, np.nan, np.array(absent))
+
+    @cached_property
+    def _has_only_numbers(self) -> bool:
+        return set(self.kinds) == {Kind.NUMBER}
+
+    def _encode_sparse(self, source: Source) -> _core.Table:
+        csr = source.csr
+        values = np.ascontiguousarray(source.read(csr.data, "X").values)
+        missing = self._missing_in(values)
+        absent = np.full(source.width, np.nan if missing == 0 or self.absent_is_missing else 0.0)
+        if self.categories:
+            values = np.where(values == missing, np.nan, values.astype(np.float64))
+            missing = np.nan
+        for feature, categories in self.categories.items():
+            self._read(source, feature, feature)
+            entries = np.flatnonzero(csr.indices == feature)
+            cells = np.append(csr.data[entries], np.zeros(1, csr.dtype))
+            codes = categories.encode(from_array(cells, "X", as_category=True))
+            coded = np.where(codes < 0, np.nan, codes)
+            values[entries] = coded[:-1]
+            absent[feature] = np.nan if self.absent_is_missing else coded[-1]
+        return _core.Table.sparse(csr.indptr, csr.indices, values, missing, absent)
+
+    def _missing_in(self, numbers: Array) -> float:
+        """`missing` as the column would store it: -999.9 is another number in float32."""
+        if numbers.dtype.kind != "f" or not abs(self.missing) <= float(np.finfo(numbers.dtype).max):
+            return self.missing
+        return float(numbers.dtype.type(self.missing))
+
+    def _locate(self, source: Source) -> list[int] | range:
+        if not self.named or source.names is None:
+            if source.width != len(self.names):
+                raise ValueError(
+                    f"X has {source.width} features, but Gradwood is expecting "
+                    f"{len(self.names)} features as input, in the order of training"
+                )
+            check_unique(source.names or [])
+            return range(source.width)
+        wanted = set(self.names)
+        check_unique([name for name in source.names if name in wanted])
+        positions = find_names(self.names, source.names)
+        if absent := [name for name, place in zip(self.names, positions, strict=True) if place < 0]:
+            shown = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
+            raise ValueError(f"X lacks {len(absent)} of the model's columns: {shown}")
+        return positions
+
+    def _read(self, source: Source, position: int, feature: int) -> Column:
+        categories, kind, origin = (
+            self.categories.get(feature),
+            self.kinds[feature],
+            self.origin(feature),
+        )
+        is_category = categories is not None or origin.is_coded
+        column = source.column(position, as_category=is_category, kind=kind, usual=origin.notation)
+        if self.is_imported:
+            column = _as_its_library_reads(column, origin, kind, source, position)
+        if categories is not None:
+            wanted = "text" if categories.is_text() else "numbers"
+            fits = len(categories) == 0 or column.is_text() == categories.is_text()
+            if not fits and column.kind in (Kind.NUMBER, Kind.CATEGORY):
+                fits = categories.has_numbers() and Categories.used_in(column).has_numbers()
+        else:
+            wanted = f"{kind.name.lower()}s"
+            fits = not column.is_text() and column.kind in (kind, Kind.CATEGORY)
+        if not fits and not column.is_missing().all():
+            found = "text" if column.is_text() else "numbers"
+            if column.kind in (Kind.DATE, Kind.DURATION):
+                found = f"{column.kind.name.lower()}s"
+            raise ValueError(
+                f"{source.describe(position)} holds {found}, but the model takes {wanted} "
+                "there; convert it"
+            )
+        return column
+
+
+def _categories_of(column: Column, missing: float) -> tuple[Categories, Origin]:
+    """An ordered column keeps the categories that no row has, since their neighbours speak."""
+    used = Categories.used_in(column, missing)
+    origin = Origin.of(column, used)
+    return used.merged(
+        Categories(origin.unused)
+    ) if origin.order and origin.unused else used, origin
+
+
+def _as_its_library_reads(
+    column: Column, origin: Origin, kind: Kind, source: Source, position: int
+) -> Column:
+    name = source.describe(position)
+    if origin.is_coded and column.dtype is not None:
+        return Column(Kind.NUMBER, np.where(column.is_missing(), np.nan, column.values))
+    if origin.is_coded and column.is_text():
+        return source.column(position, as_category=False, kind=Kind.NUMBER)
+    if origin.needs_frame and source.names is None and not column.is_text():
+        raise ValueError(
+            f"{name} holds numbers that the model's library would take for codes of categories; "
+            "pass a data frame with the categories themselves"
+        )
+    if kind is Kind.NUMBER and column.dtype is not None:
+        raise ValueError(
+            f"{name} holds categories, but the imported model lists none for it; convert it to the "
+            "numbers that its library saw, which for an ordered category are its codes"
+        )
+    return column
+
+
+def _warn_if_mostly_unknown(
+    codes: Array, column: Column, categories: Categories, name: str, missing: float
+) -> None:
+    if (negatives := int(np.count_nonzero(codes < 0))) < _FEWEST_ROWS_TO_WARN_OF:
+        return
+    is_unknown = (codes < 0) & ~column.is_missing()
+    if not column.is_text():
+        is_unknown &= column.as_numbers() != missing
+    unknown = np.flatnonzero(is_unknown)
+    if len(unknown) >= max(_FEWEST_ROWS_TO_WARN_OF, len(codes) - negatives + 1):
+        [example] = Categories.used_in(column.take(unknown[:1])).values.tolist()
+        warn(
+            f"most values of {name} are unknown to the model, and count as missing: it has such as "
+            f"{example!r}, where training had such as {categories.values[:1].tolist()[0]!r}"
+        )
+
+
+def _is_plain_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype in (np.float32, np.float64)

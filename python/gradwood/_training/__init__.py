@@ -1,1 +1,0 @@
-"""Parameters, presets and the loop over rounds."""

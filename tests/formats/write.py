@@ -1,0 +1,67 @@
+"""Stores what a release writes, for every later one to open: `python write.py FORMAT`.
+
+Run it with that release installed. test_stored.py says what each file must do.
+"""
+
+import json
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import gradwood as gw
+import gradwood.dask
+import gradwood.xgboost as xgb
+
+
+def shops():
+    """A table that needs no random generator, whose draws could change."""
+    row = np.arange(240)
+    shop, size = row * 7 % 40, np.sin(row * 12.9898)
+    X = pd.DataFrame({"size": size, "shop": [f"shop {i}" for i in shop]})
+    return X, size + shop * 11 % 7 + np.cos(row * 78.233) / 2
+
+
+def estimators(X, y):
+    rule, stop = gw.optim.Adagrad(gw.optim.StepDecay(0.5, 9)), gw.callbacks.EarlyStopping(2)
+    few = {"n_estimators": 3, "max_depth": 2}
+    return {
+        "boosted": gw.BoostedClassifier(callbacks=[stop], **few).fit(X, np.where(y > 3, "a", "b")),
+        "forest": gw.ForestRegressor(**few).fit(X, y),
+        "linear": gw.LinearRegressor(optimizer=rule).partial_fit(X, y),
+        "drop-in": xgb.XGBRegressor(**few).fit(X[["size"]], y),
+    }
+
+
+def write(prefix):
+    X, y = shops()
+    data, fitted = gw.Dataset(X, y), estimators(X, y)
+    expected = {name: each.predict(X[each.feature_names_in_]) for name, each in fitted.items()}
+    folds = gw.cv(data, folds=2, n_estimators=2, max_depth=2)
+    unfitted = gradwood.dask.BoostedRegressor(max_depth=2)
+    stored = pickle.dumps(fitted | {"cv": folds, "dask": unfitted}, protocol=4)
+    Path(f"{prefix}-estimators.pickle").write_bytes(stored)
+    expected["out of bag"] = fitted["forest"].oob_prediction_
+    expected["partial_fit"] = fitted["linear"].partial_fit(X, y).predict(X)
+    expected["cv"] = folds.models[1].predict(X)
+
+    def halt(progress):
+        progress.model.save(f"{prefix}-checkpoint.gw")
+        return progress.round == 3
+
+    mixture = [{"shape": shape, "weight": 0.5, "pace": 1.0} for shape in ("deep", "symmetric")]
+    params = {"mixture": mixture, "n_estimators": 6, "max_depth": 3}
+    gw.train(data, callbacks=[halt], **params)
+    expected["resumed"] = gw.train(data, **params).predict(X)
+    targets = gw.Dataset(X, np.column_stack([y, y * y]), 1 + np.arange(len(X)) % 3)
+    calibrated = gw.train(targets, n_estimators=2, max_depth=1).calibrate(targets)
+    calibrated.save(f"{prefix}-targets.gw")
+    expected["upper end"] = calibrated.predict_interval(X)[:, 1, 1]
+    first_rows = {name: values[:20].tolist() for name, values in expected.items()}
+    Path(f"{prefix}-expected.json").write_text(json.dumps(first_rows) + "\n")
+
+
+if __name__ == "__main__":
+    write(Path(__file__).with_name(sys.argv[1]))
