@@ -12,8 +12,10 @@ theme:
 nav:
   - Home: index.md
   - Guide:
-      - First steps: guide.md
-      - The defaults: defaults.md
+      - Fit and predict: guide.md
+      - Tables: tables.md
+      - Recipes: recipes.md
+      - The untuned fit: defaults.md
       - Losses and metrics: losses.md
       - Validation: validation.md
       - Explaining: explaining.md
@@ -26,7 +28,7 @@ nav:
       - Scaling: scaling.md
   - Migration:
       - From XGBoost: xgboost.md
-      - Other libraries' models: interchange.md
+      - Import and export: interchange.md
   - Reference:
       - Python API: reference.md
       - Parameters: parameters.md

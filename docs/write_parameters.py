@@ -17,12 +17,13 @@ def print_table(
 print("""\
 # Parameters
 
+Pass these as keywords, as in `gw.BoostedRegressor(max_depth=4)`.
 `"auto"`, the default, leaves a parameter to be chosen, and `None` turns one off. An explicit value
 always wins, and `model.params` has the values that were used. `train` and `cv` take those of
 boosted trees.
 
 The last column is what an unset parameter becomes. For boosted trees that is under
-`preset="plain"`, and the [guide](guide.md#presets) says what `"auto"` changes.""")
+`preset="plain"`, and [another page](defaults.md) says what `"auto"` changes.""")
 shared, scored = kinds.SharedArguments, (kinds.ValidatedArguments, kinds.LossArguments)
 print_table("Boosted trees", kinds.BoostArguments, kinds.TreeArguments, *scored)
 print_table("Random forests", kinds.ForestArguments, kinds.TreeArguments)

@@ -252,12 +252,12 @@ def test_a_finished_model_goes_on_with_new_rows(model):
     assert r2(y_new + X_new["till"].eq("a"), longer.predict(X_new)) > 0.78
 
 
-def test_the_bar_shows_the_trials_too(capsys):
+def test_the_bar_shows_the_pilot_runs_too(capsys):
     gw.train(gw.Dataset(*numbers(100)), verbose=True)
-    assert "trials" in capsys.readouterr().err
+    assert "pilot runs" in capsys.readouterr().err
 
 
-def test_a_large_table_gets_one_booster_from_trials_on_some_of_its_rows(monkeypatch):
+def test_a_large_table_gets_one_booster_from_pilot_runs_on_some_of_its_rows(monkeypatch):
     monkeypatch.setattr(situation, "_LARGE_ROWS", 1000)
     monkeypatch.setattr(auto, "_ENOUGH_FOR_PILOTS", 1000)
     monkeypatch.setattr(auto, "_ENOUGH_OF_A_CLASS", 100)

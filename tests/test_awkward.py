@@ -154,7 +154,7 @@ def test_shifted_quantiles_resume_repeat_and_report_their_true_score():
 
 
 @pytest.mark.parametrize("is_continued", [False, True])
-def test_ctrl_c_in_the_trials_resumes_to_the_unbroken_model(is_continued):
+def test_ctrl_c_in_the_pilot_runs_resumes_to_the_unbroken_model(is_continued):
     def rmse(y, response, weight):
         if next(calls, None) == 100:
             raise KeyboardInterrupt

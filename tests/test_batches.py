@@ -338,7 +338,7 @@ def test_a_large_file_gives_the_model_of_a_small_one(suffix, cache, tmp_path, mo
     if cache is None:
         monkeypatch.setattr(reading, "_TOO_MANY_CELLS", 1000)
     data = gw.Dataset.from_file(path, "y", weight="w", cache_dir=cache)
-    assert isinstance(data, batched.Batched)
+    assert isinstance(data._rows, batched.Batched)
     assert_same(gw.train(data, **PLAIN), expected, X)
 
     flags = ["--preset=plain", "--n-estimators=6", "--max-depth=4", "--weight=w", "--target=y"]

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -139,3 +140,15 @@ def test_the_library_s_text_handling_compiles_with_libcxx():
     sources = sorted((ROOT / "cpp/capi").glob("*.cpp"))
     flags = ["-std=c++17", "-stdlib=libc++", "-fsyntax-only", '-DGRADWOOD_VERSION=""']
     subprocess.run(["clang++", *flags, "-I", ROOT / "cpp", *sources], check=True)
+
+
+def test_the_manual_s_sample_predicts_as_python_does(prefix, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    samples, names = dict(re.findall(r"```(python|c)\n(.*?)```", page, re.DOTALL)), {}
+    exec(samples["python"], names)
+    headers = "".join(f"#include <{name}.h>\n" for name in ("gradwood", "math", "stdio"))
+    Path("main.c").write_text(f"{headers}int main(void) {{\n{samples['c']}}}\n")
+    paths = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+    subprocess.run(["cc", "main.c", *paths, "-lgradwood", "-o", "main"], check=True)
+    assert float(subprocess.check_output("./main")) == names["price"]

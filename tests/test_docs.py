@@ -1,6 +1,6 @@
 import re
 import runpy
-import sys
+import shlex
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import gradwood as gw
+from gradwood._cli.main import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
@@ -29,14 +30,6 @@ def readers_table():
     return {"frame": frame, "labels": frame["area"] > 99, "new_frame": frame[:5]}
 
 
-def explanation(values, base_values, data):
-    """Stands in for shap.Explanation, whose package would bring Numba and LLVM."""
-    assert values.shape == data.shape
-    assert base_values.shape == (len(data),)
-
-
-SHAP = SimpleNamespace(Explanation=explanation, plots=SimpleNamespace(beeswarm=lambda _: None))
-
 # What a page's samples should arrive at. Those of any other page need only run.
 OUTCOMES = {
     "docs/defaults.md": lambda s: abs(s.model.expected_loss["rmse"] - 0.51) < 0.01,
@@ -48,6 +41,14 @@ OUTCOMES = {
     "docs/linear.md": lambda s: abs(s.coefficients["area"] - 2) < 0.05,
     "docs/losses.md": lambda s: s.cautious.history["train"]["share_short"][-1] < 0.4,
     "docs/optimizers.md": lambda s: abs(s.result.w - [1, -2, 3]).max() < 0.05,
+    "docs/recipes.md": lambda s: (
+        s.recall > 0.6
+        and abs(s.expected_claims.sum() / s.claims[3000:].sum() - 1) < 0.15
+        and s.small.n_trees < s.default.n_trees / 5
+    ),
+    "docs/serving.md": lambda s: abs(s.price - 160) < 5,
+    "docs/splits.md": lambda s: abs(s.sharp.predict(s.X) - s.y).max() < 0.1,
+    "docs/tables.md": lambda s: s.classifier.predict(s.new).tolist() == [True],
     "docs/scaling.md": lambda s: (s.shares == s.paged.predict(s.X)).all(),
     "docs/validation.md": lambda s: 1.5 < (s.high - s.low).mean() < 2,
     "docs/xgboost.md": lambda s: s.classifier.score(s.X, s.y) > 0.95,
@@ -57,10 +58,21 @@ OUTCOMES = {
 @pytest.mark.parametrize("page", sorted({*filter(samples_of, PAGES), *OUTCOMES}))
 def test_a_page_s_samples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "shap", SHAP)
     names = {"__name__": "__main__"} | (readers_table() if page == "README.md" else {})
     exec("\n".join(samples_of(page)), names)
     assert page not in OUTCOMES or OUTCOMES[page](SimpleNamespace(**names))
+
+
+def test_the_command_line_s_samples_run_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    homes = readers_table()["frame"].assign(id=range(200), price=lambda x: 2.0 * x["area"])
+    homes.to_csv("homes.csv", index=False)
+    homes.drop(columns="price").to_csv("new.csv", index=False)
+    homes.to_parquet("sold.parquet")
+    [commands] = re.findall(r"```sh\n(.*?)```", read("docs/command-line.md"), re.DOTALL)
+    for command in commands.splitlines():
+        assert not main(shlex.split(command)[1:]), command
+    assert (pd.read_csv("prices.csv")["prediction"] - homes["price"]).abs().mean() < 5
 
 
 def test_the_reference_has_every_public_name():

@@ -102,7 +102,7 @@ def test_the_booster_s_views_of_a_model():
     assert_same(script)
 
 
-def test_absent_entries_are_gaps_and_a_base_margin_replaces_the_base():
+def test_absent_entries_are_missing_values_and_a_base_margin_replaces_the_base():
     def script(xgb):
         data = xgb.DMatrix(sparse.csr_matrix(X - 6), Y, base_margin=X[:, 0] / 9)
         booster = xgb.train(SMALL, data, 4)

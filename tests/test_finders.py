@@ -77,7 +77,7 @@ def test_thresholds_are_midpoints_within_the_node_also_in_bins_of_many_chunks(de
 
 
 @pytest.mark.parametrize("name", ["exact", "global", "local"])
-def test_infinities_and_gaps_split_off(name):
+def test_infinities_and_missing_values_split_off(name):
     X = np.array([[-np.inf], [-1e308], [5e-324], [0], [1e308], [np.inf], [np.nan]])
     y = np.arange(7.0) ** 2
     assert_allclose(stump(X, y, max_depth=None, **METHODS[name]).predict(X), y, atol=1e-12)

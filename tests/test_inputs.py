@@ -66,7 +66,7 @@ def test_odd_names_survive_the_exports(tmp_path):
 
 
 @every_tree_model
-def test_missing_0_makes_gaps_of_dense_and_sparse_zeros(make):
+def test_missing_0_makes_missing_values_of_dense_and_sparse_zeros(make):
     X, y = numbers()
     X[np.abs(X) < 0.6] = 0
     expected = trees(make().fit(np.where(X == 0, np.nan, X), y).model_)
@@ -204,7 +204,7 @@ def test_the_working_directory_need_not_take_files(make, tmp_path, monkeypatch):
     assert_array_equal(make().fit(frame, y).predict(frame), expected)
 
 
-def test_a_file_keeps_odd_names_gaps_and_large_values(tmp_path):
+def test_a_file_keeps_odd_names_missing_values_and_large_values(tmp_path):
     pytest.importorskip("pyarrow")
     cells = [1_700_000_000 + i for i in range(60)] + ["NA", "n/a", "#N/A"]
     y = [0.5] * 30 + [2.5] * 30 + [9] * 3
@@ -216,7 +216,7 @@ def test_a_file_keeps_odd_names_gaps_and_large_values(tmp_path):
     assert_allclose(model.predict(new), y)
 
 
-def test_a_linear_model_takes_a_sparse_column_of_gaps_and_timestamps():
+def test_a_linear_model_takes_a_sparse_column_of_missing_values_and_timestamps():
     X, y = numbers(1000)
     X[:, 3] = np.where(np.arange(1000) % 20, np.nan, 1_700_000_000 + X[:, 3])
     dense, rare = (gw.LinearRegressor().fit(t, y).score(t, y) for t in (X, sparse.csr_array(X)))

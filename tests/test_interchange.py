@@ -87,7 +87,7 @@ def test_a_model_from_xgboost_predicts_as_there(labels, params, suffix, tmp_path
         assert_agree(model.explain(X[:50]), theirs)
 
 
-def test_an_xgboost_estimator_keeps_its_best_round_and_its_sparse_gaps():
+def test_an_xgboost_estimator_keeps_its_best_round_and_its_sparse_missing_values():
     X, y = numbers()
     X = sparse.csr_matrix(np.where(X < 0, 0, X - 1))
     theirs = xgboost.XGBRegressor(early_stopping_rounds=3).fit(

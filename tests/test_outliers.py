@@ -27,7 +27,7 @@ X, Y = products()
 
 
 @pytest.mark.parametrize("values", [[9999], [-1e9], [9999] * 5, [3000, -800, 5e4, -9999]], ids=str)
-def test_a_few_wild_labels_leave_the_other_rows_well_fitted(values):
+def test_a_few_outliers_leave_the_other_rows_well_fitted(values):
     model = gw.train(gw.Dataset(X, spoilt(Y, *values)))
     assert error_of(model) < error_of(fit(X, Y, n_estimators=100))
     assert model.expected_loss["rmse"] < 3
@@ -35,14 +35,14 @@ def test_a_few_wild_labels_leave_the_other_rows_well_fitted(values):
     assert_array_equal(again.predict(X), model.predict(X))
 
 
-def test_a_wild_label_with_copies_or_in_one_of_two_targets():
+def test_a_outlier_with_copies_or_in_one_of_two_targets():
     rows = np.r_[0, 0, np.arange(len(Y))]
     y = np.column_stack([X[:, 3], spoilt(Y, 9999)])
     assert error_of(gw.train(gw.Dataset(X[rows], y[rows]))) < 1.1
 
 
 @pytest.mark.parametrize("has_valid", [False, True])
-def test_more_wild_labels_keep_their_share_of_the_mean_but_decide_nothing(has_valid):
+def test_more_outliers_keep_their_share_of_the_mean_but_decide_nothing(has_valid):
     y, valid = spoilt(Y, *[3000] * 12), products(500, seed=2) if has_valid else None
     model = gw.train(gw.Dataset(X, y), valid=valid)
     assert error_of(model) < 1.05 * error_of(fit(X, y, n_estimators=100))
@@ -50,7 +50,7 @@ def test_more_wild_labels_keep_their_share_of_the_mean_but_decide_nothing(has_va
     assert has_valid or model.expected_loss["rmse"] > 200
 
 
-def test_a_wild_label_in_a_tiny_table():
+def test_a_outlier_in_a_tiny_table():
     model = gw.train(gw.Dataset(X[:30], spoilt(Y[:30], 9999)))
     assert error_of(model) < 1.5 * error_of(fit(X[:30], Y[:30], n_estimators=100))
 
@@ -71,7 +71,7 @@ def test_a_wild_count_does_not_raise_the_other_rows(objective):
     assert np.median(predicted / means) == pytest.approx(1, abs=0.15)
 
 
-def test_a_wild_label_in_the_validation_set_is_reported_but_does_not_decide():
+def test_a_outlier_in_the_validation_set_is_reported_but_does_not_decide():
     valid = products(500, seed=2)
     model = gw.train(gw.Dataset(X, Y), valid=(valid[0], spoilt(valid[1], -9999)))
     assert min(model.history["valid"]["rmse"]) > 400

@@ -83,7 +83,7 @@ FRAMES = {
 
 @pytest.mark.parametrize("kind", CELLS)
 @pytest.mark.parametrize("library", FRAMES)
-def test_each_kind_of_column_with_gaps_works_in_and_across_libraries(kind, library):
+def test_each_kind_of_column_with_missing_values_works_in_and_across_libraries(kind, library):
     cells, y = [*CELLS[kind], None] * 3, [0, 0, 5, 9.5] * 3
     model = stump(FRAMES[library](cells), y, max_depth=2)
     for other in FRAMES.values():
@@ -132,7 +132,7 @@ def test_huge_integer_categories_stay_apart():
 
 
 @pytest.mark.parametrize(("low", "high", "new"), [("a", "b", ["new", None]), (1.0, 2.0, [np.nan])])
-def test_the_unseen_go_with_the_gaps_or_else_the_heavier_child(low, high, new):
+def test_the_unseen_go_with_the_missing_values_or_else_the_heavier_child(low, high, new):
     new = [[cell] for cell in new]
     for lows, expected in ((7, 0), (3, 2.5)):
         X, y = [[low]] * lows + [[high]] * (10 - lows), [0] * lows + [2.5] * (10 - lows)

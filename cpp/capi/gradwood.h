@@ -81,8 +81,8 @@ GRADWOOD_API gradwood_status gradwood_class_name(const gradwood_model* model, si
 GRADWOOD_API gradwood_status gradwood_find_feature(const gradwood_model* model, const char* name,
                                                    size_t* feature);
 
-/* The number that stands for a category in a row: NaN, a missing value, if training never saw it.
- */
+/* The number that stands for a category in a row, or NaN if training never saw it. The text may
+ * differ in ASCII case and padding, if only one category fits. */
 GRADWOOD_API gradwood_status gradwood_find_category(const gradwood_model* model, size_t feature,
                                                     const char* text, double* cell);
 

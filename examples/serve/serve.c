@@ -2,7 +2,7 @@
  *
  *   serve model.gw area=80 town=Leeds
  *
- * A feature that is not given is a gap.
+ * A feature that is not given is missing.
  */
 #include <gradwood.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-"""From a file's cells to columns. Text is read as in a frame; see `_data/text.py`."""
+"""From a file's cells to columns. Text is read as in a frame; see `_table/text.py`."""
 
 from __future__ import annotations
 
@@ -45,12 +45,9 @@ class Form:
     kind: Kind | None = None  # None for whatever it looks like
     given: Notation = UNKNOWN
     usual: Notation = UNKNOWN
-    known: Categories = field(
-        default_factory=lambda: Categories([])
-    )  # of a model; they stay as they are
-    common: Categories = field(
-        default_factory=lambda: Categories([])
-    )  # they replace rare respellings
+    # A model's categories stay as they are, and common ones replace their rare respellings.
+    known: Categories = field(default_factory=lambda: Categories([]))
+    common: Categories = field(default_factory=lambda: Categories([]))
     may_be_numbers: bool = False  # of categories, as when the user has declared them
 
 

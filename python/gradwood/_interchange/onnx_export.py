@@ -156,7 +156,7 @@ def _linear(graph: _Graph, model: ModelData, cells: str) -> str:
     schema, width = model.schema, len(model.schema.names)
     terms = model.engine.coefficients().reshape(len(model.engine.forest.base), -1).T
     is_ordered = np.array([[i not in schema.categories] for i in range(width)])
-    slopes, is_missing, rest = np.split(terms, [width, 2 * width])
+    slopes, of_missing, rest = np.split(terms, [width, 2 * width])
     is_missing = graph.apply("IsNaN", cells)
     parts = [
         graph.apply(
@@ -167,14 +167,14 @@ def _linear(graph: _Graph, model: ModelData, cells: str) -> str:
         graph.apply(
             "MatMul",
             graph.apply("Cast", is_missing, to=graph.type),
-            graph.constant(is_missing * is_ordered),
+            graph.constant(of_missing * is_ordered),
         ),
     ]
     for feature, categories in sorted(schema.categories.items()):
         own, rest = np.split(rest, [len(categories)])
         columns = (
             graph.look_up(schema, feature, *pair)
-            for pair in zip(own.T, is_missing[feature], strict=True)
+            for pair in zip(own.T, of_missing[feature], strict=True)
         )
         parts.append(graph.apply("Concat", *columns, axis=1))
     return graph.apply("Sum", *parts)

@@ -16,7 +16,7 @@ from gradwood._fit.scoreboard import Engine, Scoreboard, Watched
 from gradwood._fit.task import Task
 from gradwood._types import Array
 from gradwood.dask._exchange import Exchange
-from gradwood.dask._limits import NO_SUMS
+from gradwood.dask._limits import is_sum
 from gradwood.dask._parts import Piece
 
 
@@ -53,7 +53,7 @@ class _Gathered:
     rows: list[Array]
 
     def score(self, watched: int, metric: str, /) -> float:
-        if metric not in NO_SUMS:
+        if is_sum(metric):
             return self.engine.score(watched, metric)
         return self.objective.score(metric, self.targets[watched], self.responses(watched))
 

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from gradwood._params.metrics import listed_metrics
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 
-NO_SUMS = ("auc", "average_precision", "median_error")
+# The metrics that workers add up over rows or queries. Any other must see a whole set.
+_SUMS = re.compile(
+    "auto|rmse|mae|mape|rmsle|huber|quantile|poisson|gamma|tweedie|relative_loss|logloss|error|"
+    r"(ndcg|map)(@\d+)?"
+)
 _MOST_GATHERED = 2**25  # predictions, for such a metric
+
+
+def is_sum(metric: Any) -> bool:
+    return isinstance(metric, str) and _SUMS.fullmatch(metric) is not None
 
 
 def metrics_in(params: BoostParams) -> list[Any]:
@@ -32,7 +41,7 @@ def check_distributable(params: BoostParams, *, has_valid: bool) -> None:
 
 def needs_whole_sets(params: BoostParams, predictions: int) -> bool:
     """Whether a metric must see all of a set's predictions, of which the largest has so many."""
-    is_needed = any(callable(each) or each in NO_SUMS for each in metrics_in(params))
+    is_needed = not all(map(is_sum, metrics_in(params)))
     if is_needed and predictions > _MOST_GATHERED:
         raise BadParameter(
             f"eval_metric must see all of a set's {predictions:,} predictions at once, but at most "
