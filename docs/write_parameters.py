@@ -7,7 +7,7 @@ def print_table(
     title: str, kind: type[kinds.SharedArguments], *others: type[kinds.SharedArguments]
 ) -> None:
     """Leaves out what the tables of the other kinds have."""
-    print(f"\n## {title}\n\n| Name | Meaning | Values | Plain |\n|---|---|---|---|")
+    print(f"\n## {title}\n\n| Name | Meaning | Values | Unset |\n|---|---|---|---|")
     for name, declared in kinds.declared_in(kind).items():
         if not any(name in kinds.declared_in(other) for other in others):
             plain = "" if declared["plain"] == "auto" else f"`{declared['plain']!r}`"

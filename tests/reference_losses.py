@@ -87,7 +87,7 @@ LOSSES = {
     "pairwise": Loss(pairwise, grades, curvature=0.8),
     "lambdarank": Loss(None, grades),  # it is defined by its gradients
 }
-ROW_BY_ROW = list(LOSSES)[:-3]
+ROW_BY_ROW = [name for name in LOSSES if name not in ("cox", "pairwise", "lambdarank")]
 
 
 def problem(name, rows=300, seed=0):

@@ -276,3 +276,10 @@ def test_a_large_table_gets_one_booster_from_pilot_runs_on_some_of_its_rows(monk
 
     assert scored_rows(y) == pytest.approx(200, rel=0.1)
     assert scored_rows(y > np.quantile(y, 0.975)) == pytest.approx(800, rel=0.1)
+
+
+def test_no_seed_is_the_seed_0():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    unseeded, seeded = (gw.train(gw.Dataset(X, X[:, 0]), random_state=x) for x in (None, 0))
+    assert unseeded.params == seeded.params
+    assert np.array_equal(unseeded.predict(X), seeded.predict(X))

@@ -40,7 +40,8 @@ EDGES = [0, 1, 1, 700, 705, 1900, 3000]
 def cluster_of(workers, **options):
     options |= {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
-        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        # Workers in this process make clients of their own, which would leave "scheduler" set.
+        dask.config.set({"distributed.scheduler.work-stealing": False, "scheduler": None}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

@@ -1,6 +1,7 @@
 import re
 import runpy
 import shlex
+import subprocess
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
@@ -42,7 +43,7 @@ OUTCOMES = {
     "docs/losses.md": lambda s: s.cautious.history["train"]["share_short"][-1] < 0.4,
     "docs/optimizers.md": lambda s: abs(s.result.w - [1, -2, 3]).max() < 0.05,
     "docs/recipes.md": lambda s: (
-        s.recall > 0.6
+        s.recall > s.detector.predict(s.X_test)[s.is_fraud[3000:]].mean() + 0.05
         and abs(s.expected_claims.sum() / s.claims[3000:].sum() - 1) < 0.15
         and s.small.n_trees < s.default.n_trees / 5
     ),
@@ -55,9 +56,11 @@ OUTCOMES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # shap's, of matplotlib
 @pytest.mark.parametrize("page", sorted({*filter(samples_of, PAGES), *OUTCOMES}))
 def test_a_page_s_samples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
     names = {"__name__": "__main__"} | (readers_table() if page == "README.md" else {})
     exec("\n".join(samples_of(page)), names)
     assert page not in OUTCOMES or OUTCOMES[page](SimpleNamespace(**names))
@@ -73,6 +76,15 @@ def test_the_command_line_s_samples_run_in_order(tmp_path, monkeypatch):
     for command in commands.splitlines():
         assert not main(shlex.split(command)[1:]), command
     assert (pd.read_csv("prices.csv")["prediction"] - homes["price"]).abs().mean() < 5
+
+
+def test_the_sample_loss_compiles_as_an_objective():
+    [loss] = re.findall(r"```cpp\n(.*?)```", read("docs/contributing.md"), re.DOTALL)
+    includes = '#include "objective/pointwise.h"\n#include "objective/squared_error.h"\n'
+    use = "Pointwise<Cubic> make(const LossSettings& given) { return Pointwise<Cubic>(given); }"
+    command = ["c++", "-std=c++17", f"-I{ROOT}/cpp", "-fsyntax-only", "-xc++", "-"]
+    source = f"{includes}namespace gradwood {{\n{loss}{use}\n}}"
+    subprocess.run(command, input=source.encode(), check=True)
 
 
 def test_the_reference_has_every_public_name():

@@ -347,7 +347,8 @@ def test_xgboost_predicts_a_sparse_table_and_plain_categories_as_we_do(tmp_path)
     ):
         model = fit(table, y, categorical=[3])
         model.to_xgboost(path)
-        assert_agree(model.predict(table), xgboost.Booster(model_file=path).inplace_predict(table))
+        matrix = xgboost.DMatrix(table, enable_categorical=True)
+    assert_agree(model.predict(table), xgboost.Booster(model_file=path).predict(matrix))
     for cause, model in {
         "missing=0": fit(X, y, missing=0),
         "for codes": fit(X - 1, y, categorical=[3]),
@@ -412,3 +413,13 @@ def test_xgboost_is_told_of_the_categories_that_the_model_has_no_use_for(tmp_pat
         gw.load(tmp_path / "m.gw").to_xgboost(tmp_path / "m.json", exact=False)
     theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_allclose(theirs.inplace_predict(X.assign(receipt=np.nan)), model.predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "category"])
+def test_xgboost_reads_declared_integers_by_value_in_either_dtype(dtype, tmp_path):
+    X = pd.DataFrame({"shop": [4, 17, 230] * 50})
+    model = fit(X, 3.0 * (X["shop"] == 17), categorical=["shop"])
+    model.to_xgboost(tmp_path / "m.json")
+    matrix = xgboost.DMatrix(X.astype(dtype), enable_categorical=True)
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json").predict(matrix)
+    assert_allclose(theirs, model.predict(X), atol=1e-5)

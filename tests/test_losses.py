@@ -19,7 +19,7 @@ def test_every_loss_is_tested():
     assert sorted(LOSSES) == sorted(gw._core.objective_names())
 
 
-@pytest.mark.parametrize("name", list(LOSSES)[:-1])
+@pytest.mark.parametrize("name", [name for name in LOSSES if LOSSES[name].total])
 def test_the_gradient_is_the_slope_and_the_hessian_its_slope(name):
     _, y, group, params = problem(name, 40)
     rng = np.random.default_rng(1)
@@ -44,7 +44,7 @@ def test_the_gradient_is_the_slope_and_the_hessian_its_slope(name):
         assert_allclose(hess, weight[:, None] * nearness)
 
 
-@pytest.mark.parametrize("name", list(LOSSES)[:-1])
+@pytest.mark.parametrize("name", [name for name in LOSSES if LOSSES[name].total])
 @pytest.mark.parametrize("has_offsets", [False, True])
 def test_the_start_is_the_optimum(name, has_offsets):
     X, y, group, params = problem(name)

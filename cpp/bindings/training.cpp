@@ -27,7 +27,7 @@ TreeParams tree_params(const py::handle& given) {
   read("sketch_eps", params.sketch_eps);
   read("probe", params.probe);
   read("best_first", params.best_first);
-  read("stops_early", params.stops_early);
+  read("prunes_first", params.prunes_first);
   read("leaf_penalty", params.leaf_penalty);
   read("reg_lambda", params.reg_lambda);
   read("reg_alpha", params.reg_alpha);

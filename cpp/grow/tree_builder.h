@@ -18,7 +18,7 @@ class TreeBuilder {
               RandomKey key);
 
   bool accepts(const Split& split) const {
-    return split.exists() && (!params_.stops_early || regulariser_.is_worth_leaf(split.gain));
+    return split.exists() && (!params_.prunes_first || regulariser_.is_worth_leaf(split.gain));
   }
 
   // `leaf` must not lie in `leaves`.

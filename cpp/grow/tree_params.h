@@ -23,7 +23,7 @@ struct TreeParams {
   size_t max_depth = kUnlimited;
   size_t max_leaves = kUnlimited;
   bool best_first = false;
-  bool stops_early = false;  // pre-stopping instead of post-pruning
+  bool prunes_first = false;  // pre-pruning instead of post-pruning
 
   double leaf_penalty = 0;
   double reg_lambda = 0;

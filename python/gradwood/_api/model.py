@@ -53,7 +53,7 @@ class Model:
     def history(self) -> History:
         """`history[set][metric][i]` is the validation score after i + 1 rounds.
 
-        A set is "valid", or "valid_0" and so on, or as it was named. Dataset that the training held
+        A set is "valid", or "valid_0" and so on, or as it was named. Rows that the training held
         out itself are "holdout", and the training rows are "train".
         """
         return copy.deepcopy(self._data.metadata.history)
@@ -300,13 +300,13 @@ class Model:
 
     def __repr__(self) -> str:
         parts = [
-            self.params["objective"],
+            self._data.params["objective"],
             "linear" if self._engine.is_linear else f"{self.n_trees:,} trees",
             f"{len(self._data.schema.names):,} features",
         ]
         if self._data.is_multiclass and self._data.classes is not None:
             parts.append(f"{len(self._data.classes)} classes")
-        for name, metrics in list(self.history.items())[-1:]:
+        for name, metrics in list(self._data.metadata.history.items())[-1:]:
             metric, scores = next(iter(metrics.items()))
             parts += [f"{name} {metric} {x:.4g}" for x in scores[: self.n_rounds][-1:]]
         return f"<Model: {', '.join(parts)}>"

@@ -52,7 +52,7 @@ def _with_all_categories(model: ModelData) -> ModelData:
 def _problems(model: ModelData) -> Iterator[str]:
     schema = model.schema
     if problem := float32_problem(model):
-        yield f"{problem}; shift or rescale the values, or use to_onnx"
+        yield f"{problem}; subtract a constant from the values, or use to_onnx"
     if not np.isnan(schema.missing) and not (schema.missing == 0 and schema.was_sparse):
         yield f"its file cannot hold missing={schema.missing}, so each DMatrix must be given that"
     if schema.had_stored_nan and _takes_absent_for_zero(schema):
@@ -116,7 +116,8 @@ def document_of(model: ModelData, names: Sequence[str] | None = None) -> dict[st
     }
     width, outputs = len(schema.names), len(scores)
     starts = np.searchsorted([tree.round for tree in trees], np.arange(forest.rounds + 1)).tolist()
-    has_codes_only = all(
+    # With no list, XGBoost reads a category column's codes, so only its own models go without.
+    has_codes_only = schema.is_imported and all(
         feature.is_by_value and schema.origin(i).dtype is None for i, feature in features.items()
     )
     booster = {

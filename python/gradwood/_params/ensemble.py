@@ -51,10 +51,10 @@ class Member:
         return TREE_TYPES[self.shape]
 
 
-Ensemble: TypeAlias = tuple[Member, ...] | None  # None is one textbook booster
+Members: TypeAlias = tuple[Member, ...] | None  # None is one textbook booster
 
 
-def sees_all_columns(ensemble: Ensemble) -> bool:
+def sees_all_columns(ensemble: Members) -> bool:
     return ensemble is not None and all(each.tree_type.sees_all_columns for each in ensemble)
 
 
@@ -75,6 +75,7 @@ class Mixture(Rule):
 
     def __str__(self) -> str:
         return (
-            f"a list of dicts of a shape ({', '.join(map(repr, TREE_TYPES))}), a pace up to 1, and "
-            "a weight, in 32nds that add up to 1"
+            "a list such as [{'shape': 'deep', 'weight': 1.0, 'pace': 1.0}]. A shape is one of "
+            f"{', '.join(map(repr, TREE_TYPES))}. The weights are multiples of 1/32 that add up "
+            "to 1, and a pace is above 0 and at most 1"
         )

@@ -20,7 +20,7 @@ class Growth:
     sketch_eps: float
     max_depth: int | None
     max_leaves: int | None
-    stops_early: bool
+    prunes_first: bool
     leaf_penalty: float
     min_child_weight: float
     min_samples_leaf: int
@@ -59,7 +59,7 @@ class Constraints:
 
 
 @dataclass(frozen=True)
-class Booster:
+class BoosterSpec:
     """As `Ensemble::Member` in cpp/train/ensemble.h."""
 
     tree: Growth
@@ -75,7 +75,7 @@ def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
         sketch_eps=params.sketch_eps if params.tree_method == "approx" else 0.0,
         max_depth=params.max_depth,
         max_leaves=params.max_leaves,
-        stops_early=params.pruning == "pre",
+        prunes_first=params.pruning == "pre",
         leaf_penalty=params.leaf_penalty or 0.0,
         min_child_weight=params.min_child_weight or 0.0,
         min_samples_leaf=params.min_samples_leaf,
@@ -87,7 +87,7 @@ def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
     )
 
 
-def boosters_of(params: BoostParams, constraints: Constraints) -> list[Booster]:
+def boosters_of(params: BoostParams, constraints: Constraints) -> list[BoosterSpec]:
     tree = replace(
         growth_of(params, constraints),
         best_first=params.grow_policy == "lossguide",
@@ -106,10 +106,10 @@ def boosters_of(params: BoostParams, constraints: Constraints) -> list[Booster]:
             is_left_to_right=True,
             explains_as_xgboost=True,
         )
-    return [_booster(tree, each) for each in params.mixture or ()] or [Booster(tree)]
+    return [_booster(tree, each) for each in params.mixture or ()] or [BoosterSpec(tree)]
 
 
-def _booster(tree: Growth, member: Member) -> Booster:
+def _booster(tree: Growth, member: Member) -> BoosterSpec:
     kind = member.tree_type
     lacks_bins = (kind.is_symmetric or kind.random_cuts) and tree.tree_method != "hist"
     if lacks_bins or (kind.is_symmetric and tree.max_leaves is not None):
@@ -129,4 +129,4 @@ def _booster(tree: Growth, member: Member) -> Booster:
         smoothing=kind.smoothing,
         tolerates_rounding=not kind.sees_all_rows,  # far less noise than sampling adds
     )
-    return Booster(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key)
+    return BoosterSpec(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key)

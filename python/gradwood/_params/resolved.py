@@ -21,7 +21,7 @@ from gradwood._params.arguments import (
     declared_in,
     plain_values,
 )
-from gradwood._params.ensemble import Ensemble, Member
+from gradwood._params.ensemble import Member, Members
 from gradwood._params.given import explicit
 from gradwood._params.metrics import name_of
 from gradwood._params.optimizers import Optimizer
@@ -150,7 +150,7 @@ class BoostParams(TreeParams, LossParams):
     reg_lambda: float | None
     max_delta_step: float | None
     folds: Any
-    mixture: Ensemble
+    mixture: Members
     balance_totals: bool
     drop_oversampled: bool
     quantile_shifts: Sequence[float] | None

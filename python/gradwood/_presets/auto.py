@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gradwood._params.arguments import LOG_LINKED
-from gradwood._params.ensemble import WHOLE_WEIGHT, Ensemble, Member
+from gradwood._params.ensemble import WHOLE_WEIGHT, Member, Members
 from gradwood._params.resolved import BoostParams
 from gradwood._presets import plain
 from gradwood._presets.situation import Search, Situation
@@ -102,7 +102,7 @@ def is_hopeless(losses: Sequence[float], leading: float) -> bool:
     return len(losses) >= 30 and losses[-1] - gain > leading + 0.15 * abs(leading)
 
 
-def is_unneeded(ensemble: Ensemble, losses: Sequence[float], rival: Sequence[float]) -> bool:
+def is_unneeded(ensemble: Members, losses: Sequence[float], rival: Sequence[float]) -> bool:
     """The type "plain" is there for tables on which the others fail, so it must lead or leave.
 
     It may lag a few rounds behind its best rival, while that still gains quickly."""
@@ -112,7 +112,7 @@ def is_unneeded(ensemble: Ensemble, losses: Sequence[float], rival: Sequence[flo
     return losses[-1] > earlier - 0.01 * abs(earlier)
 
 
-def follow_ups(leader: Ensemble) -> list[Ensemble]:
+def follow_ups(leader: Members) -> list[Members]:
     """Where "plain" has won, a few columns hold the signal, and less depth may overfit less."""
     return [(Member("small"),)] if leader == _PLAIN else []
 

@@ -16,7 +16,7 @@ from gradwood._data.rows import Rows
 from gradwood._fit.loop import Callbacks, run_rounds
 from gradwood._fit.scoreboard import Scoreboard
 from gradwood._model.data import ModelData
-from gradwood._params.ensemble import WHOLE_WEIGHT, Ensemble, sees_all_columns
+from gradwood._params.ensemble import WHOLE_WEIGHT, Members, sees_all_columns
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import auto
@@ -59,7 +59,7 @@ def run_pilots(
     bars = [x for x in callbacks.completed(None, params.verbose).all if isinstance(x, ProgressBar)]
     shown = replace(callbacks, all=[*bars, lambda progress: not race.running])
 
-    def run(ensembles: Sequence[Ensemble]) -> None:
+    def run(ensembles: Sequence[Members]) -> None:
         race.enter([_Pilot(folds, replace(quick, mixture=x), draft_rounds) for x in ensembles])
         run_rounds(race, range(first, first + search.rounds), shown, stage="pilot runs")
 

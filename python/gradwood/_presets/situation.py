@@ -10,7 +10,7 @@ from gradwood._data.weights import typical_weight
 from gradwood._fit.loop import Callbacks
 from gradwood._fit.validation import Problem
 from gradwood._model.data import ModelData
-from gradwood._params.ensemble import Ensemble
+from gradwood._params.ensemble import Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import Rate
 
@@ -70,7 +70,7 @@ class Situation:
 class Search:
     """How the pilot runs go."""
 
-    ensembles: list[Ensemble]  # one for each
+    ensembles: list[Members]  # one for each
     rate: Rate
     rounds: int
     patience: int

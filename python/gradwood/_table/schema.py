@@ -310,8 +310,8 @@ def _warn_if_mostly_unknown(
     if len(unknown) >= max(_FEWEST_ROWS_TO_WARN_OF, len(codes) - negatives + 1):
         [example] = Categories.used_in(column.take(unknown[:1])).values.tolist()
         warn(
-            f"most values of {name} are unknown to the model, and count as missing: it has such as "
-            f"{example!r}, where training had such as {categories.values[:1].tolist()[0]!r}"
+            f"most values of {name} are unknown to the model, and count as missing: for example "
+            f"{example!r}, where training had {categories.values[:1].tolist()[0]!r}"
         )
 
 
