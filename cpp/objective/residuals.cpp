@@ -163,6 +163,7 @@ void ResidualGroups::move_to_huber_centres(std::vector<double>& centres, double 
   const std::vector<double> of_each = workers_.peers().gather<double>({&farthest, 1});
   const double reach = std::min(delta, 2 * *std::max_element(of_each.begin(), of_each.end()));
   std::vector<Bracket> brackets;
+  brackets.reserve(centres.size());
   for (size_t index = 0; index < centres.size(); ++index)
     brackets.push_back({centres[index] - reach, centres[index] + reach, totals_[index] == 0});
   const auto is_done = [](const Bracket& bracket) { return bracket.is_done; };
