@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
+from gradwood._model.data import ModelData
 from samples import fit, numbers, trees
 
 pytestmark = pytest.mark.skipif(
@@ -56,5 +57,6 @@ def test_the_trees_and_predictions_have_the_same_bits(objective, method, rows, p
     printed = subprocess.check_output(
         [*program, objective, method], input=np.column_stack([X, labels]).tobytes()
     )
-    assert trees(gw.Model(gw._core.Model.from_bytes(printed[expected.nbytes :]))) == trees(ours)
+    theirs = ModelData(gw._core.Model.from_bytes(printed[expected.nbytes :]))
+    assert trees(gw.Model(theirs)) == trees(ours)
     assert_array_equal(np.frombuffer(printed[: expected.nbytes]), expected)
