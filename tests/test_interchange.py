@@ -306,6 +306,8 @@ def test_categories_of_every_dtype_pass_both_ways(name, suffix, tmp_path):
     (X, y), path = with_categories(LEVELS[name], ordered=suffix == "json"), tmp_path / f"m.{suffix}"
     if name == "accents" and xgboost.__version__ < "3.4":
         pytest.skip("this XGBoost cuts such text short")
+    if name in ("u2", "u4", "u8") and xgboost.__version__ < "3.4":
+        pytest.skip("this XGBoost cannot train on such categories, nor read them from UBJSON")
     model = fit(X, y, n_estimators=3, max_depth=3)
     (model if name == "many" else pickle.loads(pickle.dumps(model))).to_xgboost(path)
     assert_agree(model.predict(X), xgboost.Booster(model_file=path).inplace_predict(X))
