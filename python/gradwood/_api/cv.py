@@ -79,7 +79,8 @@ def cv(
     distinct = without_oversampling(whole, task, given)
     planner = Planner(Problem(task, distinct, {}, "valid"), given, None, own)
     rows, chosen = planner.problem.data, planner.params
-    check_undivided(rows, task)
+    if not planner.stops:  # or else it has checked them
+        check_undivided(rows, task)
     made = make_folds(folds, rows, task.strata(rows), chosen.random_state, chosen.threads)
     check_queries(made, rows.group_codes() if task.objective in RANKING else None)
     prepared = planner.prepare_folds(rows, made, chosen, None)

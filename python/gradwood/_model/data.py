@@ -34,8 +34,11 @@ class ModelData:
         model.metadata, model.schema = read_checked(model.engine)
         return model
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ModelData.from_bytes, (self.engine.to_bytes(),)
+    def __getstate__(self) -> bytes:
+        return self.engine.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self.engine = _core.Model.from_bytes(state)
 
     @cached_property
     def metadata(self) -> Metadata:

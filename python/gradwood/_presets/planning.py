@@ -40,24 +40,24 @@ class Planner:
         preset = PRESETS[params.preset]
         self.params = params = preset.choose(params, situation)
         self._search = preset.search(params, situation)
-        self._stops = callbacks.stops_early or params.early_stopping_rounds is not None
-        _check(params, situation, stops=self._stops)
+        self.stops = callbacks.stops_early or params.early_stopping_rounds is not None
+        _check(params, situation, stops=self.stops)
         if problem.has_valid:
             self.params = replace(params, validation_fraction=None)
         self.problem = problem.with_class_weights(params)
-        if self._stops and not problem.data.is_remote:
+        if self.stops and not problem.data.is_remote:
             check_undivided(self.problem.data, self._task)
         self.metrics = params.eval_metric  # of the pilot runs
         self._scored_range = params.label_range  # of the labels that they are scored on
         self._minds_outliers = (
-            not params.is_plain and self._stops and self._task.objective in OF_MEANS
+            not params.is_plain and self.stops and self._task.objective in OF_MEANS
         )
         if self._minds_outliers:
             self._suit_labels()
 
     @property
     def chooses_rate(self) -> bool:
-        return self._stops and self._search.chooses_rate
+        return self.stops and self._search.chooses_rate
 
     def plan(self) -> Plan:
         params, problem = self.params, self.problem
@@ -67,7 +67,7 @@ class Planner:
             check_has_the_classes(self._start, self._sample, self._task)
         if problem.has_valid:
             return self._plan_on_valid(self._without_outliers(problem))
-        if self._stops and (params.folds is not None or not params.is_plain):
+        if self.stops and (params.folds is not None or not params.is_plain):
             return self._plan_on_folds()
         return self._stopping(problem.with_holdout(params), self._with_shifts(params))
 
@@ -164,7 +164,7 @@ class Planner:
         start = self._start
         is_shifted = start is None or start.params.get("quantile_shifts") is not None
         is_wanted = not params.is_plain and not params.is_given("quantile_shifts") and is_shifted
-        if self._stops or self._task.tail is None or not is_wanted:
+        if self.stops or self._task.tail is None or not is_wanted:
             return params
         folds = self._folds_of(self._sample)
         if len(self._sample) < auto.FEWEST_ROWS_TO_VALIDATE or not folds:
