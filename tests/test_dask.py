@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import pickle
 import signal
@@ -40,8 +41,7 @@ EDGES = [0, 1, 1, 700, 705, 1900, 3000]
 def cluster_of(workers, **options):
     options |= {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
-        # Workers in this process make clients of their own, which would leave "scheduler" set.
-        dask.config.set({"distributed.scheduler.work-stealing": False, "scheduler": None}),
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -206,6 +206,15 @@ def test_a_class_whose_partition_weighs_nothing_keeps_its_column(client):
         spread(client, X), y, 1.0 * (y != "late")
     )
     assert fitted.classes_.tolist() == ["high", "late", "low"]
+
+
+def test_workers_in_this_process_leave_its_scheduler_alone():
+    before = dask.config.get("scheduler", None)
+    with cluster_of(3, processes=False, protocol="tcp") as client:
+        gd.train(client, spread(client, NUMBERS), SIGNAL, **PLAIN)
+        assert dask.config.get("scheduler", None) == before
+    gc.collect()
+    assert dask.config.get("scheduler", None) == before
 
 
 def test_cuts_from_a_sample(client):

@@ -3,6 +3,7 @@ import decimal
 import pickle
 import tracemalloc
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -34,6 +35,12 @@ FORMS = {
     "lazy": lambda X: pl.DataFrame(X).lazy(),
     "arrow": lambda X: pa.table(list(X.T), names=list("abcd")),
 }
+
+
+@pytest.fixture(autouse=True)
+def without_a_cluster():
+    with dask.config.set(scheduler="threads"):
+        yield
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import threading
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterable
@@ -10,11 +11,13 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
-from distributed import Client, Future, KilledWorker, Lock, secede, wait
+import dask
+from distributed import Client, Future, KilledWorker, Lock, get_client, secede, wait
 
 _Result = TypeVar("_Result")
 _MOST_ATTEMPTS = 6
 _SECONDS_BETWEEN_CHECKS = 0.5
+_CONNECTING = threading.Lock()
 
 Holders = dict[Any, list[str]]  # for each key, the workers that have its value
 
@@ -160,6 +163,9 @@ class Cluster:
 
 
 def _reservation(lock: str) -> None:
+    # A worker's own client sets "scheduler" for its whole process, which may be the user's.
+    with _CONNECTING, dask.config.set(scheduler=dask.config.get("scheduler", None)):
+        get_client()
     secede()
     with Lock(lock):
         pass
