@@ -96,10 +96,21 @@ def test_rows_of_weight_zero_change_nothing(params):
     junk = frame[:200].assign(size=1e9, town="junk")
     clean = gw.train(gw.Dataset(frame, labels), **params)
     dirty = gw.train(
-        gw.Dataset(pd.concat([junk, frame]), ["junk"] * 200 + list(labels), [0] * 200 + [1] * 400),
+        gw.Dataset(pd.concat([junk, frame]), ["low"] * 200 + list(labels), [0] * 200 + [1] * 400),
         **params,
     )
     assert dirty._engine.to_bytes() == clean._engine.to_bytes()
+
+
+@pytest.mark.parametrize("is_paged", [False, True])
+def test_a_class_of_weight_zero_keeps_its_column(tmp_path, is_paged):
+    x = np.arange(140_000)
+    frame = pd.DataFrame({"x": x % 7, "y": np.where(x < 70_000, "b", np.where(x % 7, "a", "c"))})
+    frame.assign(w=1 * (frame["y"] != "b")).to_parquet(path := tmp_path / "rows.parquet")
+    data = gw.Dataset.from_file(path, "y", weight="w", cache_dir=tmp_path if is_paged else None)
+    model = gw.train(data, n_estimators=10, learning_rate=0.5)
+    assert model.classes.tolist() == ["a", "b", "c"]
+    assert_allclose(model.predict(frame[:2]), [[0, 0, 1], [1, 0, 0]], atol=0.02)
 
 
 def test_a_whole_weight_is_a_repeated_row():

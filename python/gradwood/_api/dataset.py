@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from gradwood._data.batched import Batched
-from gradwood._data.joining import naming_part, open_part
+from gradwood._data.joining import NoRows, naming_part, open_part
 from gradwood._data.rows import Categorical, Rows
 from gradwood._types import FilePath
 
@@ -179,7 +179,7 @@ def _read_batches(
         isinstance(categorical, str) and categorical == "auto" and str(missing) == "nan"
     )
 
-    def make_batches() -> Iterator[Rows | None]:
+    def make_batches() -> Iterator[Rows | NoRows]:
         for index, batch in enumerate(make_iterator()):
             if not isinstance(batch, Dataset) and not (
                 isinstance(batch, tuple | list) and len(batch) == 2

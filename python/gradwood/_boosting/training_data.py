@@ -25,7 +25,6 @@ from gradwood._params.rules import BadParameter
 def prepare(data: Rows, task: Task, params: BoostParams, start: ModelData | None) -> TrainingData:
     if not params.is_plain and data.is_small() and data.schema().categories:
         data = data.in_memory()
-    task.check_learnable(data)
     return TrainingData(data, task, params, start, fit_encoding(data, task, params, start))
 
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gradwood import _core
-from gradwood._data.joining import PerRow, check_alike, detached, join
+from gradwood._data.joining import NoRows, PerRow, check_alike, detached, join
 from gradwood._data.rows import Rows
 from gradwood._data.summary import BinningSummary
 from gradwood._data.target_encoding import TargetEncoding
@@ -34,7 +34,7 @@ class Batched(Rows):
     is_in_parts = True
 
     def __init__(
-        self, make_batches: Callable[[], Iterable[Rows | None]], cache_dir: FilePath | None
+        self, make_batches: Callable[[], Iterable[Rows | NoRows]], cache_dir: FilePath | None
     ) -> None:
         self._make_batches, self._cache_dir, self.row_ids = make_batches, cache_dir, None
         self.forget()
@@ -43,12 +43,14 @@ class Batched(Rows):
 
         def remembered() -> Iterator[Rows]:
             first = 0
-            for batch in self._read():
+            for batch in make_batches():
+                self.unweighted_labels += batch.unweighted_labels
+                if isinstance(batch, NoRows):
+                    continue
                 if not parts:
                     self._example = detached(batch.subset(np.arange(1)))
                 check_alike(self._example, batch)
                 parts.append(PerRow.of(batch))
-                self.unweighted_labels += batch.unweighted_labels
                 prints.append(_fingerprints(batch, first))
                 first += len(batch)
                 yield batch
@@ -157,9 +159,6 @@ class Batched(Rows):
             self._summary = _count(self._batches(), None)
         return self._summary
 
-    def _read(self) -> Iterator[Rows]:
-        return (batch for batch in self._make_batches() if batch is not None)
-
     def _batches(self) -> Iterator[Rows]:
         """Its own rows, with its own weights."""
         first = done = 0
@@ -179,7 +178,7 @@ class Batched(Rows):
     def _read_again(self) -> Iterator[Rows]:
         """All the rows, which must be those of the first reading."""
         found, first = np.zeros_like(self._fingerprints), 0
-        for batch in self._read():
+        for batch in (each for each in self._make_batches() if isinstance(each, Rows)):
             check_alike(self._example, batch)
             if not self._first_reading.has_at(first, PerRow.of(batch)):
                 raise _other_rows(

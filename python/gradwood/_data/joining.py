@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._core import Kind
+from gradwood._data.per_row import possible_classes
 from gradwood._data.rows import Categorical, Rows
 from gradwood._table.column import Column, as_texts
 from gradwood._table.notation import Notation
@@ -63,15 +64,20 @@ class PerRow:
         data.offsets, data.groups = self.offsets, self.groups
 
 
+@dataclass(frozen=True)
+class NoRows:
+    """A part in which no row counts, though its classes do."""
+
+    unweighted_labels: tuple[Column, ...] = ()
+
+
 def open_part(
     X: Any, y: Any, weight: Any, group: Any, offset: Any, categorical: Categorical, missing: float
-) -> Rows | None:
-    """None if it has no rows that count."""
-    rows = (source := open_table(X)).rows
-    if rows == 0 or (
-        weight is not None and not read_vector(weight, "weight", rows).as_numbers().any()
-    ):
-        return None
+) -> Rows | NoRows:
+    if (rows := (source := open_table(X)).rows) == 0:
+        return NoRows()
+    if weight is not None and not read_vector(weight, "weight", rows).as_numbers().any():
+        return NoRows(possible_classes(y, np.ones(rows, bool)))
     return Rows(source, y, weight, group, offset, categorical, missing)
 
 

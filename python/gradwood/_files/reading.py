@@ -10,7 +10,7 @@ import numpy as np
 
 from gradwood._core import Kind
 from gradwood._data.batched import Batched
-from gradwood._data.joining import join_columns, naming_part, open_part
+from gradwood._data.joining import NoRows, join_columns, naming_part, open_part
 from gradwood._data.rows import Rows
 from gradwood._files.cells import Cells, Form
 from gradwood._files.dialect import Dialect
@@ -110,7 +110,7 @@ def read_dataset(
     if cache_dir is None and (must_be_whole or not file.has_cells(_TOO_MANY_CELLS)):
         return _whole(file, cells, features, roles, declared, missing)
 
-    def batches() -> Iterator[Rows | None]:
+    def batches() -> Iterator[Rows | NoRows]:
         first = 0
         for columns, table in cells.batches([], keeps_blank=False):
             with naming_part(f"the batch from row {first:,} of {file.name!r}"):

@@ -71,7 +71,8 @@ class Task:
         if goal is None and objective == "logistic" and set(classes.categories.values) < {0, 1}:
             classes = Classes(Categories([0, 1]), classes.dtype)
         _check_classes(classes, labels, objective)
-        is_inferred_pair = goal is None and objective == "auto" and len(classes) == 2
+        # Numbers are taken for classes only while they are two.
+        is_inferred_pair = goal is None and objective == "auto" and labels.kind is Kind.NUMBER
         if objective != "logistic" and not is_inferred_pair:
             classes = classes.with_unweighted(unweighted)
         if objective == "auto":

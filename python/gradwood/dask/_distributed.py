@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._data.batched import MOST_CELLS_TO_GATHER
-from gradwood._data.joining import PerRow, check_alike, join, join_columns
+from gradwood._data.joining import NoRows, PerRow, check_alike, join, join_columns
 from gradwood._data.rows import Rows
 from gradwood._data.summary import BinningSummary
 from gradwood._data.target_encoding import TargetEncoding
@@ -141,9 +141,9 @@ class Distributed(Rows):
             return dict(zip(tasks, self.cluster.gather(tasks.values()), strict=True))
 
         answers = sorted(self.cluster.persevering(attempt).items())
-        empty = [x for _, x in answers if isinstance(x, _parts.NoRows)]
+        empty = [x for _, x in answers if isinstance(x, NoRows)]
         self.unweighted_labels += tuple(x for each in empty for x in each.unweighted_labels)
-        return {index: x for index, x in answers if not isinstance(x, _parts.NoRows)}
+        return {index: x for index, x in answers if not isinstance(x, NoRows)}
 
     def schema(self) -> Schema:
         return self.binning_summary(None).schema

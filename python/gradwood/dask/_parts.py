@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gradwood._data.joining import detached, naming_part, open_part
-from gradwood._data.per_row import possible_classes
+from gradwood._data.joining import NoRows, detached, naming_part, open_part
 from gradwood._data.rows import Categorical, Rows
 from gradwood._data.summary import BinningSummary
 from gradwood._data.target_encoding import TargetEncoding
@@ -38,32 +37,28 @@ class Part:
     kept: Array | None  # a bit for each row
 
     def open(self, fields: dict[str, Any]) -> Rows | None:
+        return data if isinstance(data := self.read(fields), Rows) else None
+
+    def read(self, fields: dict[str, Any]) -> Rows | NoRows:
         X, y, weight, group, offset = map(fields.get, ("X", "y", "weight", "group", "offset"))
         with naming_part(f"partition {self.index}"):
             data = open_part(
                 X, y, weight, group, offset, self.reading.categorical, self.reading.missing
             )
-        if data is not None and self.kept is not None:
+        if isinstance(data, Rows) and self.kept is not None:
             rows = np.flatnonzero(np.unpackbits(self.kept))
-            data = data.subset(rows) if len(rows) else None
-        if data is None or self.reading.class_weights is None:
+            data = data.subset(rows) if len(rows) else NoRows()
+        if isinstance(data, NoRows) or self.reading.class_weights is None:
             return data
         classes, weights = self.reading.class_weights
         factors = weights[classes.encode(data.labels)]
-        return data.weighted(factors) if factors.any() else None
+        return data.weighted(factors) if factors.any() else NoRows()
 
 
 def ask(question: Callable[..., Any], part: Part, fields: dict[str, Any], *arguments: Any) -> Any:
     """question(dataset, its first row's number, *arguments), or what a part without rows has."""
-    if (data := part.open(fields)) is not None:
-        return question(data, part.first, *arguments)
-    y = fields["y"]
-    return NoRows(possible_classes(y, np.ones(len(y), bool)) if len(y) else ())
-
-
-@dataclass(frozen=True)
-class NoRows:
-    unweighted_labels: tuple[Column, ...]
+    data = part.read(fields)
+    return question(data, part.first, *arguments) if isinstance(data, Rows) else data
 
 
 @dataclass(frozen=True)
