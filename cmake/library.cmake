@@ -4,7 +4,8 @@ include(GNUInstallDirs)
 
 option(BUILD_SHARED_LIBS "Build a shared library, and not a static one" ON)
 
-file(GLOB sources CONFIGURE_DEPENDS cpp/simd/*.cpp cpp/model/*.cpp cpp/predict/*.cpp cpp/capi/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cpp/simd/*.cpp cpp/model/*.cpp cpp/derive/*.cpp
+     cpp/predict/*.cpp cpp/capi/*.cpp)
 add_library(gradwood ${sources} cpp/core/buffer.cpp cpp/core/workers.cpp cpp/data/table.cpp)
 target_include_directories(gradwood PRIVATE cpp INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/capi>)
 target_compile_definitions(gradwood PRIVATE GRADWOOD_BUILDING GRADWOOD_VERSION="${PROJECT_VERSION}")

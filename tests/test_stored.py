@@ -80,3 +80,11 @@ def test_a_checkpoint_of_target_encoded_boosters_resumes_to_the_same_bits(versio
 def test_intervals_of_several_weighted_targets(version, expected):
     model = gw.load(FORMATS / f"{version}-targets.gw")
     assert_array_equal(model.predict_interval(X[:20])[:, 1, 1], expected["upper end"])
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("*-derived.gw")), ids=lambda path: path.name)
+def test_features_of_dates_and_text_are_derived_as_they_were(path):
+    expected = json.loads((FORMATS / f"{path.name[0]}-expected.json").read_text())["derived"]
+    model = gw.load(path)
+    assert min(model.importance("count").values()) > 0
+    assert_array_equal(model.predict(WRITER["visits"]()[0][:20]), expected)

@@ -67,6 +67,7 @@ Workers interruptible_workers(size_t threads);
 void bind_data(py::module_& module);
 void bind_batches(py::module_& module);
 void bind_forest(py::module_& module);
+void bind_derived(py::module_& module);
 void bind_model(py::module_& module);
 void bind_objective(py::module_& module);
 void bind_target_encoder(py::module_& module);

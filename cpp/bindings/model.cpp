@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "derive/text.h"
 #include "explain/importance.h"
 #include "explain/shap.h"
 #include "model/model_file.h"
@@ -26,13 +27,37 @@ std::vector<Feature> to_features(std::vector<FeatureFields> given) {
   return features;
 }
 
+using DerivedFields = std::pair<FeatureId, std::variant<Calendar, TextFeatures>>;
+
+std::vector<Derived> to_derived(const std::vector<DerivedFields>& given) {
+  std::vector<Derived> all;
+  for (const auto& [source, recipe] : given) {
+    if (const auto* calendar = std::get_if<Calendar>(&recipe)) all.push_back({source, *calendar});
+    if (const auto* text = std::get_if<TextFeatures>(&recipe))
+      all.push_back({source, text->model()});
+  }
+  return all;
+}
+
+std::vector<DerivedFields> derived_of(const ReadyModel& ready) {
+  std::vector<DerivedFields> all;
+  for (const auto& [source, recipe] : ready.model.schema.derived) {
+    if (const auto* calendar = std::get_if<Calendar>(&recipe)) all.emplace_back(source, *calendar);
+    if (const auto* text = std::get_if<TextModel>(&recipe))
+      all.emplace_back(source, TextFeatures(*text));
+  }
+  return all;
+}
+
 // The forest is moved, since it may be huge.
 std::unique_ptr<ReadyModel> assemble(
     Forest& forest, const Array<double>& coefficients, Link link,
-    std::vector<FeatureFields> features, bool named, double missing, Categories classes,
-    bool needs_offsets, std::pair<std::vector<double>, std::vector<double>> calibration,
-    std::string metadata, size_t threads) {
-  Schema schema{to_features(std::move(features)), named, missing, std::move(classes)};
+    std::vector<FeatureFields> features, const std::vector<DerivedFields>& derived, bool named,
+    double missing, Categories classes, bool needs_offsets,
+    std::pair<std::vector<double>, std::vector<double>> calibration, std::string metadata,
+    size_t threads) {
+  Schema schema{to_features(std::move(features)), named, missing, std::move(classes),
+                to_derived(derived)};
   const Span<const double> values = view(coefficients);
   return std::make_unique<ReadyModel>(
       Model{std::move(schema),
@@ -108,16 +133,14 @@ void explain(const ReadyModel& ready, const Borrowing<Table>& table, bool intera
   const size_t size =
       table.value.rows() * ready.model.forest.outputs() * width * (interactions ? width : 1);
   const Span<double> out = in_place(result);
-  if (table.value.features() + 1 != width || out.size() != size)
+  if (table.value.features() != ready.model.schema.width() || out.size() != size)
     fail("the table or the result does not match the model");
   const py::gil_scoped_release released;
-  shap_values(ready.model.forest, table.value, interactions, interruptible_workers(threads),
-              out.data());
+  shap_values(ready.model, table.value, interactions, interruptible_workers(threads), out.data());
 }
 
 py::dict importance(const ReadyModel& ready) {
-  const Importance totals =
-      split_importance(ready.model.forest, ready.model.schema.features.size());
+  const Importance totals = split_importance(ready.model);
   return py::dict(py::arg("gain") = totals.gain, py::arg("cover") = totals.cover,
                   py::arg("count") = totals.count);
 }
@@ -130,6 +153,7 @@ void bind_model(py::module_& module) {
       .value("CATEGORY", Kind::kCategory)
       .value("DATE", Kind::kDate)
       .value("DURATION", Kind::kDuration)
+      .value("TEXT", Kind::kText)
       .finalize();
   py::native_enum<Link>(module, "Link", "enum.Enum")
       .value("IDENTITY", Link::kIdentity)
@@ -160,6 +184,7 @@ void bind_model(py::module_& module) {
       .def("coefficients", [](Ready ready) { return to_array(ready.model.coefficients); })
       .def_property_readonly("link", [](Ready ready) { return ready.model.link; })
       .def_property_readonly("features", features_of)
+      .def("derived", derived_of)
       .def_property_readonly("named", [](Ready ready) { return ready.model.schema.named; })
       .def_property_readonly("missing", [](Ready ready) { return ready.model.schema.missing; })
       .def_property_readonly("classes", [](Ready ready) { return ready.model.schema.classes; })

@@ -36,6 +36,7 @@ PYBIND11_MODULE(_core, module) {
   bind_forest(module);
   bind_model(module);
   bind_objective(module);
+  bind_derived(module);
   bind_target_encoder(module);
   bind_training(module);
   bind_optim(module);

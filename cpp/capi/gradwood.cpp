@@ -11,6 +11,8 @@
 
 #include "capi/cells.h"
 #include "core/error.h"
+#include "derive/calendar.h"
+#include "derive/text.h"
 #include "model/model_file.h"
 #include "predict/ready_model.h"
 
@@ -23,6 +25,9 @@ struct gradwood_model {
       if (feature.kind == Kind::kCategory) categorical.push_back(cells.size());
       cells.emplace_back(feature);
     }
+    for (const Derived& each : schema().derived) {
+      if (const auto* text = std::get_if<TextModel>(&each.recipe)) texts.emplace_back(*text);
+    }
   }
 
   const Schema& schema() const { return ready.model.schema; }
@@ -31,6 +36,7 @@ struct gradwood_model {
   std::vector<std::string> classes;
   std::vector<CategoryCells> cells;  // of each feature
   std::vector<size_t> categorical;
+  std::vector<TextFeatures> texts;
 };
 
 namespace {
@@ -84,10 +90,32 @@ std::string read_file(const char* path) {
   return bytes;
 }
 
-// The rows in place, but for copies of the categories as codes.
+// Feature by feature.
 template <class Cell>
-Table table_of(const gradwood_model& model, const Cell* cells, size_t rows,
-               std::vector<double>& codes) {
+void derive_all(const gradwood_model& model, const Cell* cells, const char* const* texts,
+                size_t rows, float* out) {
+  const size_t width = model.cells.size();
+  auto text_model = model.texts.begin();
+  for (const Derived& each : model.schema().derived) {
+    if (const auto* calendar = std::get_if<Calendar>(&each.recipe)) {
+      for (size_t row = 0; row < rows; ++row)
+        derive(*calendar, cells[row * width + each.source], out + row, rows);
+    } else {
+      thread_local TextScratch scratch;
+      for (size_t row = 0; row < rows; ++row) {
+        const char* text = texts[row * width + each.source];
+        text_model->derive(text == nullptr ? "" : text, scratch, out + row, rows);
+      }
+      ++text_model;
+    }
+    out += rows * each.features();
+  }
+}
+
+// The rows in place, but for copies of the categories as codes, and then the derived features.
+template <class Cell>
+Table table_of(const gradwood_model& model, const Cell* cells, const char* const* texts,
+               size_t rows, std::vector<double>& codes, std::vector<float>& derived) {
   constexpr bool kIsFloat = std::is_same_v<Cell, float>;
   const size_t width = model.cells.size();
   std::vector<Column> columns;
@@ -106,12 +134,17 @@ Table table_of(const gradwood_model& model, const Cell* cells, size_t rows,
     for (size_t row = 0; row < rows; ++row)
       *next++ = model.cells[id].code_of(cells[row * width + id], kIsFloat);
   }
+  derived.resize(rows * (model.schema().width() - width));
+  derive_all(model, cells, texts, rows, derived.data());
+  for (size_t first = 0; first < derived.size(); first += rows)
+    columns.push_back(
+        {reinterpret_cast<const std::byte*>(&derived[first]), sizeof(float), Dtype::kF32});
   return {rows, std::move(columns)};
 }
 
 template <class Cell>
-void predict(const gradwood_model* model, const Cell* cells, size_t rows, size_t features,
-             const double* offsets, int output, double* out, size_t capacity) {
+void predict(const gradwood_model* model, const Cell* cells, const char* const* texts, size_t rows,
+             size_t features, const double* offsets, int output, double* out, size_t capacity) {
   constexpr size_t kRowsAtOnce = 16384;
   const size_t outputs = given(model, "model")->ready.model.forest.outputs();
   if (features != model->cells.size())
@@ -123,15 +156,20 @@ void predict(const gradwood_model* model, const Cell* cells, size_t rows, size_t
          " rows");
   if (offsets == nullptr && model->ready.model.needs_offsets)
     fail("this model was trained with offsets; pass them, or zeros for none");
+  if (texts == nullptr && !model->texts.empty())
+    fail("this model learns from free text; pass that to gradwood_predict_text");
   std::vector<double> codes;
+  std::vector<float> derived;
   for (size_t first = 0; first < rows; first += kRowsAtOnce) {
     const size_t count = std::min(kRowsAtOnce, rows - first);
     const auto own = offsets == nullptr ? Span<const double>()
                                         : Span(offsets + first * outputs, count * outputs);
     if (!std::all_of(own.begin(), own.end(), [](double x) { return std::isfinite(x); }))
       fail("an offset is NaN or infinite");
-    model->ready.predict(table_of(*model, given(cells, "cells") + first * features, count, codes),
-                         own, SIZE_MAX, output == GRADWOOD_MARGIN, Workers(1),
+    const Table table =
+        table_of(*model, given(cells, "cells") + first * features,
+                 texts == nullptr ? nullptr : texts + first * features, count, codes, derived);
+    model->ready.predict(table, own, SIZE_MAX, output == GRADWOOD_MARGIN, Workers(1),
                          given(out, "out") + first * outputs);
   }
 }
@@ -222,13 +260,23 @@ gradwood_status gradwood_find_category(const gradwood_model* model, size_t featu
 gradwood_status gradwood_predict(const gradwood_model* model, const double* cells, size_t rows,
                                  size_t features, const double* offsets, int output, double* out,
                                  size_t capacity) {
-  return guarded([&] { predict(model, cells, rows, features, offsets, output, out, capacity); });
+  return guarded(
+      [&] { predict(model, cells, nullptr, rows, features, offsets, output, out, capacity); });
 }
 
 gradwood_status gradwood_predict_float(const gradwood_model* model, const float* cells, size_t rows,
                                        size_t features, const double* offsets, int output,
                                        double* out, size_t capacity) {
-  return guarded([&] { predict(model, cells, rows, features, offsets, output, out, capacity); });
+  return guarded(
+      [&] { predict(model, cells, nullptr, rows, features, offsets, output, out, capacity); });
+}
+
+gradwood_status gradwood_predict_text(const gradwood_model* model, const double* cells,
+                                      const char* const* texts, size_t rows, size_t features,
+                                      const double* offsets, int output, double* out,
+                                      size_t capacity) {
+  return guarded(
+      [&] { predict(model, cells, texts, rows, features, offsets, output, out, capacity); });
 }
 
 gradwood_status gradwood_predict_row(const gradwood_model* model, const double* cells,

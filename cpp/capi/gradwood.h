@@ -8,7 +8,9 @@
  *   - NaN for a missing value;
  *   - for a date, the seconds since 1970 in UTC, and for a duration, its seconds;
  *   - for a category, what gradwood_find_category() gives for its text. Where the categories are
- *     numbers within 2^53, that is the number itself.
+ *     numbers within 2^53, that is the number itself;
+ *   - for free text, any number: gradwood_predict_text() takes the text itself.
+ * The library computes any derived features, such as a date's weekday.
  */
 #ifndef GRADWOOD_H
 #define GRADWOOD_H
@@ -43,7 +45,13 @@ enum {
 };
 
 /* The kinds of feature. */
-enum { GRADWOOD_NUMBER = 0, GRADWOOD_CATEGORY = 1, GRADWOOD_DATE = 2, GRADWOOD_DURATION = 3 };
+enum {
+  GRADWOOD_NUMBER = 0,
+  GRADWOOD_CATEGORY = 1,
+  GRADWOOD_DATE = 2,
+  GRADWOOD_DURATION = 3,
+  GRADWOOD_TEXT = 4
+};
 
 /* What to predict: values or probabilities, or the sums before the link. */
 enum { GRADWOOD_RESPONSE = 0, GRADWOOD_MARGIN = 1 };
@@ -96,6 +104,13 @@ GRADWOOD_API gradwood_status gradwood_predict_float(const gradwood_model* model,
                                                     size_t rows, size_t features,
                                                     const double* offsets, int output, double* out,
                                                     size_t capacity);
+
+/* For a model with free text. `texts` is shaped like `cells`, and is read only where a feature is
+ * of that kind. NULL there is a missing value. */
+GRADWOOD_API gradwood_status gradwood_predict_text(const gradwood_model* model, const double* cells,
+                                                   const char* const* texts, size_t rows,
+                                                   size_t features, const double* offsets,
+                                                   int output, double* out, size_t capacity);
 
 /* The responses of one row, without offsets. */
 GRADWOOD_API gradwood_status gradwood_predict_row(const gradwood_model* model, const double* cells,

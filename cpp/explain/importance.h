@@ -4,26 +4,27 @@
 #include <cstddef>
 #include <vector>
 
-#include "model/forest.h"
+#include "model/model.h"
 
 namespace gradwood {
 
-// Totals over the splits that test each feature.
+// Totals over the splits that test each of the user's columns, or a feature derived from it.
 struct Importance {
   std::vector<double> gain;
   std::vector<double> cover;
   std::vector<double> count;
 };
 
-inline Importance split_importance(const Forest& forest, size_t features) {
-  const std::vector<double> zeros(features);
+inline Importance split_importance(const Model& model) {
+  const std::vector<FeatureId> sources = model.schema.sources();
+  const std::vector<double> zeros(model.schema.features.size());
   Importance totals{zeros, zeros, zeros};
-  for (const Tree& tree : forest.trees) {
+  for (const Tree& tree : model.forest.trees) {
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
-      totals.gain[node.feature] += node.gain;
-      totals.cover[node.feature] += node.cover;
-      totals.count[node.feature] += 1;
+      totals.gain[sources[node.feature]] += node.gain;
+      totals.cover[sources[node.feature]] += node.cover;
+      totals.count[sources[node.feature]] += 1;
     }
   }
   return totals;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "simd/dispatch.h"
@@ -26,6 +27,17 @@ struct Factor {
 };
 
 }  // namespace
+
+UsedColumns::UsedColumns(const UsedFeatures& used, const Schema& schema) {
+  const std::vector<FeatureId> sources = schema.sources();
+  std::set<FeatureId> distinct;
+  for (const FeatureId id : used.ids) distinct.insert(sources[id]);
+  ids.assign(distinct.begin(), distinct.end());
+  for (const FeatureId source : sources) {
+    const auto found = std::lower_bound(ids.begin(), ids.end(), source);
+    positions.push_back(static_cast<uint32_t>(found - ids.begin()));
+  }
+}
 
 void PathWalker::walk(const Tree& tree, size_t output, const Quadrature& quadrature,
                       const double* tile, size_t rows, const Credit& credit) {
@@ -69,13 +81,13 @@ void PathWalker::enter(const Tree& tree, size_t depth, const double* tile) {
   Step& step = path_[depth];
   step.node = is_left ? split.left : split.right();
   step.children_done = 0;
-  step.position = used_->positions[split.feature];
+  step.position = columns_->positions[split.feature];
   step.earlier = std::exchange(places_[step.position], static_cast<uint32_t>(depth));
   const Step& earlier = path_[step.earlier];
   step.share = std::max(earlier.share * cover_share(tree, split, step.node), 1e-200);
 
   const size_t rows = rows_;
-  const double* values = tile + step.position * kTileHeight;
+  const double* values = tile + used_->positions[split.feature] * kTileHeight;
   if (!is_left) {  // the left child's are still in place
     for (size_t i = 0; i < rows; ++i) step.passes[i] = earlier.passes[i] - step.passes[i];
   } else if (split.category_count > 0) {
@@ -136,7 +148,7 @@ void PathWalker::leave(size_t depth, const Credit& credit) {
 
 // A pair's interaction has both features' (o − z) / f in the integral, and each gets half.
 void PathWalker::credit_pairs(size_t depth, const Lanes* changes, const Credit& credit) const {
-  const size_t own = used_->ids[path_[depth].position];
+  const size_t own = columns_->ids[path_[depth].position];
   // Only each feature's last step counts, so a long path is searched by its features.
   for (size_t next = 0; next < std::min(depth, places_.size()); ++next) {
     const size_t above = depth > places_.size() ? places_[next] : next;
@@ -148,7 +160,7 @@ void PathWalker::credit_pairs(size_t depth, const Lanes* changes, const Credit& 
       for (size_t i = 0; i < rows_; ++i)
         halves[i] += changes[point][i] * factor.credit(step.passes[i]) / 2;
     }
-    const size_t other = used_->ids[step.position];
+    const size_t other = columns_->ids[step.position];
     double* cell = credit.pairs + std::min(own, other) * credit.width + std::max(own, other);
     for (size_t i = 0; i < rows_; ++i) cell[i * credit.stride] += halves[i];
   }

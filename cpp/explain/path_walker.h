@@ -7,16 +7,24 @@
 
 #include "core/buffer.h"
 #include "explain/quadrature.h"
-#include "model/forest.h"
+#include "model/model.h"
 #include "predict/tile.h"
 
 namespace gradwood {
 
 constexpr size_t kTileHeight = 64;
 
+// The user's columns that a forest tests, themselves or through derived features.
+struct UsedColumns {
+  UsedColumns(const UsedFeatures& used, const Schema& schema);
+
+  std::vector<FeatureId> ids;
+  std::vector<uint32_t> positions;  // in `ids`, of each feature's column
+};
+
 // Where one output's credit goes.
 struct Credit {
-  double* features;  // for each used feature, a value for each row of the tile
+  double* features;  // for each used column, a value for each row of the tile
   double* pairs;     // null, or the first row's matrix
   size_t width;      // of a matrix
   size_t stride;     // from one row's matrix to the next
@@ -25,8 +33,8 @@ struct Credit {
 // One worker's scratch space.
 class PathWalker {
  public:
-  PathWalker(const Forest& forest, const UsedFeatures& used)
-      : forest_(&forest), used_(&used), places_(used.ids.size()) {}
+  PathWalker(const Forest& forest, const UsedFeatures& used, const UsedColumns& columns)
+      : forest_(&forest), used_(&used), columns_(&columns), places_(columns.ids.size()) {}
 
   void walk(const Tree& tree, size_t output, const Quadrature& quadrature, const double* tile,
             size_t rows, const Credit& credit);
@@ -38,7 +46,7 @@ class PathWalker {
   struct Step {
     NodeId node = 0;
     uint32_t children_done = 0;
-    uint32_t position = 0;  // of that feature among the used ones
+    uint32_t position = 0;  // of that feature's column among the used ones
     uint32_t earlier = 0;   // the depth of its step before this one; 0, the root, if none
     double share = 1;       // z
     Lanes passes{};         // o
@@ -54,11 +62,12 @@ class PathWalker {
 
   const Forest* forest_;
   const UsedFeatures* used_;
+  const UsedColumns* columns_;
   const Quadrature* quadrature_ = nullptr;
   size_t points_ = 0;
   size_t rows_ = 0;
   std::vector<Step> path_;
-  std::vector<uint32_t> places_;  // the depth of each used feature's last step
+  std::vector<uint32_t> places_;  // the depth of each used column's last step
   std::vector<Lanes> lanes_;
 };
 

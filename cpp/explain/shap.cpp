@@ -15,7 +15,8 @@ constexpr size_t kMostPoints = 96;
 
 // What does not depend on the rows.
 struct Plan {
-  Plan(const Forest& forest, size_t features) : used(forest, features), bias(forest.base) {
+  Plan(const Forest& forest, const Schema& schema)
+      : used(forest, schema.width()), columns(used, schema), bias(forest.base) {
     for (const Tree& tree : forest.trees) {
       std::vector<size_t> depths(tree.nodes.size());
       std::vector<double> shares(tree.nodes.size(), 1);
@@ -33,7 +34,7 @@ struct Plan {
         }
       }
       const size_t degree =
-          std::min(*std::max_element(depths.begin(), depths.end()), used.ids.size());
+          std::min(*std::max_element(depths.begin(), depths.end()), columns.ids.size());
       const size_t points = std::min(ceil_div(degree, 2), kMostPoints);
       of_trees.push_back(points == 0 ? nullptr
                                      : &quadratures.try_emplace(points, points).first->second);
@@ -41,6 +42,7 @@ struct Plan {
   }
 
   UsedFeatures used;
+  UsedColumns columns;
   std::vector<double> bias;
   std::map<size_t, Quadrature> quadratures;
   std::vector<const Quadrature*> of_trees;  // null for a tree without a split
@@ -59,16 +61,17 @@ void complete_matrix(double* matrix, size_t width, Span<const FeatureId> ids) {
 
 }  // namespace
 
-void shap_values(const Forest& forest, const Table& table, bool interactions,
-                 const Workers& workers, double* out) {
-  const Plan plan(forest, table.features());
-  const Span<const FeatureId> ids = plan.used.ids;
-  const size_t width = table.features() + 1;
+void shap_values(const Model& model, const Table& table, bool interactions, const Workers& workers,
+                 double* out) {
+  const Forest& forest = model.forest;
+  const Plan plan(forest, model.schema);
+  const Span<const FeatureId> ids = plan.columns.ids;
+  const size_t width = model.schema.features.size() + 1;
   const size_t size = interactions ? width * width : width;  // of one row's result for one output
   const size_t stride = size * forest.outputs();
   const size_t step = interactions ? width + 1 : 1;
   std::vector<std::optional<Tile>> tiles(workers.count());
-  auto walkers = workers.each([&] { return PathWalker(forest, plan.used); });
+  auto walkers = workers.each([&] { return PathWalker(forest, plan.used, plan.columns); });
   workers.for_blocks(
       table.rows(), kTileHeight, 200 * forest.trees.size(), [&](Range rows, size_t worker) {
         if (!tiles[worker]) tiles[worker].emplace(table, plan.used, kTileHeight);

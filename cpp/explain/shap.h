@@ -10,13 +10,14 @@
 
 #include "core/workers.h"
 #include "data/table.h"
-#include "model/forest.h"
+#include "model/model.h"
 
 namespace gradwood {
 
-// Adds to `out`, for each row and output in turn, the features' values and then the bias. With
-// `interactions`, each of those is instead a row of a symmetric matrix, which adds up to it.
-void shap_values(const Forest& forest, const Table& table, bool interactions,
-                 const Workers& workers, double* out);
+// Adds to `out`, for each row and output in turn, the values of the user's columns and then the
+// bias. With `interactions`, each of those is instead a row of a symmetric matrix, which adds up to
+// it. A column is left out together with the features derived from it, which `table` has too.
+void shap_values(const Model& model, const Table& table, bool interactions, const Workers& workers,
+                 double* out);
 
 }  // namespace gradwood

@@ -14,7 +14,8 @@ void require(bool holds, const char* otherwise) {
   if (!holds) fail("the model is damaged: ", otherwise);
 }
 
-bool all_finite(const std::vector<double>& values) {
+template <class Number>
+bool all_finite(const std::vector<Number>& values) {
   return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
 }
 
@@ -37,6 +38,12 @@ void validate_schema(const Schema& schema) {
     require(categories_ascend(feature.categories), "a feature's categories are out of order");
   }
   require(categories_ascend(schema.classes), "its classes are out of order");
+  for (const auto& [source, recipe] : schema.derived) {
+    const Kind kind = std::holds_alternative<Calendar>(recipe) ? Kind::kDate : Kind::kText;
+    require(source < schema.features.size() && schema.features[source].kind == kind,
+            "a derived feature does not suit its column");
+    std::visit([](const auto& each) { validate(each); }, recipe);
+  }
 }
 
 using CheckedSets = std::set<std::pair<const uint32_t*, size_t>>;
@@ -44,13 +51,14 @@ using CheckedSets = std::set<std::pair<const uint32_t*, size_t>>;
 void validate_split(const Tree& tree, const Node& node, const Schema& schema,
                     CheckedSets& checked) {
   constexpr size_t kWorthRemembering = 256;
-  require(node.feature < schema.features.size(), "a split tests a feature that does not exist");
+  require(node.feature < schema.width(), "a split tests a feature that does not exist");
   require(!std::isnan(node.threshold), "a threshold is not a number");
   require(size_t{node.first_category} + node.category_count <= tree.categories->size(),
           "a split's categories lie outside its tree");
   const Span<const uint32_t> codes = tree.left_categories(node);
   if (codes.size() < kWorthRemembering || checked.emplace(codes.data(), codes.size()).second)
     require(ascends(codes), "a split's categories are out of order");
+  if (node.feature >= schema.features.size()) return;
   const Feature& feature = schema.features[node.feature];
   require(codes.empty() || feature.kind == Kind::kNumber ||
               codes[codes.size() - 1] < category_count(feature.categories),
@@ -81,12 +89,31 @@ void validate_tree(const Tree& tree, size_t outputs, const Schema& schema, Check
 
 void validate_linear(const Model& model) {
   require(model.forest.trees.empty(), "it has both trees and coefficients");
+  require(model.schema.derived.empty(), "it has both derived features and coefficients");
   require(model.coefficients.size() == Terms(model.schema).count * model.forest.outputs(),
           "its coefficients do not match its features");
   require(all_finite(model.coefficients), "a coefficient is not finite");
 }
 
 }  // namespace
+
+void validate(const Calendar& calendar) {
+  const auto& [parts, transitions, offsets] = calendar;
+  require(ascends(parts) && (parts.empty() || parts.back() <= kLastCalendarPart),
+          "a part of a date is unknown");
+  require(ascends(transitions) && all_finite(offsets) &&
+              std::max<size_t>(offsets.size(), 1) == transitions.size() + 1,
+          "a time zone is out of order");
+}
+
+void validate(const TextModel& text) {
+  const auto& [ngrams, scores, weights, words] = text;
+  require(ascends(ngrams) && (ngrams.empty() || ngrams.back() >> kNgramBits == 0),
+          "a text's n-grams are out of order");
+  require(weights.size() == ngrams.size() * scores && (scores == 0 || !ngrams.empty()) &&
+              all_finite(weights),
+          "a text's weights do not match its n-grams");
+}
 
 void validate(const Model& model, const Workers& workers) {
   validate_schema(model.schema);

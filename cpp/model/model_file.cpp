@@ -20,7 +20,8 @@ using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, 
                                   std::conditional_t<std::is_same_v<T, uint16_t>, uint32_t, T>>;
 
 using Values = std::variant<std::vector<uint8_t>, std::vector<uint32_t>, std::vector<uint64_t>,
-                            std::vector<int64_t>, std::vector<double>, std::vector<std::string>>;
+                            std::vector<int64_t>, std::vector<float>, std::vector<double>,
+                            std::vector<std::string>>;
 using Name = std::string_view;
 using Codes = decltype(Tree::categories);
 
@@ -50,8 +51,9 @@ class Saver {
     if (is_new) each(*codes);
   }
 
-  void alternative(Name name, const Categories& categories) {
-    field(name, static_cast<uint8_t>(categories.index()));
+  template <class Variant>
+  void alternative(Name name, const Variant& variant) {
+    field(name, static_cast<uint8_t>(variant.index()));
   }
 
   std::string finish() const {
@@ -102,13 +104,12 @@ class Loader {
     codes = shared_[number];
   }
 
-  void alternative(Name name, Categories& categories) {
+  template <class... Types>
+  void alternative(Name name, std::variant<Types...>& variant) {
     uint8_t index = 0;
     field(name, index);
-    if (index >= std::variant_size_v<Categories>)
-      fail("the model file is damaged: unknown type of category");
-    if (index == 1) categories.emplace<1>();
-    if (index == 2) categories.emplace<2>();
+    if (index >= sizeof...(Types)) fail("the model file is damaged: '", name, "' is unknown");
+    variant = std::array{std::variant<Types...>(Types())...}[index];
   }
 
  private:
@@ -125,6 +126,26 @@ void transfer_categories(File& file, CategoriesRef& categories) {
     file.field(name, value);
   };
   std::visit([&](auto& values) { file.list("levels.count", values, each); }, categories);
+}
+
+template <class File, class DerivedRef>
+void transfer_derived(File& file, DerivedRef& derived) {
+  const auto all = [&](Name count, Name name, auto& values) {
+    file.list(count, values, [&](auto& value) { file.field(name, value); });
+  };
+  file.field("derived.source", derived.source);
+  file.alternative("derived.type", derived.recipe);
+  if (auto* calendar = std::get_if<Calendar>(&derived.recipe)) {
+    all("calendar.parts", "calendar.part", calendar->parts);
+    all("zone.transitions", "zone.transition", calendar->transitions);
+    all("zone.offsets", "zone.offset", calendar->offsets);
+  }
+  if (auto* text = std::get_if<TextModel>(&derived.recipe)) {
+    all("text.ngrams", "text.ngram", text->ngrams);
+    file.field("text.scores", text->scores);
+    all("text.weights", "text.weight", text->weights);
+    all("text.words", "text.word", text->words);
+  }
 }
 
 template <class File, class TreeRef>
@@ -172,9 +193,11 @@ void transfer(File& file, ModelRef& model) {
   file.list("coefficients", model.coefficients,
             [&](auto& value) { file.field("coefficient", value); });
   file.list("misses", model.calibration.scores, [&](auto& value) { file.field("miss", value); });
-  if (file.version() >= 3)
+  if (file.version() >= 3) {
     file.list("weights", model.calibration.weights,
               [&](auto& value) { file.field("weight", value); });
+    file.list("derived", model.schema.derived, [&](auto& each) { transfer_derived(file, each); });
+  }
   file.list("trees", model.forest.trees, [&](auto& tree) { transfer_tree(file, tree); });
 }
 

@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "model/derived.h"
 
 namespace gradwood {
 
@@ -18,9 +21,10 @@ inline size_t category_count(const Categories& categories) {
   return std::visit([](const auto& values) { return values.size(); }, categories);
 }
 
-// Dates are seconds since 1970 in UTC, and durations are seconds. Saved in files: add at the end.
-enum class Kind : uint8_t { kNumber, kCategory, kDate, kDuration };
-constexpr Kind kLastKind = Kind::kDuration;
+// Dates are seconds since 1970 in UTC, and durations are seconds. Trees see free text only through
+// derived features. Saved in files: add at the end.
+enum class Kind : uint8_t { kNumber, kCategory, kDate, kDuration, kText };
+constexpr Kind kLastKind = Kind::kText;
 
 struct Feature {
   std::string name;
@@ -33,6 +37,21 @@ struct Schema {
   bool named = false;  // whether the names are the user's; if not, columns match by position
   double missing = std::numeric_limits<double>::quiet_NaN();  // a number that means a missing value
   Categories classes;                                         // empty unless it classifies
+  std::vector<Derived> derived;  // trees number their features after the user's
+
+  // For each feature that a tree may test, the user's column that it comes from.
+  std::vector<FeatureId> sources() const {
+    std::vector<FeatureId> all(features.size());
+    std::iota(all.begin(), all.end(), 0);
+    for (const Derived& each : derived) all.insert(all.end(), each.features(), each.source);
+    return all;
+  }
+
+  size_t width() const {
+    size_t count = features.size();
+    for (const Derived& each : derived) count += each.features();
+    return count;
+  }
 };
 
 }  // namespace gradwood

@@ -15,9 +15,7 @@ class ReadyModel {
   explicit ReadyModel(Model unchecked, const Workers& workers = Workers(1));
 
   bool is_linear() const { return terms_.has_value(); }
-  const Predictor& predictor() const {
-    return predictor_.get(model.forest, model.schema.features.size());
-  }
+  const Predictor& predictor() const { return predictor_.get(model.forest, model.schema.width()); }
 
   // Writes each row's responses or margins in turn. `offsets` is empty or shaped like those.
   void predict(const Table& table, Span<const double> offsets, size_t rounds, bool as_margins,

@@ -36,12 +36,54 @@ def objective_names() -> list[str]: ...
 def metric_names() -> list[str]: ...
 def tree_method_names() -> list[str]: ...
 def higher_is_better(metric: str, objective: Objective, /) -> bool: ...
+def fit_text(
+    texts: list[str],
+    codes: _Array,
+    targets: Targets,
+    objective: Objective,
+    folds: _Array,
+    seed: int,
+    threads: int,
+    /,
+) -> list[TextModel]: ...
+def derive_from_text(
+    models: Sequence[TextModel],
+    choices: _Array | None,
+    texts: list[str],
+    codes: _Array,
+    threads: int,
+    /,
+) -> _Array: ...
+def text_hashes(texts: list[str], codes: _Array, /) -> _Array: ...
+def word_counts(texts: list[str], codes: _Array, /) -> list[int]: ...
+
+class CalendarPart(enum.Enum):
+    TIME_OF_DAY = 0
+    WEEKDAY = 1
+    DAY_OF_MONTH = 2
+    DAYS_LEFT_IN_MONTH = 3
+    DAY_OF_YEAR = 4
+    MONTH_AND_DAY = 5
+    MONTH_AND_WEEKDAY = 6
+
+class Calendar:
+    parts: list[CalendarPart]
+    transitions: list[float]
+    offsets: list[float]
+    def __init__(self, fields: tuple[list[CalendarPart], list[int], list[int]], /) -> None: ...
+    def derive(self, seconds: _Array, threads: int, /) -> _Array: ...
+
+class TextModel:
+    scores: int
+    words: list[str]
+    def fields(self) -> tuple[_Array, int, _Array, list[str]]: ...
 
 class Kind(enum.Enum):
     NUMBER = 0
     CATEGORY = 1
     DATE = 2
     DURATION = 3
+    TEXT = 4
 
 class Link(enum.Enum):
     IDENTITY = 0
@@ -176,6 +218,7 @@ class Model:
         coefficients: _Array,
         link: Link,
         features: Sequence[tuple[str, Kind, _Categories]],
+        derived: Sequence[tuple[int, Calendar | TextModel]],
         named: bool,
         missing: float,
         classes: _Categories,
@@ -189,6 +232,7 @@ class Model:
     def from_bytes(data: bytes, /) -> Model: ...
     def to_bytes(self) -> bytes: ...
     def coefficients(self) -> _Array: ...
+    def derived(self) -> list[tuple[int, Calendar | TextModel]]: ...
     @property
     def is_linear(self) -> bool: ...
     @property

@@ -35,6 +35,16 @@ def estimators(X, y):
     }
 
 
+def visits():
+    """With a date in a time zone, and free text."""
+    row, words = np.arange(400), np.array(["late", "kind", "größe", "好", "rude", "fine", "42"])
+    when = pd.Timestamp("2020-01-01", tz="Europe/Oslo") + pd.to_timedelta(row * 127, "h")
+    picks = [words[row * step // 3 % 7] for step in (3, 11, 50)]
+    remark = [f"{a} {b}, {c.upper()} no. {i}" for i, a, b, c in zip(row, *picks, strict=True)]
+    y = (when.day_of_week > 4) + 1.0 * (picks[1] == "rude") + np.cos(row * 78.233) / 5
+    return pd.DataFrame({"when": when, "remark": remark}), y
+
+
 def write(prefix):
     X, y = shops()
     data, fitted = gw.Dataset(X, y), estimators(X, y)
@@ -59,6 +69,10 @@ def write(prefix):
     calibrated = gw.train(targets, n_estimators=2, max_depth=1).calibrate(targets)
     calibrated.save(f"{prefix}-targets.gw")
     expected["upper end"] = calibrated.predict_interval(X)[:, 1, 1]
+    X, y = visits()
+    derived = gw.train(gw.Dataset(X, y), n_estimators=5, max_depth=4)
+    derived.save(f"{prefix}-derived.gw")
+    expected["derived"] = derived.predict(X)
     first_rows = {name: values[:20].tolist() for name, values in expected.items()}
     Path(f"{prefix}-expected.json").write_text(json.dumps(first_rows) + "\n")
 

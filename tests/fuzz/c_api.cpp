@@ -29,7 +29,7 @@ class Caller {
     int kind = 0;
     size_t count = 0;
     double cell = 0;
-    switch (small(6)) {
+    switch (small(7)) {
       case 0:
         return gradwood_describe_feature(model, index(), maybe(&name), maybe(&kind), maybe(&count));
       case 1:
@@ -42,6 +42,12 @@ class Caller {
         return gradwood_find_category(model, index(), maybe(text.c_str()), maybe(&cell));
       case 5:
         return predict<double>(model, gradwood_predict);
+      case 6:
+        return predict<double>(model, [&](auto* own, auto* cells, size_t rows, size_t features,
+                                          auto... rest) {
+          const std::vector<const char*> texts(rows * features, maybe(text.c_str()));
+          return gradwood_predict_text(own, cells, maybe(texts.data()), rows, features, rest...);
+        });
       default:
         return predict<float>(model, gradwood_predict_float);
     }
@@ -87,9 +93,9 @@ class Caller {
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const std::array<gradwood_model*, 5> kModels{load("1-trees.gw"), load("1-linear.gw"),
-                                                      load("1-forest.gw"), load("1-intervals.gw"),
-                                                      nullptr};
+  static const std::array<gradwood_model*, 6> kModels{load("1-trees.gw"),   load("1-linear.gw"),
+                                                      load("1-forest.gw"),  load("1-intervals.gw"),
+                                                      load("3-derived.gw"), nullptr};
   for (Caller caller(data, size); caller.has_more();) {
     const gradwood_status status = caller.call(kModels[data[0] % kModels.size()]);
     require(status == GRADWOOD_OK ||

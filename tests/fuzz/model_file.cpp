@@ -24,7 +24,7 @@ std::vector<double> awkward_cells(const Model& model) {
   for (const Tree& tree : model.forest.trees) {
     for (const Node& node : tree.nodes) values.push_back(node.threshold);
   }
-  std::vector<double> cells(kRows * model.schema.features.size());
+  std::vector<double> cells(kRows * model.schema.width());
   for (size_t i = 0; i < cells.size(); ++i) cells[i] = values[i * 7 % values.size()];
   return cells;
 }
@@ -41,10 +41,10 @@ void use_trees(const ReadyModel& ready, const Table& table) {
   const std::vector<double> walked = margins(Traversal::kByRow);
   require(std::memcmp(of_bitsets.data(), walked.data(), of_bitsets.size() * sizeof(double)) == 0,
           "both traversals give the same bits");
-  const size_t width = table.features() + 1;
+  const size_t width = ready.model.schema.features.size() + 1;
   std::vector<double> values(kRows * forest.outputs() * width * width);
   for (const bool interactions : {false, true})
-    shap_values(forest, table, interactions, Workers(1), values.data());
+    shap_values(ready.model, table, interactions, Workers(1), values.data());
 }
 
 void use(std::string_view file) {
@@ -53,7 +53,7 @@ void use(std::string_view file) {
   require(serialise(deserialise(saved)) == saved, "a model comes back whole");
 
   const std::vector<double> cells = awkward_cells(ready.model);
-  const size_t width = ready.model.schema.features.size();
+  const size_t width = ready.model.schema.width();
   const Column first{reinterpret_cast<const std::byte*>(cells.data()),
                      static_cast<ptrdiff_t>(width * sizeof(double))};
   const Table table(kRows, width, first, sizeof(double));

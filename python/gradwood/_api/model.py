@@ -120,7 +120,7 @@ class Model:
         if output == "leaf":
             self._data.require_trees("output='leaf'")
             leaves = self._engine.find_leaves(
-                self._encode(X), self._checked_rounds(rounds), thread_count(n_jobs)
+                self._encode(X, n_jobs), self._checked_rounds(rounds), thread_count(n_jobs)
             )
             return leaves.view(np.int32)
         is_plain = offset is None and rounds is None and n_jobs in (None, 1, -1)
@@ -129,7 +129,7 @@ class Model:
             result = result if len(result) == 1 else result[None]
         else:
             rounds, threads = self._checked_rounds(rounds), thread_count(n_jobs)
-            table = self._encode(X)
+            table = self._encode(X, n_jobs)
             self._data.check_offsets(offset)
             offsets = None if offset is None else _offsets_for(X, offset, table.rows)
             result = self._engine.predict(table, offsets, rounds, output == "margin", threads)
@@ -179,7 +179,7 @@ class Model:
             n_jobs: The number of threads; every CPU by default.
         """
         self._data.require_trees("explain")
-        table, outputs = self._encode(X), len(self._engine.forest.base)
+        table, outputs = self._encode(X, n_jobs), len(self._engine.forest.base)
         axes = [len(self._data.schema.names) + 1] * (2 if interactions else 1)
         values = np.zeros((table.rows, outputs, *axes))
         if offset is not None:
@@ -315,9 +315,9 @@ class Model:
     def _row_reader(self) -> RowReader | None:
         return None if self._engine.needs_offsets else RowReader(self._data.schema)
 
-    def _encode(self, X: Any) -> _core.Table:
+    def _encode(self, X: Any, n_jobs: int | None = None) -> _core.Table:
         is_row = isinstance(X, Mapping) and not hasattr(X, "shape")  # SciPy's DOK is a dict too
-        return self._data.schema.encode(open_row(X) if is_row else open_table(X))
+        return self._data.schema.encode(open_row(X) if is_row else open_table(X), n_jobs)
 
     def _checked_rounds(self, rounds: object) -> int:
         if rounds is None:

@@ -21,6 +21,7 @@ from gradwood._fit.validation import Problem
 from gradwood._model.data import ModelData
 from gradwood._model.metadata import Metadata
 from gradwood._params.resolved import BoostParams
+from gradwood._presets.deriving import with_derived_features
 from gradwood._presets.planning import Planner
 from gradwood._types import FilePath
 from gradwood.callbacks import Callback
@@ -70,7 +71,9 @@ def fit_boosted(
     task = Task.of(params, data, goal, start)
     params = params if start is None else with_constraints_of(start, params)
 
-    # From which rows, and which set speaks for new ones.
+    # From which rows, with what the preset derives from dates and text, and which set speaks for
+    # new rows.
+    data, sets = with_derived_features(data, sets, task, params, start)
     problem = Problem.of(task, data, sets, start, params.threads)
     problem = replace(problem, data=without_oversampling(data, task, params))
 

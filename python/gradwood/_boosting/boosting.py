@@ -42,7 +42,7 @@ class Boosting:
         forest, start = prepared.forest, prepared.start
         if start is not None and self._shifts and start.params.get("quantile_shifts"):
             forest = with_base(forest, start.metadata.unshifted_base)
-        constraints = constraints_of(params, schema)
+        constraints = constraints_of(params, prepared.users_schema)
         self.engine = _core.Ensemble(
             prepared.table,
             prepared.targets,
@@ -129,7 +129,7 @@ class Boosting:
         return assemble(
             forest,
             prepared.objective.link,
-            prepared.schema,
+            prepared.users_schema,
             prepared.task.classes,
             metadata,
             needs_offsets=prepared.data.offsets is not None,

@@ -13,6 +13,7 @@ from gradwood._model.data import ModelData
 from gradwood._model.recoding import with_categories
 from gradwood._params.ensemble import sees_all_columns
 from gradwood._params.resolved import BoostParams
+from gradwood._types import Array
 
 _FEWEST_SAMPLED = 100_000
 
@@ -25,34 +26,42 @@ def fit_encoding(
     A table that is too large to gather has it fitted to a sample."""
     if params.is_plain or sees_all_columns(params.mixture):
         return None
-    if not (data.schema() if start is None else start.schema).categories:
+    if not (data.schema() if start is None else start.schema.wide).categories:
         return None
-    schema = data.schema() if start is None else data.extended_schema(start.schema)
+    schema = data.schema() if start is None else data.extended_schema(start.schema.wide)
     share, threads = 1.0, params.threads
     if not data.is_small():
         rows = max(batched.MOST_CELLS_TO_GATHER / data.source.width, _FEWEST_SAMPLED)
         share = min(rows / len(data), 1.0)
     sample = data.sample(share)
-    numbers = np.arange(len(sample))
-    if share < 1 and sample.groups is None:
-        numbers = _core.sampled_rows(0, len(data), share)
-    originals = sample.originals(threads) if sample.groups is None else None
-    firsts = np.arange(len(sample)) if originals is None else originals
-    is_copy = firsts != np.arange(len(sample))
-    folds = RowFolds(params.random_state, numbers[is_copy], numbers[firsts[is_copy]])
+    folds, of_sample = folds_by(sample, len(data), share, params)
     labels = task.encode(sample, params.label_range)
     encoder = _core.TargetEncoder(
         sample.table(schema),
         schema.category_counts().tolist(),
         task.targets(sample, labels, sample.weight_scale()),
         task.engine_objective(labels),
-        folds.of(numbers, sample.groups),
+        of_sample,
         threads,
     )
     is_fit = any(map(encoder.is_encoded, range(len(encoder.sources))))
     if is_fit and start is not None and (data.is_in_parts or not _is_midway(start)):
-        is_fit = encoder.to_thresholds(with_categories(start.engine.forest, start.schema, schema))
+        is_fit = encoder.to_thresholds(
+            with_categories(start.engine.forest, start.schema.wide, schema)
+        )
     return TargetEncoding(schema, encoder, folds) if is_fit else None
+
+
+def folds_by(sample: Rows, rows: int, share: float, params: BoostParams) -> tuple[RowFolds, Array]:
+    """For a table of so many rows, from that share of them, and then each sampled row's."""
+    numbers = np.arange(len(sample))
+    if share < 1 and sample.groups is None:
+        numbers = _core.sampled_rows(0, rows, share)
+    originals = sample.originals(params.threads) if sample.groups is None else None
+    firsts = np.arange(len(sample)) if originals is None else originals
+    is_copy = firsts != np.arange(len(sample))
+    folds = RowFolds(params.random_state, numbers[is_copy], numbers[firsts[is_copy]])
+    return folds, folds.of(numbers, sample.groups)
 
 
 def _is_midway(model: ModelData) -> bool:

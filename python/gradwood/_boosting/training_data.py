@@ -53,10 +53,11 @@ class TrainingData:
             self.schema = data.schema()
             self.forest = _starting_forest(params.base_score, self.objective)
         else:
-            self.schema = data.extended_schema(start.schema)
-            self.forest = with_categories(start.engine.forest, start.schema, self.schema)
+            self.schema = data.extended_schema(start.schema.wide)
+            self.forest = with_categories(start.engine.forest, start.schema.wide, self.schema)
             if params.as_xgboost is None:
                 check_resumable(start, params, task, self.objective.link, data)
+        self.users_schema = self.schema.narrowed(data.derived)
         self._encoder = None if encoding is None else encoding.encoder
         self.unencoded_rounds = 0  # of the start, that were grown on another encoding
         self.served: _core.TrainingTable | None = None
@@ -94,17 +95,18 @@ class TrainingData:
         return forest
 
     def on_encoded_columns(self, constraints: Constraints) -> Constraints:
-        """An encoded column may share a path with its source, and with whatever that may."""
-        if self._encoder is None:
-            return constraints
-        sources = self._encoder.sources
+        """A derived or encoded column may share a path with its source, and whatever that may."""
+        width = len(self.users_schema.names)
+        sources = [*range(width), *(x.source for x in self.data.derived for _ in x.features())]
+        if self._encoder is not None:
+            sources = [sources[source] for source in self._encoder.sources]
         directions, sets = constraints.directions, constraints.interactions
         if sets:
-            sets = [*sets, *([x] for x in sorted(set(sources[len(self.schema.names) :])))]
+            sets = [*sets, *([x] for x in sorted(set(sources[width:])))]
         return Constraints(
             directions and [directions[source] for source in sources],
             [np.flatnonzero(np.isin(sources, each)).tolist() for each in sets],
-            self._encoder.feature_outputs,
+            [] if self._encoder is None else self._encoder.feature_outputs,
         )
 
 

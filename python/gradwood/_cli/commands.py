@@ -32,6 +32,8 @@ def train(options: Namespace) -> Report:
 
     _check_output(options.output, options.table, options.valid)
     arguments = {name: value for name, value in vars(options).items() if name in PARAMETERS}
+    if isinstance(text := arguments.get("text", []), str) and text != "auto":
+        arguments["text"] = [text]
     params = KINDS[options.kind].of(arguments)
     dialect, roles = _dialect(options), _roles(options)
     must_be_whole = options.kind == "forest" or arguments.get("tree_method") in ("exact", "approx")
@@ -41,7 +43,10 @@ def train(options: Namespace) -> Report:
         dialect,
         roles,
         options.ignore,
-        options.categorical,
+        [
+            *options.categorical,
+            *(x for x in getattr(params, "text", None) or () if isinstance(x, str)),
+        ],
         options.missing,
         options.cache_dir,
         must_be_whole=must_be_whole,
@@ -120,9 +125,11 @@ def inspect(options: Namespace) -> Report:
     schema = data_of(model).schema
     gains = {} if data_of(model).engine.is_linear else model.importance()
     total = sum(gains.values()) or 1
+    derived = {each.source: len(each.features()) for each in schema.derived}
     features = {
         name: {"kind": schema.kinds[i].name.lower()}
         | ({"categories": len(schema.categories[i])} if i in schema.categories else {})
+        | ({"derived": derived[i]} if i in derived else {})
         | ({"share of gain": gains[name] / total} if gains else {})
         for i, name in enumerate(schema.names)
     }

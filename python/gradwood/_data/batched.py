@@ -61,6 +61,7 @@ class Batched(Rows):
         self._first_reading.put_in(self)
         self.source = replace(self._example.source, table=None, rows=self._summary.rows)
         self.declared, self.missing = self._example.declared, self._example.missing
+        self.derived = self._example.derived
         self._fingerprints = np.sum(prints, axis=0)
         del parts[:], whole
         self.prepare(self.schema(), _USUAL_BINS, thread_count(None))
@@ -92,6 +93,17 @@ class Batched(Rows):
 
     def of_parts(self, function: Callable[[Rows], Any]) -> list[Any]:
         return list(map(function, self._batches()))
+
+    def mapped(self, function: Callable[[Rows, int], Rows]) -> Rows:
+        def batches() -> Iterator[Rows]:
+            first = 0
+            for batch in self._batches():
+                yield function(batch, first)
+                first += len(batch)
+
+        return (
+            function(self.in_memory(), 0) if self.is_small() else Batched(batches, self._cache_dir)
+        )
 
     def schema(self) -> Schema:
         return self._summary_for(None).schema

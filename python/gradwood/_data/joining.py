@@ -17,6 +17,7 @@ from gradwood._data.rows import Categorical, Rows
 from gradwood._table.column import Column, as_texts
 from gradwood._table.notation import Notation
 from gradwood._table.source import Columns, Source, open_table, read_vector
+from gradwood._table.zones import joined_zone
 from gradwood._types import Array
 
 
@@ -105,6 +106,8 @@ def join_columns(parts: Sequence[Column], name: str, *, as_category: bool = Fals
     """A part of only missing values fits any other, and numeric categories fit their digits."""
     if len(parts) == 1:
         return parts[0]
+    if parts[0].is_derived:
+        return replace(parts[0], values=np.concatenate([part.values for part in parts]))
     filled = [part for part in parts if not part.is_missing().all()] or parts[:1]
     first, notation = filled[0], _joined_notation(filled, name)
     texts = [part for part in filled if part.is_text()]
@@ -120,7 +123,8 @@ def join_columns(parts: Sequence[Column], name: str, *, as_category: bool = Fals
             else np.full(len(part.values), np.nan, np.float32)
             for part in parts
         ]
-        return Column(first.kind, np.concatenate(numbers), notation=notation)
+        zone = joined_zone(part.zone for part in filled)
+        return Column(first.kind, np.concatenate(numbers), notation=notation, zone=zone)
     if first.is_ordered and all(np.array_equal(x.categories, first.categories) for x in parts):  # type: ignore[arg-type]
         return replace(first, values=np.concatenate([part.values for part in parts]))
     coded = [
@@ -135,7 +139,8 @@ def join_columns(parts: Sequence[Column], name: str, *, as_category: bool = Fals
     compact = np.min_scalar_type(-len(categories) - 1)
     places = (np.append(np.searchsorted(categories, own), -1).astype(compact) for _, own in coded)
     codes = [place[own] for place, (own, _) in zip(places, coded, strict=True)]
-    return Column(Kind.CATEGORY, np.concatenate(codes), categories, notation, first.dtype)
+    kind = Kind.TEXT if first.kind is Kind.TEXT else Kind.CATEGORY
+    return Column(kind, np.concatenate(codes), categories, notation, first.dtype)
 
 
 def _joined_notation(parts: Sequence[Column], name: str) -> Notation | None:

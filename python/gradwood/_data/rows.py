@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import numbers
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from gradwood._data.weights import weight_scale
 from gradwood._table.categories import Categories
 from gradwood._table.changes import fingerprint
 from gradwood._table.column import Column
+from gradwood._table.derived import Derived
 from gradwood._table.frames import check_same_order
 from gradwood._table.positions import positions_of
 from gradwood._table.schema import Schema
@@ -45,6 +47,8 @@ class Rows:
     _fingerprint: int | None = None  # of X, at its first use
     _found_originals: Array | None = None
     unweighted_labels: tuple[Column, ...] = ()  # the different ones, of the rows of weight 0
+    derived: tuple[Derived, ...] = ()  # whose features are its last columns
+    ignored: frozenset[int] = frozenset()  # as in a `Schema`
 
     def __init__(
         self,
@@ -123,12 +127,14 @@ class Rows:
 
     def schema(self) -> Schema:
         if self.own_schema is None:
-            self.own_schema = Schema.infer(self.source, self.row_ids, self.declared, self.missing)
+            schema = Schema.infer(self.source, self.row_ids, self.declared, self.missing)
+            self.own_schema = replace(schema, ignored=self.ignored)
         return self.own_schema
 
     def extended_schema(self, schema: Schema) -> Schema:
         """A model's schema, with the categories that first appear here."""
-        return schema.extended(self.source, self.row_ids, self.declared or ())
+        schema = schema.extended(self.source, self.row_ids, self.declared or ())
+        return replace(schema, ignored=self.ignored)
 
     def rows_of_all_peers(self) -> int:
         return len(self)
@@ -154,6 +160,10 @@ class Rows:
     def of_parts(self, function: Callable[[Rows], _Result]) -> list[_Result]:
         """Its result for each part of the rows in turn."""
         return [function(self)]
+
+    def mapped(self, function: Callable[[Rows, int], Rows]) -> Rows:
+        """With function(part, its first row's number) in place of each part."""
+        return function(self, 0)
 
     def per_row(self) -> Rows:
         """With each row's label, weight, offset and group at hand, if not its features."""
@@ -190,6 +200,11 @@ class Rows:
     def table(self, schema: Schema) -> _core.Table:
         return self.select(self.whole_table(schema))
 
+    def identities(self, schema: Schema) -> _core.Table:
+        """A table in which rows are equal if the user's are."""
+        width = self.source.width - sum(len(each.features()) for each in self.derived)
+        return self.select(schema.identifying(self.source, min(width, len(schema.names))))
+
     def whole_table(self, schema: Schema) -> _core.Table:
         if not np.isnan(self.missing) and self.missing != schema.missing:
             raise ValueError(
@@ -218,8 +233,9 @@ class Rows:
                 return None
             data = self.in_memory()
             schema, labels = data.schema(), data.labels.values.reshape(len(data), -1)
+            counts = schema.narrowed(data.derived).category_counts()
             self._found_originals = _core.find_originals(
-                data.table(schema), schema.category_counts(), labels[:, 0], threads
+                data.identities(schema), counts, labels[:, 0], threads
             )
         return self._found_originals if len(self._found_originals) else None
 

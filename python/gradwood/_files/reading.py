@@ -27,6 +27,7 @@ from gradwood._types import FilePath
 
 _TOO_MANY_CELLS = 2**28  # to read at once
 _NUMBERS, _DECLARED = Form(Kind.NUMBER), Form(Kind.CATEGORY, may_be_numbers=True)
+_AS_WRITTEN = Form(Kind.CATEGORY)
 
 
 @dataclass(frozen=True)
@@ -177,6 +178,7 @@ def _forms_for(
     forms = {
         name: Form(schema.kinds[i], usual=schema.origin(i).notation) for i, name in enumerate(names)
     }
+    forms |= {names[i]: _AS_WRITTEN for i, kind in enumerate(schema.kinds) if kind is Kind.TEXT}
     for i, categories in schema.categories.items():
         forms[names[i]] = replace(
             _DECLARED, known=categories, may_be_numbers=not categories.is_text()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from gradwood._core import Kind
 from gradwood._model.data import ModelData
 from gradwood._params.growth import Constraints
 from gradwood._params.resolved import TreeParams
@@ -53,6 +54,12 @@ def directions_of(given: Any, schema: Schema) -> list[int]:
                 f"monotone_constraints lists column {schema.names[feature]!r}, whose categories "
                 "are split as sets, in no order; convert it to numbers, as by .cat.codes"
             )
+    for feature in (
+        i for i, kind in enumerate(schema.kinds) if kind is Kind.TEXT and directions[i]
+    ):
+        raise BadParameter(
+            f"monotone_constraints lists column {schema.names[feature]!r}, which is free text"
+        )
     return directions if any(directions) else []
 
 

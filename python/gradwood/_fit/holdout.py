@@ -8,6 +8,7 @@ from gradwood import _core
 from gradwood._data.rows import Rows
 from gradwood._fit.folds import Fold, check_queries, kept_together, make_folds
 from gradwood._fit.task import Task
+from gradwood._fit.time_order import forward_folds, stretches_of, times_of
 from gradwood._params.arguments import RANKING
 from gradwood._params.resolved import BoostParams, Params
 from gradwood._types import Array
@@ -75,9 +76,34 @@ def validation_folds(data: Rows, params: BoostParams, task: Task, used: int) -> 
     count = 5
     if strata is not None and len(sizes := np.bincount(strata)) == 2:
         count = min(count, max(int(sizes.min()), 2))  # so that each fold has both
+    # A row's neighbours in time would tell the trees its noise, which later rows do not share.
+    if (times := times_of(data)) is not None:
+        fold_of = (stretches_of(times) + 1) % count
+        folds = [
+            (np.flatnonzero(fold_of != i), np.flatnonzero(fold_of == i))
+            for i in range(min(used, count))
+        ]
+        if _all_vary(folds, strata):
+            return _fair(folds, data, groups, strata, may_move=True)
     count = min(count, len(data) if groups is None else int(groups.max()) + 1)
     folds = make_folds(count, data, strata, seed, threads) if count > 1 else []
     return _fair(folds, data, groups, strata, may_move=True)[:used]
+
+
+def later_folds(data: Rows, task: Task, count: int) -> list[Fold]:
+    """For rows in time order, up to so many that validate on later rows than they train on."""
+    if (times := times_of(data)) is None:
+        return []
+    strata = task.strata(data)
+    folds = _fair(forward_folds(times, count), data, None, strata, may_move=False)
+    return [fold for fold in folds if _all_vary([fold], strata)]
+
+
+def _all_vary(folds: list[Fold], strata: Array | None) -> bool:
+    """Whether each side of each has rows, and more than one stratum if the table has."""
+    is_one = strata is None or not np.ptp(strata)
+    sides = (side for fold in folds for side in fold)
+    return all(len(side) and (is_one or np.ptp(np.asarray(strata)[side])) for side in sides)
 
 
 def _fair(

@@ -33,6 +33,7 @@ def check_same_columns(valid: Rows, data: Rows, schema: Schema, threads: int) ->
     low, high = np.array(_core.value_ranges(table, threads)).T
     lowest, highest = np.array(_core.value_ranges(own, threads)).T
     varies = (high > low) & (np.array(schema.kinds) == Kind.NUMBER)
+    varies[len(schema.narrowed(data.derived).names) :] = False
     with np.errstate(invalid="ignore", over="ignore"):
         is_beyond = np.maximum(highest - high, low - lowest) > (high - low) / 2
     suspects = np.flatnonzero(varies & (is_beyond | (lowest > high) | (highest < low)))
@@ -76,7 +77,7 @@ def is_trained_on(valid: Rows, data: Rows, schema: Schema, task: Task, threads: 
 
 def row_keys(data: Rows, schema: Schema, task: Task, threads: int) -> Array:
     labels = _core.Table.matrix(task.encode(data).reshape(len(data), -1), np.nan)
-    keys: Array = _core.row_hashes(data.table(schema), threads) * np.uint64(3)
+    keys: Array = _core.row_hashes(data.identities(schema), threads) * np.uint64(3)
     keys += _core.row_hashes(labels, threads)
     return keys
 

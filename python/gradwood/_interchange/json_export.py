@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from gradwood import _core
 from gradwood._model.data import ModelData
 from gradwood._model.trees import Tree, trees_of
+from gradwood._table.derived import Derived
 from gradwood._table.schema import Schema
 
 
 def to_json(model: ModelData) -> str:
-    engine, schema = model.engine, model.schema
+    engine, schema = model.engine, model.schema.wide
     document = {
         "version": 1,
         "features": [
@@ -30,6 +32,8 @@ def to_json(model: ModelData) -> str:
         "params": model.params,
         "history": model.metadata.history,
     }
+    if model.schema.derived:
+        document["derived"] = list(map(_recipe, model.schema.derived))
     if engine.is_linear:
         document["linear"] = [
             _terms(row, schema)
@@ -40,6 +44,25 @@ def to_json(model: ModelData) -> str:
         document["trees"] = [_tree(tree, schema, sets) for tree in trees_of(engine.forest)]
         document["category_sets"] = [values for _, values in sets.values()]
     return json.dumps(strict(document), ensure_ascii=False, allow_nan=False)
+
+
+def _recipe(derived: Derived) -> dict[str, Any]:
+    if isinstance(recipe := derived.recipe, _core.Calendar):
+        parts = [part.name.lower() for part in recipe.parts]
+        fields: dict[str, Any] = {
+            "parts": parts,
+            "transitions": recipe.transitions,
+            "offsets": recipe.offsets,
+        }
+    else:
+        ngrams, scores, weights, words = recipe.fields()
+        fields = {
+            "ngrams": ngrams.tolist(),
+            "scores": scores,
+            "weights": weights.tolist(),
+            "words": words,
+        }
+    return {"source": derived.source} | fields
 
 
 def _terms(coefficients: Any, schema: Schema) -> list[dict[str, Any]]:

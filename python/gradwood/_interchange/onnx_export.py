@@ -10,7 +10,9 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind, Link
 from gradwood._extras import needing
+from gradwood._interchange.derived import refuse_derived
 from gradwood._interchange.float32 import float32_problem, narrowed
+from gradwood._interchange.onnx_calendar import calendar_columns
 from gradwood._interchange.onnx_trees import Lookups, tree_attributes
 from gradwood._model.data import ModelData
 from gradwood._model.trees import scalar_trees_of
@@ -29,6 +31,7 @@ class _Graph:
         self.dtype = np.dtype(dtype)
         self.type = helper.np_dtype_to_tensor_dtype(self.dtype)
         self.nodes: list[Any] = []
+        self.table = "X"  # with any derived features
 
     def apply(
         self, operator: str, *inputs: str, name: str = "", results: int = 1, **attributes: Any
@@ -57,7 +60,7 @@ class _Graph:
             )
         return self.apply(
             "LabelEncoder",
-            self.columns("X", [feature]),
+            self.columns(self.table, [feature]),
             domain=_ML,
             keys_tensor=self.tensor([*keys, np.nan]),
             values_tensor=self.tensor([*numbers, default]),
@@ -68,19 +71,28 @@ class _Graph:
 def to_onnx(model: ModelData, dtype: Any) -> bytes:
     if dtype not in ("auto", "float32", "float64", np.float32, np.float64):
         raise ValueError(f"dtype is {dtype!r}, but must be 'auto', 'float32' or 'float64'")
+    refuse_derived(model.schema, (x.source for x in model.schema.derived if x.is_text), "ONNX")
     problem = None if dtype in ("float64", np.float64) else float32_problem(model)
     if dtype == "auto":
         dtype = "float64" if problem or _has_close_categories(model.schema) else "float32"
+    elif problem and model.schema.derived:
+        raise ValueError(f"{problem}; leave dtype unset")
     elif problem:
         warn(f"{problem}; leave dtype unset")
     engine, schema, graph = model.engine, model.schema, _Graph(dtype)
     width, outputs = len(schema.names), len(engine.forest.base)
-    cells = "X"
+    parts = [
+        column
+        for each in schema.derived
+        if isinstance(each.recipe, _core.Calendar)
+        for column in calendar_columns(graph, graph.columns("X", [each.source]), each.recipe)
+    ]
+    cells = graph.table = graph.apply("Concat", "X", *parts, axis=1) if parts else "X"
     if not np.isnan(schema.missing):
         missing = [schema.missing if kind is Kind.NUMBER else np.nan for kind in schema.kinds]
-        cells = graph.apply(
-            "Where", graph.apply("Equal", "X", graph.constant(missing)), graph.constant(np.nan), "X"
-        )
+        missing += [np.nan] * len(parts)
+        is_missing = graph.apply("Equal", cells, graph.constant(missing))
+        cells = graph.apply("Where", is_missing, graph.constant(np.nan), cells)
     sums = _linear(graph, model, cells) if engine.is_linear else _trees(graph, model, cells)
     sums = graph.apply("Add", sums, "offset") if engine.needs_offsets else sums
     _respond(
@@ -125,7 +137,7 @@ def _has_close_categories(schema: Schema) -> bool:
 
 
 def _trees(graph: _Graph, model: ModelData, cells: str) -> str:
-    schema, forest = model.schema, model.engine.forest
+    schema, forest = model.schema.wide, model.engine.forest
     trees, outputs = list(scalar_trees_of(forest)), len(forest.base)
     if not trees:
         raise ValueError("the model has no trees to export")

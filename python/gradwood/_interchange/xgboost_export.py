@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from gradwood._atomic import replacing
-from gradwood._core import Link
+from gradwood._core import Kind, Link
 from gradwood._interchange import ubjson
+from gradwood._interchange.derived import refuse_derived
 from gradwood._interchange.float32 import float32_problem, narrowed
 from gradwood._interchange.xgboost_categories import Listed, encodings
 from gradwood._interchange.xgboost_import import base_margins
@@ -30,6 +31,8 @@ _BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG
 
 def export(model: ModelData, path: FilePath, exact: bool) -> None:
     model.require_trees("to_xgboost")
+    texts = (i for i, kind in enumerate(model.schema.kinds) if kind is Kind.TEXT)
+    refuse_derived(model.schema, [*texts, *(x.source for x in model.schema.derived)], "XGBoost")
     model = _with_all_categories(model)
     if problem := next(_problems(model), None):
         if exact:

@@ -69,7 +69,8 @@ class ModelData:
     def responses(self, data: Rows, threads: int) -> Array:
         """With a column for each output."""
         self.check_offsets(data.offsets)
-        table, rounds = data.table(self.schema), self.engine.forest.rounds
+        table = data.table(self.schema.wide if data.derived else self.schema)
+        rounds = self.engine.forest.rounds
         return self.engine.predict(table, data.offsets, rounds, False, threads)
 
     def check_offsets(self, offset: object) -> None:
@@ -125,6 +126,7 @@ def assemble(
         np.zeros(0) if coefficients is None else coefficients,
         link,
         schema.features(),
+        [(each.source, each.recipe) for each in schema.derived],
         schema.named,
         schema.missing,
         values,

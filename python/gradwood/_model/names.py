@@ -49,9 +49,10 @@ def margin_name(model: ModelData, output: int = 0) -> str:
 
 
 def shown(schema: Schema, feature: int, value: float) -> str:
+    if (kind := schema.kinds[feature]) is Kind.TEXT:
+        return "…"
     if np.isnan(value):
         return "missing"
-    kind = schema.kinds[feature]
     if kind is Kind.CATEGORY:
         return str(schema.categories[feature].values[int(value)])
     if kind is Kind.DATE and np.isfinite(value):

@@ -252,6 +252,17 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         "Whether the predictions for the training rows add up to their labels. Under 'auto' they "
         "do for 'poisson', 'gamma' and 'tweedie', and for 'squared_error' on skewed labels.",
     )
+    derive: Auto | None = _declare(
+        OFF,
+        None,
+        "'auto' learns from the weekday and other parts of dates, and from the words of free text. "
+        "None takes a date as a number and a text as a category.",
+    )
+    text: Sequence[str | int] | Auto | None = _declare(
+        ListOf(Instance(str, "a name") | Whole(0)) | OFF,
+        None,
+        "Columns to read as free text, whatever they look like, besides those that 'auto' finds.",
+    )
     drop_oversampled: bool | Auto = _declare(
         OneOf(True, False),
         False,

@@ -152,6 +152,8 @@ class BoostParams(TreeParams, LossParams):
     folds: Any
     mixture: Members
     balance_totals: bool
+    derive: Auto | None
+    text: Sequence[str | int] | None
     drop_oversampled: bool
     quantile_shifts: Sequence[float] | None
     label_range: Sequence[Any] | None
@@ -163,8 +165,13 @@ class BoostParams(TreeParams, LossParams):
         """Textbook boosting takes weights, categories and labels as they are."""
         return self.preset == "plain"
 
+    @property
+    def derives(self) -> bool:
+        return not self.is_plain and not self.is_given("derive")
+
     def shaping(self) -> dict[str, Any]:
         return super().shaping() | {
+            "derive": "auto" if self.derives else None,
             "mixture": self.mixture and list(map(vars, self.mixture)),
             "folds": self.folds if isinstance(self.folds, int | None) else name_of(self.folds),
         }

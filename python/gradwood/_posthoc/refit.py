@@ -103,7 +103,7 @@ class _Refitter:
         self._shift = np.clip(
             objective.intercept(targets, self._threads), *((-3, 3) if is_soft else (None, np.inf))
         )
-        self._directions = directions_of(model.params["monotone_constraints"], model.schema)
+        self._directions = directions_of(model.params["monotone_constraints"], model.schema.wide)
         self._problem = LinearProblem(self._encoder, targets, len(data), objective, scaling)
         self._sets: list[tuple[_core.Encoder, _core.Targets]] = []
         self._watched = watch_sets(sets, data, model.schema, task, self._add_set)

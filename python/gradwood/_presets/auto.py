@@ -12,6 +12,7 @@ from dataclasses import replace
 from gradwood._params.arguments import LOG_LINKED
 from gradwood._params.ensemble import WHOLE_WEIGHT, Member, Members
 from gradwood._params.resolved import BoostParams
+from gradwood._params.schedules import rate_at
 from gradwood._presets import plain
 from gradwood._presets.situation import Search, Situation
 
@@ -153,6 +154,15 @@ def slowed(
     if sum(each.weight for each in members if each.tree_type.sees_all_columns) >= 0.5:
         params = params.filled(max_bin=_MOST_BINS)
     return params.filled(mixture=members, learning_rate=float(f"{top:.3g}")), rounds
+
+
+def hastened(params: BoostParams, rounds: int, share: float) -> tuple[BoostParams, int]:
+    """A plan in fewer and longer steps, for a score on that share of the rows."""
+    rate = rate_at(params.learning_rate, 0)
+    quicker = min(max(0.2 / rate, 1), _SLOWER)
+    return replace(params, learning_rate=rate * quicker), math.ceil(
+        rounds * math.cbrt(share) / quicker
+    )
 
 
 def _should_stop(params: BoostParams, situation: Situation) -> bool:

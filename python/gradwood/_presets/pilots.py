@@ -86,10 +86,22 @@ def run_pilots(
 
 def shifts_after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> list[float]:
     """By how much so many rounds miss each quantile of the rows that they were not trained on."""
-    trainers = _Pilot(folds, params, draft_rounds=0).trainers
-    for index in range(rounds):
-        advance_together(trainers, index)
+    trainers = _after(rounds, folds, params).trainers
     return _mean_shifts(trainers, [each.last_margins() for each in trainers])
+
+
+def scores_after(
+    rounds: int, folds: Sequence[PreparedFold], params: BoostParams
+) -> dict[str, float]:
+    (board := _after(rounds, folds, params).board).record()
+    return {name: score for name, [score] in board.history["valid"].items()}
+
+
+def _after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> _Pilot:
+    pilot = _Pilot(folds, params, draft_rounds=0)
+    for index in range(rounds):
+        advance_together(pilot.trainers, index)
+    return pilot
 
 
 class _Pilot:

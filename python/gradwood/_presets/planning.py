@@ -11,7 +11,7 @@ from gradwood._boosting.resuming import check_has_the_classes, unfinished_plan
 from gradwood._boosting.training_data import prepare, prepares_alike
 from gradwood._data.rows import Rows
 from gradwood._fit.folds import Fold
-from gradwood._fit.holdout import validation_folds
+from gradwood._fit.holdout import later_folds, validation_folds
 from gradwood._fit.loop import Callbacks
 from gradwood._fit.validation import Problem, check_can_stop, check_undivided
 from gradwood._model.data import ModelData
@@ -19,7 +19,7 @@ from gradwood._params.arguments import LOG_LINKED, OF_MEANS
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto, outliers, plain
-from gradwood._presets.pilots import Outcome, PreparedFold, run_pilots, shifts_after
+from gradwood._presets.pilots import Outcome, PreparedFold, run_pilots, scores_after, shifts_after
 from gradwood._presets.situation import Preset, Situation
 
 PRESETS: dict[str, Preset] = {"auto": auto, "plain": plain}
@@ -81,14 +81,18 @@ class Planner:
         ]
 
     def run_pilots(self, folds: Sequence[PreparedFold], share: float = 1.0) -> Outcome:
-        if (ends := self._scored_range) is not None:
-            folds = [
-                (data, {name: outliers.within(x, ends, self._task) for name, x in sets.items()})
-                for data, sets in folds
-            ]
+        folds = self._ordinary(folds)
         return run_pilots(
             folds, self.params, self.metrics, self._search, self._situation, self._callbacks, share
         )
+
+    def _ordinary(self, folds: Sequence[PreparedFold]) -> Sequence[PreparedFold]:
+        if (ends := self._scored_range) is None:
+            return folds
+        return [
+            (data, {name: outliers.within(x, ends, self._task) for name, x in sets.items()})
+            for data, sets in folds
+        ]
 
     def _plan_on_valid(self, problem: Problem) -> Plan:
         """Any pilot runs use the user's set, and the final rounds stop early on it."""
@@ -133,13 +137,27 @@ class Planner:
             fix = "give a validation set, or only n_estimators"
             data, share = self.problem.data.whole_for("finding the rounds on folds", fix), 1.0
         if folds := self._folds_of(data):
-            return self.run_pilots(self.prepare_folds(data, folds, params, start), share)
+            outcome = self.run_pilots(self.prepare_folds(data, folds, params, start), share)
+            is_own = start is params.folds is params.validation_fraction is None
+            return self._scored_forward(outcome, data, share) if is_own else outcome
         if self._callbacks.stops_early or params.is_given("early_stopping_rounds", "folds"):
             raise ValueError(
                 "there are too few rows or groups to validate on; give a validation set, or set "
                 "early_stopping_rounds=None"
             )
         return Outcome(params, 100, {})
+
+    def _scored_forward(self, outcome: Outcome, data: Rows, share: float) -> Outcome:
+        """For rows in time order, the last score is the plan's on later rows than it learnt."""
+        if not (folds := later_folds(data, self._task, min(auto.folds_to_use(self._situation), 3))):
+            return outcome
+        params, rounds = replace(outcome.params, eval_metric=self.metrics), outcome.rounds
+        if self.chooses_rate:
+            params, rounds = auto.hastened(params, rounds, share)
+        prepared = self._ordinary(self.prepare_folds(data, folds, params, None))
+        for name, score in scores_after(rounds, prepared, params).items():
+            outcome.history["holdout"][name][outcome.rounds - 1] = score
+        return outcome
 
     def _stopping(self, problem: Problem, params: BoostParams) -> Plan:
         """For `n_estimators` rounds, unless the user or the preset stops them early."""

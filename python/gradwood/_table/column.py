@@ -13,6 +13,7 @@ import numpy as np
 
 from gradwood._core import Kind
 from gradwood._table.notation import Notation
+from gradwood._table.zones import Zone, zone_of
 from gradwood._types import Array
 
 
@@ -29,6 +30,8 @@ class Column:
     notation: Notation | None = None  # once its text has been judged; see text.py
     dtype: str | None = None  # of the categories, if the column's own type declares them
     is_ordered: bool = False  # whether it also declares their order, which `categories` then has
+    zone: Zone = None  # of dates, whose values are in UTC all the same
+    is_derived: bool = False  # and so has no `missing=`, and keeps all its categories in any rows
 
     def is_missing(self) -> Array:
         return np.isnan(self.values) if self.categories is None else self.values < 0
@@ -121,7 +124,8 @@ def from_distinct(codes: Array, cells: list[Any], name: str, *, as_category: boo
     if kind is None or kind is Kind.CATEGORY or is_inexact:
         return Column(Kind.CATEGORY, codes, as_texts(cells))
     coded = Column(Kind.CATEGORY, codes, to_numbers(cells, kind))
-    return coded if as_category else Column(kind, coded.as_numbers())
+    zone = zone_of(cells) if kind is Kind.DATE else None
+    return coded if as_category else Column(kind, coded.as_numbers(), zone=zone)
 
 
 def as_texts(cells: Iterable[Any]) -> Array:

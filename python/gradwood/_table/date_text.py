@@ -65,12 +65,10 @@ def scan_date(text: str, notation: Notation) -> Readings | None:
     if stamp["zone"]:
         return {}
     since_midnight = _duration(stamp) if stamp["hour"] else dt.timedelta()
-    if offset := (stamp["offset"] or "").replace(":", ""):
-        since_midnight -= int(offset[0] + "1") * dt.timedelta(
-            hours=int(offset[1:3]), minutes=int(offset[3:] or 0)
-        )
-    with suppress(OverflowError):
-        return {order: day + since_midnight for order, day in days.items()}
+    offset = stamp["offset"] and stamp["offset"].replace(":", "").ljust(5, "0")
+    with suppress(OverflowError, ValueError):
+        zone = dt.datetime.strptime(offset, "%z").tzinfo if offset else None
+        return {order: (day + since_midnight).replace(tzinfo=zone) for order, day in days.items()}
     return None
 
 

@@ -22,8 +22,10 @@ def read_pandas(series: Any, name: str, *, as_category: bool) -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return from_array(series.to_numpy(), name, as_category=as_category)
     if dtype.kind in "Mm" and not dtype.name.startswith(("date32", "date64")):
-        unit = f"{dtype.kind}8[{getattr(getattr(dtype, 'pyarrow_dtype', dtype), 'unit', 'us')}]"
-        return from_array(series.to_numpy(unit, na_value=np.array("NaT", unit)[()]), name)
+        own = getattr(dtype, "pyarrow_dtype", dtype)
+        unit = f"{dtype.kind}8[{getattr(own, 'unit', 'us')}]"
+        column = from_array(series.to_numpy(unit, na_value=np.array("NaT", unit)[()]), name)
+        return replace(column, zone=getattr(own, "tz", None))
     if dtype.kind in "biuf" and not as_category:
         if series.hasnans:
             return from_array(series.to_numpy(np.float64, na_value=np.nan), name)
@@ -93,7 +95,8 @@ def read_narwhals(series: Any, name: str, *, as_category: bool) -> Column:
     is_plain = dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration)
     is_integer = dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)
     if is_plain or (is_integer and not (as_category and series.null_count() > 0)):
-        return from_array(series.to_numpy(), name, as_category=as_category)
+        column = from_array(series.to_numpy(), name, as_category=as_category)
+        return replace(column, zone=dtype.time_zone) if dtype == nw.Datetime else column
     if dtype == nw.Boolean:
         return from_array(
             (series.cast(nw.UInt8) if series.null_count() else series).to_numpy(), name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,11 @@ from gradwood import _core
 from gradwood._core import Kind
 from gradwood._table.categories import Categories, check_is_unicode
 from gradwood._table.column import Column, from_array
+from gradwood._table.derived import Derived, as_free_text, texts_of
 from gradwood._table.origin import Origin
 from gradwood._table.source import Source, check_unique
 from gradwood._table.spelling import find_names
+from gradwood._threads import thread_count
 from gradwood._types import Array
 from gradwood._warn import warn
 
@@ -40,6 +42,8 @@ class Schema:
     had_stored_nan: bool = False  # and then, whether it had NaN among its entries
     is_imported: bool = False
     rows: int = 0  # of the training table, if that is known
+    derived: tuple[Derived, ...] = ()
+    ignored: frozenset[int] = frozenset()  # while trees grow, the dates that they see as missing
 
     @classmethod
     def infer(
@@ -82,12 +86,48 @@ class Schema:
         }
         origins = {int(i): Origin.from_json(x) for i, x in extras.get("origins", {}).items()}
         rest: dict[str, Any] = extras | {"origins": origins}
+        rest["derived"] = tuple(Derived(*each) for each in model.derived())
         return cls(list(names), model.named, list(kinds), categories, model.missing, **rest)
 
     def extras(self) -> dict[str, Any]:
         """The fields that the engine does not keep, for JSON."""
         origins = {i: x for i, each in sorted(self.origins.items()) if (x := each.as_json())}
         return {name: getattr(self, name) for name in _EXTRAS} | {"origins": origins}
+
+    @cached_property
+    def wide(self) -> Schema:
+        """Of the table that the trees see, whose last columns are the derived features."""
+        if not self.derived:
+            return self
+        names, kinds, categories = list(self.names), list(self.kinds), dict(self.categories)
+        for each in self.derived:
+            for what, count in each.features():
+                if count:
+                    categories[len(names)] = Categories(list(range(count)))
+                names.append(f"{self.names[each.source]}: {what}")
+                kinds.append(Kind.CATEGORY if count else Kind.NUMBER)
+        return replace(self, names=names, kinds=kinds, categories=categories, derived=())
+
+    def derived_features(self) -> Iterator[tuple[Derived, range]]:
+        """With their positions in the wide schema."""
+        end = len(self.names)
+        for each in self.derived:
+            yield each, range(end, end := end + len(each.features()))
+
+    def narrowed(self, derived: tuple[Derived, ...]) -> Schema:
+        """The schema that has these derived features, of which this one is the wide one."""
+        if not derived and not self.ignored:
+            return self
+        width = len(self.names) - sum(len(each.features()) for each in derived)
+        return replace(
+            self,
+            names=self.names[:width],
+            kinds=self.kinds[:width],
+            categories={i: each for i, each in self.categories.items() if i < width},
+            origins={i: each for i, each in self.origins.items() if i < width},
+            derived=tuple(Derived(each.source, each.recipe) for each in derived),
+            ignored=frozenset(),
+        )
 
     def origin(self, feature: int) -> Origin:
         return self.origins.get(feature, _PLAIN)
@@ -112,7 +152,7 @@ class Schema:
 
     def extended(self, source: Source, rows: Array | None, declared: Collection[int]) -> Schema:
         """With the categories that first appear in the given rows."""
-        positions = self._locate(source)
+        positions = self.locate(source)
         for feature, position in enumerate(positions):
             if position in declared and feature not in self.categories:
                 raise ValueError(
@@ -135,9 +175,43 @@ class Schema:
             rows=source.rows if rows is None else len(rows),
         )
 
-    def encode(self, source: Source) -> _core.Table:
-        """The source's columns in this order, with categories as codes."""
-        positions = self._locate(source)
+    def widened(
+        self, source: Source, positions: Sequence[int], folds: Array | None, threads: int
+    ) -> Source:
+        """Its columns, which lie at those positions, and then the derived features."""
+        read = {
+            feature: self._read(source, positions[feature], feature)
+            for feature, kind in enumerate(self.kinds)
+            if kind in (Kind.DATE, Kind.TEXT)
+        }
+        added = [
+            column
+            for x in self.derived
+            for column in x.columns(
+                read[x.source], source.describe(positions[x.source]), folds, threads
+            )
+        ]
+        names = None if source.names is None else self.wide.names
+        return source.rearranged(positions, read | dict(enumerate(added, len(positions))), names)
+
+    def identifying(self, source: Source, width: int) -> _core.Table:
+        """Its first so many columns, with a hash for free text, to tell equal rows from others."""
+        if width == len(self.names) and Kind.TEXT not in self.kinds:
+            return self.encode(source)
+        own = replace(self, ignored=frozenset())
+        columns = [
+            (_core.text_hashes(*texts_of(self._read(source, position, feature))), np.nan)
+            if self.kinds[feature] is Kind.TEXT
+            else own._encoded(source, position, feature)
+            for feature, position in enumerate(self.locate(source)[:width])
+        ]
+        return _core.Table.dense(source.rows, columns)
+
+    def encode(self, source: Source, n_jobs: int | None = None) -> _core.Table:
+        """Its columns in this order, with categories as codes, and then the derived features."""
+        positions = self.locate(source)
+        if self.derived:
+            return self.wide.encode(self.widened(source, positions, None, thread_count(n_jobs)))
         if source.csr is not None:
             return self._encode_sparse(source)
         if (
@@ -163,10 +237,11 @@ class Schema:
                     codes, column, categories, source.describe(position), self.missing
                 )
             return codes, -1.0
-        if column.is_text():  # and so it has only missing values
-            return np.full(source.rows, np.nan), np.nan
+        if column.is_text() or feature in self.ignored:  # free text, or only missing values
+            return np.full(source.rows, np.nan, np.float32), np.nan
         numbers = column.as_numbers()
-        return numbers, self._missing_in(numbers) if self.kinds[feature] is Kind.NUMBER else np.nan
+        is_users = self.kinds[feature] is Kind.NUMBER and not column.is_derived
+        return numbers, self._missing_in(numbers) if is_users else np.nan
 
     def _encode_sparse_frame(self, source: Source, positions: Sequence[int]) -> _core.Table:
         from scipy import sparse
@@ -222,7 +297,7 @@ class Schema:
             return self.missing
         return float(numbers.dtype.type(self.missing))
 
-    def _locate(self, source: Source) -> list[int] | range:
+    def locate(self, source: Source) -> list[int] | range:
         if not self.named or source.names is None:
             if source.width != len(self.names):
                 raise ValueError(
@@ -245,6 +320,8 @@ class Schema:
             self.kinds[feature],
             self.origin(feature),
         )
+        if kind is Kind.TEXT:
+            return as_free_text(source.as_given(position, as_category=True))
         is_category = categories is not None or origin.is_coded
         column = source.column(position, as_category=is_category, kind=kind, usual=origin.notation)
         if self.is_imported:
@@ -270,6 +347,8 @@ class Schema:
 
 def _categories_of(column: Column, missing: float) -> tuple[Categories, Origin]:
     """An ordered column keeps the categories that no row has, since their neighbours speak."""
+    if column.is_derived and column.categories is not None:
+        return Categories(column.categories.tolist()), _PLAIN
     used = Categories.used_in(column, missing)
     origin = Origin.of(column, used)
     return used.merged(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +35,7 @@ class Source:
     names: list[str] | None = None
     csr: Any = None  # the matrix, if it is sparse
     is_sparse_frame: bool = False  # whether most of its columns are pandas's sparse ones
+    _given: dict[int, Column] = field(default_factory=dict, init=False)  # of text
     _texts: dict[tuple[int, Kind | None, Notation], Column] = field(
         default_factory=dict, init=False
     )
@@ -46,7 +47,13 @@ class Source:
         return f"column {position if self.names is None else repr(self.names[position])}"
 
     def as_given(self, position: int, *, as_category: bool = False) -> Column:
-        return self.read(self.fetch(position), self.describe(position), as_category=as_category)
+        if (column := self._given.get(position)) is None:
+            column = self.read(
+                self.fetch(position), self.describe(position), as_category=as_category
+            )
+            if column.is_text() and not as_category:
+                self._given[position] = column
+        return column
 
     def column(
         self,
@@ -67,6 +74,23 @@ class Source:
         for key in ((kind, usual), (column.kind, column.notation or UNKNOWN)):
             self._texts[position, *key] = column
         return column
+
+    def rearranged(
+        self, positions: Sequence[int], read: dict[int, Column], names: list[str] | None
+    ) -> Source:
+        """With the columns at those positions, and others that are already read over or after them.
+
+        Its `table` is still the user's."""
+
+        def fetch(index: int) -> Any:
+            return read[index] if index in read else self.fetch(positions[index])
+
+        def read_any(cells: Any, name: str, *, as_category: bool) -> Column:
+            own = _as_read if isinstance(cells, Column) else self.read
+            return own(cells, name, as_category=as_category)
+
+        width = len({*range(len(positions)), *read})
+        return Source(self.table, self.rows, width, fetch, read_any, names)
 
     def stored(self, position: int) -> tuple[Array, Array] | None:
         """Of a frame's sparse column: its stored rows, and their values and then the others'."""

@@ -69,7 +69,7 @@ class Distributed(Rows):
         examples = PerRow.joined([PerRow.of(each.example) for each in every])
         labels = join_columns([each.labels for each in every], "y")
         replace(examples, labels=labels, weights=totals).put_in(self)
-        self.source, self.row_ids = self.example.source, None
+        self.source, self.row_ids, self.derived = self.example.source, None, self.example.derived
         self._summaries: dict[Schema | TargetEncoding | None, BinningSummary] = {}
         self.unweighted_labels += tuple(x for one in every for x in one.example.unweighted_labels)
 
@@ -157,6 +157,11 @@ class Distributed(Rows):
 
     def of_parts(self, function: Callable[[Rows], Any]) -> list[Any]:
         return list(self._ask(_parts.result_of, function).values())
+
+    def mapped(self, function: Callable[[Rows, int], Rows]) -> Rows:
+        """Of a table that has all its rows."""
+        reading = replace(self._reading, mapping=(function, self._firsts))
+        return Distributed(self.cluster, self._partitions, reading)
 
     def subset(self, positions: Array) -> Rows:
         """Of a table that has all its rows, and in their order."""

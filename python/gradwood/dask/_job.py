@@ -99,6 +99,7 @@ class Share(Rows):
             self.weights = self.weights * order.weight_scale
         self._pieces, self._binning, self.peers, self.row_ids = pieces, order.binning, peers, None
         self.own_schema = order.encoding.original if order.encoding else order.binning.schema
+        self.derived = pieces[0].data.derived
 
     def weight_scale(self) -> float:
         """Its weights have the scale of the whole table already."""

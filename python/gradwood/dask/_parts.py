@@ -25,6 +25,8 @@ class Reading:
     categorical: Categorical
     missing: float
     class_weights: tuple[Categories, Array] | None = None
+    # As for `Rows.mapped`, with each partition's first row at that time.
+    mapping: tuple[Callable[[Rows, int], Rows], dict[int, int]] | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Part:
             data = open_part(
                 X, y, weight, group, offset, self.reading.categorical, self.reading.missing
             )
+            if isinstance(data, Rows) and self.reading.mapping is not None:
+                function, firsts = self.reading.mapping
+                data = function(data, firsts[self.index])
         if isinstance(data, Rows) and self.kept is not None:
             rows = np.flatnonzero(np.unpackbits(self.kept))
             data = data.subset(rows) if len(rows) else NoRows()

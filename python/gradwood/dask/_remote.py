@@ -39,7 +39,7 @@ class RemoteBoosting:
         self._sets = sets = cast(dict[str, Distributed], plan.problem.sets)
         self._cluster = data.cluster
         encoding = fit_encoding(data, task, params, start)
-        summary = data.binning_summary(encoding or (None if start is None else start.schema))
+        summary = data.binning_summary(encoding or (None if start is None else start.schema.wide))
         is_scaled = not params.is_plain and not data.has_whole_weights
         most = max(map(len, sets.values()), default=0) * task.outputs
         wholes = sets if needs_whole_sets(params, most) else {}

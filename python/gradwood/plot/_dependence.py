@@ -33,6 +33,8 @@ def partial_dependence(
     model = data_of(model_in(model))
     schema = model.schema
     [index] = positions_of([feature], schema.names, len(schema.names), "feature")
+    if schema.kinds[index] is _core.Kind.TEXT:
+        raise ValueError(f"column {schema.names[index]!r} is free text; use shap_summary")
     table = schema.encode(open_table(X))
     column = table.column(index)
     if not len(present := column[np.isfinite(column)]):
@@ -85,11 +87,17 @@ def _line_format(points: int) -> str:
 def _mean_responses(
     model: ModelData, table: _core.Table, offsets: Array | None, feature: int, grid: Array
 ) -> Array:
-    columns = [table.column(index) for index in range(len(model.schema.names))]
+    columns = [table.column(index) for index in range(len(model.schema.wide.names))]
     dense = _core.Table.dense(table.rows, [(column, np.nan) for column in columns])
     engine, means = model.engine, []
     for value in grid:
         columns[feature][:] = value
+        for derived, places in model.schema.derived_features():
+            if derived.source == feature and isinstance(derived.recipe, _core.Calendar):
+                for place, part in zip(
+                    places, derived.recipe.derive(np.array([value]), 1), strict=True
+                ):
+                    columns[place][:] = part
         responses = engine.predict(dense, offsets, engine.forest.rounds, False, thread_count(None))
         means.append(responses.mean(axis=0))
     return np.array(means)

@@ -66,7 +66,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
 
 
 def _split_label(model: ModelData, node: dict[str, Any]) -> str:
-    schema, feature, codes = model.schema, node["feature"], node["categories"]
+    schema, feature, codes = model.schema.wide, node["feature"], node["categories"]
     name = shortened(schema.names[feature], 26)
     if codes:
         names = [shortened(shown(schema, feature, code), 20) for code in codes[:4]]

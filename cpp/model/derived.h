@@ -1,0 +1,60 @@
+// Derived features: stored functions of one of the user's columns. cpp/derive computes them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/index.h"
+
+namespace gradwood {
+
+// All count from 0. Saved in files: add at the end.
+enum class CalendarPart : uint8_t {
+  kTimeOfDay,  // in seconds
+  kWeekday,    // from Monday
+  kDayOfMonth,
+  kDaysLeftInMonth,
+  kDayOfYear,       // as in a leap year, so that a date has the same number in every year
+  kMonthAndDay,     // the same number, which trees take as a category
+  kMonthAndWeekday  // a category such as the fourth Thursday of November: 35 × 10 + 7 × 3 + 3
+};
+constexpr CalendarPart kLastCalendarPart = CalendarPart::kMonthAndWeekday;
+
+// Parts of a date, in its column's time zone.
+struct Calendar {
+  std::vector<CalendarPart> parts;
+  std::vector<double> transitions;  // the ascending times at which the zone's offset changes
+  std::vector<double> offsets;      // seconds before each of those and after all; none for no zone
+
+  size_t features() const { return parts.size(); }
+};
+
+constexpr uint32_t kNgramBits = 22;
+
+// A text's length, then its linear scores, and then whether it has each of some words.
+struct TextModel {
+  std::vector<uint32_t> ngrams;  // ascending hashes; see derive/ngrams.h
+  uint32_t scores = 0;
+  std::vector<float> weights;  // n-gram by n-gram, one for each score
+  std::vector<std::string> words;
+
+  size_t features() const { return 1 + size_t{scores} + words.size(); }
+};
+
+struct Derived {
+  FeatureId source = 0;
+  std::variant<Calendar, TextModel> recipe;
+
+  size_t features() const {
+    const auto* calendar = std::get_if<Calendar>(&recipe);
+    return calendar != nullptr ? calendar->features() : std::get<TextModel>(recipe).features();
+  }
+};
+
+// They throw unless it is safe to compute.
+void validate(const Calendar& calendar);
+void validate(const TextModel& text);
+
+}  // namespace gradwood

@@ -1,0 +1,200 @@
+"""What preset="auto" derives from dates and free text."""
+
+from __future__ import annotations
+
+import copy
+import pickle
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._boosting.encoding import folds_by
+from gradwood._core import CalendarPart, Kind
+from gradwood._data.derivation import Derivation
+from gradwood._data.joining import detached
+from gradwood._data.rows import Rows
+from gradwood._fit.constraints import directions_of
+from gradwood._fit.task import Task
+from gradwood._fit.validation import naming_set
+from gradwood._model.data import ModelData
+from gradwood._params.resolved import BoostParams
+from gradwood._params.rules import BadParameter
+from gradwood._presets import auto
+from gradwood._presets.relevance import Relevance, few_ordinary
+from gradwood._table.derived import CATEGORY_COUNTS, Derived, as_free_text, texts_of
+from gradwood._table.positions import positions_of
+from gradwood._table.schema import Schema
+from gradwood._table.text import FEW, is_free_text
+from gradwood._table.zones import offsets_of
+
+_ROWS_TO_FIT = 300_000
+_CLEAR_GAIN = 0.03
+# A part that has not come round again says no more than the date itself. A day of the year as a
+# category needs several years, or it learns each date's own noise.
+_DAYS_NEEDED = {
+    CalendarPart.TIME_OF_DAY: 1,
+    CalendarPart.WEEKDAY: 7,
+    CalendarPart.DAY_OF_MONTH: 31,
+    CalendarPart.DAYS_LEFT_IN_MONTH: 31,
+    CalendarPart.DAY_OF_YEAR: 365,
+    CalendarPart.MONTH_AND_DAY: 4 * 365,
+    CalendarPart.MONTH_AND_WEEKDAY: 4 * 365,
+}
+
+
+def with_derived_features(
+    data: Rows, sets: dict[str, Rows], task: Task, params: BoostParams, start: ModelData | None
+) -> tuple[Rows, dict[str, Rows]]:
+    """The training rows and the validation sets, which are as they were if nothing is derived."""
+    has_any = start is None or {Kind.DATE, Kind.TEXT} & {*start.schema.kinds}
+    derivation = _choose(data, task, params) if has_any else None
+    # Scores of text can be out of fold only on the very rows that an init_model was trained on.
+    if start and not (derivation and _essence(derivation.schema) == _essence(start.schema)):
+        is_needed = start.schema.derived or Kind.TEXT in start.schema.kinds
+        derivation = Derivation(start.schema, params.threads) if is_needed else None
+    if derivation is None:
+        return data, sets
+    wide = data.mapped(derivation.of_training)
+    widened = {}
+    for name, valid in sets.items():
+        with naming_set(name):
+            widened[name] = wide if valid is data else valid.mapped(derivation.of_others)
+    return wide, widened
+
+
+def refitted(wide: Rows, task: Task, params: BoostParams) -> Derivation:
+    """What these rows derive, with models of text that know only them."""
+    sample = wide.sample(share := min(_ROWS_TO_FIT / len(wide), 1))
+    folds, of_sample = folds_by(sample, len(wide), share, params)
+    derived = [
+        _fit_text(sample, each.source, of_sample, task, params) if each.is_text else each
+        for each in wide.derived
+    ]
+    schema = wide.schema().narrowed(wide.derived)
+    return _deriving(Derivation(schema, params.threads, folds, wide.ignored), derived)
+
+
+def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
+    """None if the table is best as it is."""
+    source = data.source
+    is_sparse = source.csr is not None or source.is_sparse_frame
+    if params.text and (is_sparse or not params.derives):
+        raise BadParameter("text needs a table that is not sparse, preset='auto' and derive='auto'")
+    if is_sparse or not params.derives or not (params.text or _may_have_any(data)):
+        return None
+    share = min(_ROWS_TO_FIT / len(data), 1)
+    sample = data.sample(share)
+    texts = positions_of(params.text or (), source.names, source.width, "text")
+    texts, dates = _find_columns(sample, set(texts))
+    if not texts and not dates:
+        return None
+
+    sample = _with_free_text(sample, texts)
+    schema = sample.schema()
+    # A weekday could undo the date's direction.
+    directions = directions_of(params.monotone_constraints, schema)
+    dates = [i for i in dates if not (directions and directions[i])]
+    folds, of_sample = folds_by(sample, len(data), share, params) if texts else (None, None)
+    derived = [Derived(i, _calendar_of(sample, i)) for i in dates]
+    derived += [_fit_text(sample, i, of_sample, task, params) for i in texts]
+    derivation = _deriving(Derivation(schema, params.threads, folds), derived)
+    has_metric = isinstance(task.objective, str) or params.is_given("eval_metric")
+    if has_metric and len(sample) >= auto.FEWEST_ROWS_TO_VALIDATE:
+        few = few_ordinary(sample, task)
+        rows, own = detached(sample.subset(few)), None if of_sample is None else of_sample[few]
+        derivation = _relevant(
+            derivation,
+            dates,
+            lambda x, forward: Relevance(x.widened(rows, own), task, params, forward=forward),
+        )
+    return derivation if texts or derivation.schema.derived or derivation.ignored else None
+
+
+def _may_have_any(data: Rows) -> bool:
+    """Without gathering a sample."""
+    if not data.is_in_parts:
+        return getattr(getattr(data.source.table, "dtype", None), "kind", "O") not in "biuf"
+    schema = data.schema()
+    has_texts = any(x.is_text() and len(x) > FEW for x in schema.categories.values())
+    return has_texts or Kind.DATE in schema.kinds
+
+
+def _find_columns(sample: Rows, texts: set[int]) -> tuple[list[int], list[int]]:
+    """Of free text, and of dates."""
+    source, dates = sample.source, []
+    for position in sorted(set(range(source.width)) - texts - (sample.declared or set())):
+        column = source.as_given(position)
+        if (
+            sample.declared is not None
+            and column.is_text()
+            and is_free_text(column.take(sample.row_ids))
+        ):
+            texts.add(position)
+        elif source.column(position, as_category=False).kind is Kind.DATE:
+            dates.append(position)
+    return sorted(texts), dates
+
+
+def _with_free_text(sample: Rows, texts: list[int]) -> Rows:
+    source, marked = sample.source, copy.copy(sample)
+    read = {i: as_free_text(source.as_given(i, as_category=True)) for i in texts}
+    marked.source = source.rearranged(range(source.width), read, source.names)
+    marked.declared = sample.declared and sample.declared - {*texts}
+    return detached(marked)
+
+
+def _calendar_of(sample: Rows, position: int) -> _core.Calendar:
+    """With the parts that vary, and that come round often enough within the training rows."""
+    column = sample.source.fetch(position)
+    zone, seconds = offsets_of(column.zone), column.values[np.isfinite(column.values)]
+    values = _core.Calendar((list(_DAYS_NEEDED), *zone)).derive(seconds, 1)
+    parts = [
+        part
+        for (part, days), own in zip(_DAYS_NEEDED.items(), values, strict=True)
+        if len(seconds)
+        and np.ptp(seconds) >= days * 86_400
+        and np.ptp(own) > 0
+        and (sample.declared is not None or part not in CATEGORY_COUNTS)
+    ]
+    return _core.Calendar((parts, *zone))
+
+
+def _fit_text(sample: Rows, position: int, folds: Any, task: Task, params: BoostParams) -> Derived:
+    labels, weights = task.encode(sample), sample.weights
+    *out_of_fold, whole = _core.fit_text(
+        *texts_of(sample.source.fetch(position).take(sample.row_ids)),
+        task.targets(sample, labels, 1.0 if weights is None else 1 / weights.mean()),
+        task.engine_objective(labels),
+        folds,
+        params.random_state,
+        params.threads,
+    )
+    return Derived(position, whole, out_of_fold)
+
+
+def _relevant(
+    derivation: Derivation, dates: list[int], trial: Callable[[Derivation, bool], Relevance]
+) -> Derivation:
+    """Without the features that do not help on held-out rows, and so could only add noise."""
+    relevance, derived = trial(derivation, False), derivation.schema.derived_features()
+    kept = [each for each, features in derived if relevance.is_shown(features)]
+    with_parts = {each.source for each in kept if not each.is_text}
+    useless = frozenset(i for i in dates if i not in with_parts and not relevance.is_shown([i]))
+    chosen = replace(_deriving(derivation, kept), ignored=useless)
+    # A split by the date itself holds later rows at the latest level, which may be a season's.
+    if with_parts and (loss := trial(chosen, True).loss):
+        seasonal = replace(chosen, ignored=useless | with_parts)
+        return seasonal if trial(seasonal, True).loss < loss - _CLEAR_GAIN * abs(loss) else chosen
+    return chosen
+
+
+def _deriving(derivation: Derivation, derived: list[Derived]) -> Derivation:
+    kept = tuple(each for each in derived if each.features())
+    return replace(derivation, schema=replace(derivation.schema, derived=kept))
+
+
+def _essence(schema: Schema) -> tuple[object, ...]:
+    return schema.names, schema.kinds, [(x.source, pickle.dumps(x.recipe)) for x in schema.derived]

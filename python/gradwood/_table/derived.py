@@ -1,0 +1,88 @@
+"""Derived features: stored functions of one of the user's columns; see cpp/model/derived.h."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gradwood import _core
+from gradwood._core import CalendarPart, Kind
+from gradwood._table.column import Column, as_texts
+from gradwood._table.text import UNKNOWN
+from gradwood._table.zones import is_local
+from gradwood._types import Array
+
+CATEGORY_COUNTS = {CalendarPart.MONTH_AND_DAY: 366, CalendarPart.MONTH_AND_WEEKDAY: 420}
+
+
+@dataclass(frozen=True)
+class Derived:
+    """The features of one column."""
+
+    source: int
+    recipe: _core.Calendar | _core.TextModel
+    # While trees grow: for each fold of the training rows, the text model that never saw it.
+    out_of_fold: Sequence[_core.TextModel] = field(default=(), compare=False)
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.recipe, _core.TextModel)
+
+    def features(self) -> list[tuple[str, int]]:
+        """What each is, and its number of categories or 0."""
+        if isinstance(recipe := self.recipe, _core.Calendar):
+            return [
+                (part.name.lower().replace("_", " "), CATEGORY_COUNTS.get(part, 0))
+                for part in recipe.parts
+            ]
+        scores = [f"score {i}" for i in range(recipe.scores)] if recipe.scores != 1 else ["score"]
+        return [(x, 0) for x in ("length", *scores, *(f"has {word!r}" for word in recipe.words))]
+
+    def columns(self, column: Column, name: str, folds: Array | None, threads: int) -> list[Column]:
+        """Training rows have `folds`."""
+        if isinstance(recipe := self.recipe, _core.Calendar):
+            _check_zone(column, name, recipe)
+            values = recipe.derive(column.as_numbers(), threads)
+        elif folds is not None and self.out_of_fold:
+            values = _core.derive_from_text(self.out_of_fold, folds, *texts_of(column), threads)
+        else:
+            values = _core.derive_from_text([recipe], None, *texts_of(column), threads)
+        return [
+            _categories(each, count) if count else Column(Kind.NUMBER, each, is_derived=True)
+            for each, (_, count) in zip(values, self.features(), strict=True)
+        ]
+
+
+def as_free_text(column: Column) -> Column:
+    """Numbers are taken as their digits."""
+    codes, values = column.as_codes()
+    return Column(Kind.TEXT, codes, values if column.is_text() else as_texts(values), UNKNOWN)
+
+
+def texts_of(column: Column) -> tuple[list[str], Array]:
+    """As the engine takes them."""
+    codes, texts = column.as_codes()
+    if len(codes) < len(texts):  # as in a sample
+        texts, codes = np.append(texts, "")[codes], np.arange(len(codes))
+    return texts.tolist(), codes
+
+
+def _categories(numbers: Array, count: int) -> Column:
+    """Each one's code is its number."""
+    codes = np.nan_to_num(numbers, nan=-1).astype(np.int16)
+    return Column(Kind.CATEGORY, codes, np.arange(count), is_derived=True)
+
+
+def _check_zone(column: Column, name: str, calendar: _core.Calendar) -> None:
+    """A time without a zone may be local or in UTC, which are other hours and perhaps days."""
+    if column.zone is None and any(calendar.offsets) and not column.is_missing().all():
+        raise ValueError(
+            f"{name} has no time zone, but had one in training; give it one, as by tz_localize"
+        )
+    if not calendar.offsets and is_local(column.zone):
+        raise ValueError(
+            f"{name} has a time zone, but had none in training; remove it, as by "
+            "tz_localize(None) for local time or tz_convert(None) for UTC"
+        )
