@@ -75,3 +75,27 @@ def trees(model):
 
 def r2(y, predicted):
     return 1 - np.mean((y - predicted) ** 2) / np.var(y)
+
+
+def sales(rows=1500, seed=0, zone=None, every="13h"):
+    """In time order. The label follows the local weekday and hour."""
+    rng = np.random.default_rng(seed)
+    when = pd.date_range("2019-01-01", periods=rows, freq=every, tz=zone)
+    frame = pd.DataFrame({"price": rng.normal(size=rows), "when": when})
+    y = frame["price"] + 3 * (when.day_of_week > 4) + 2 * (when.hour >= 18)
+    return frame, y.to_numpy() + 0.3 * rng.normal(size=rows)
+
+
+def reviews(rows=1200, seed=0, letters="abcdefghijklmnop", space=" "):
+    """Each of the first five of 60 words raises the label, and each of the next five lowers it."""
+    spelt = np.random.default_rng(0).choice(list(letters), (60, 4))
+    rng = np.random.default_rng(seed)
+    words, picks = np.array(list(map("".join, spelt))), rng.integers(60, size=(rows, 6))
+    texts = list(map(space.join, words[picks].tolist()))
+    frame = pd.DataFrame({"price": rng.normal(size=rows), "review": texts})
+    y = frame["price"] + (picks < 5).sum(axis=1) - ((picks >= 5) & (picks < 10)).sum(axis=1)
+    return frame, y.to_numpy() + 0.3 * rng.normal(size=rows)
+
+
+def rmse(model, X, y):
+    return np.sqrt(np.mean((model.predict(X) - y) ** 2))

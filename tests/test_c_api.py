@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
-from samples import fit, numbers, shops
+from samples import fit, numbers, reviews, sales, shops
 
 ROOT = Path(__file__).parents[1]
 BAD_ARGUMENT, UNREADABLE_FILE, BAD_MODEL = 1, 2, 3
@@ -93,6 +93,23 @@ def test_batches_give_python_s_bits(make, dtype, library):
     handle = load(library, model)
     assert_array_equal(predict(library, handle, X, offsets=y), model.predict(X, offset=y))
     assert "offsets" in predict(library, handle, X)[1]
+    library.gradwood_free(handle)
+
+
+def test_the_library_derives_features_as_python_does(library):
+    (X, y), (texts, more) = sales(17_000, zone="Europe/Paris", every="3h"), reviews(17_000)
+    X = X.assign(review=texts["review"].where(np.arange(17_000) % 9 > 0))
+    model = gw.train(gw.Dataset(X[::8], (y + more)[::8]), n_estimators=20)
+    assert min(model.importance("count").values()) > 0
+    seconds = (X["when"] - X["when"][0]).dt.total_seconds() + X["when"][0].timestamp()
+    cells, out = np.column_stack([X["price"], seconds, np.zeros(len(X))]), np.zeros(len(X))
+    texts = (c_char_p * cells.size)()
+    texts[2::3] = [x.encode() if isinstance(x, str) else None for x in X["review"]]
+    handle, shape = load(library, model), map(c_size_t, cells.shape)
+    arguments = (handle, cells.ctypes, texts, *shape, None, 0, out.ctypes, c_size_t(len(out)))
+    assert library.gradwood_predict_text(*arguments) == 0
+    assert_array_equal(out, model.predict(X))
+    assert "gradwood_predict_text" in predict(library, handle, cells)[1]
     library.gradwood_free(handle)
 
 

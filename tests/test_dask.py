@@ -26,6 +26,7 @@ from gradwood._fit import oversampling
 from gradwood._presets import auto, situation
 from gradwood.dask import _distributed, _job
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
+from samples import reviews, sales
 
 # Dask leaves the sockets to a dead worker to the garbage collector.
 pytestmark = pytest.mark.filterwarnings(
@@ -206,6 +207,21 @@ def test_a_class_whose_partition_weighs_nothing_keeps_its_column(client):
         spread(client, X), y, 1.0 * (y != "late")
     )
     assert fitted.classes_.tolist() == ["high", "late", "low"]
+
+
+def test_dates_and_text_give_the_same_model(client, monkeypatch):
+    (table, y), (texts, more) = sales(3000, zone="Europe/Paris"), reviews(3000)
+    table, y = table.assign(review=texts["review"]), y + more > 3
+    params = {"n_estimators": 5, "scale_pos_weight": 2}
+    expected = gw.train(gw.Dataset(table, y), valid=(table[::3], ~y[::3]), **params)
+    assert min(expected.importance("count").values()) > 0
+    monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
+    model = gd.train(client, spread(client, table), y, valid=(table[::3], ~y[::3]), **params)
+    assert_same(model, expected, table)
+    np.testing.assert_array_equal(
+        gd.predict(client, model, spread(client, table)).compute(scheduler=client),
+        model.predict(table),
+    )
 
 
 def test_workers_in_this_process_leave_its_scheduler_alone():
