@@ -14,6 +14,7 @@ nav:
   - Guide:
       - Fit and predict: guide.md
       - Tables: tables.md
+      - Dates and free text: dates-and-text.md
       - Recipes: recipes.md
       - The untuned fit: defaults.md
       - Losses and metrics: losses.md

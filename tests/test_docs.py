@@ -33,6 +33,7 @@ def readers_table():
 
 # What a page's samples should arrive at. Those of any other page need only run.
 OUTCOMES = {
+    "docs/dates-and-text.md": lambda s: abs(s.busy - s.quiet - 70) < 8,
     "docs/defaults.md": lambda s: abs(s.model.expected_loss["rmse"] - 0.51) < 0.01,
     "docs/explaining.md": lambda s: abs(s.values).mean(axis=0).argmin() in (0, 3),
     "docs/forests.md": lambda s: s.forest.oob_score_ > 0.96,
@@ -111,6 +112,8 @@ def test_the_parameter_page_is_current(capsys):
                 names["height"](*names["path_of"](r)[-1]) < 0.5 for r in names["RULES"]
             ),
         ),
+        ("forecast", lambda names: names["error"] < 1.5),
+        ("remarks", lambda names: names["auc"] > names["auc_without"] + 0.1),
         ("batches", lambda names: names["losses"][-1] < 1e-3),
         ("network", lambda names: names["accuracy"] > 0.93),
     ],
@@ -125,7 +128,6 @@ def test_the_examples_learn_and_draw(name, is_right, tmp_path, monkeypatch):
     ("name", "is_right"),
     [
         ("claims", lambda names: 2 < names["quotes"].iloc[3, -1] / names["quotes"].iloc[0, -1] < 6),
-        ("forecast", lambda names: 0.7 < names["covered"] < 0.85),
         ("search", lambda names: names["ndcg"] > 0.88),
         ("credit", lambda names: names["reasons"].idxmax() == "debt_ratio"),
     ],
