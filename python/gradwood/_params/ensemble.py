@@ -58,24 +58,24 @@ def sees_all_columns(ensemble: Members) -> bool:
     return ensemble is not None and all(each.tree_type.sees_all_columns for each in ensemble)
 
 
-class Mixture(Rule):
-    def accepts(self, value: Any) -> bool:
-        def is_member(each: Any) -> bool:
-            return (
-                isinstance(each, Mapping)
-                and set(each) == {"shape", "weight", "pace"}
-                and each["shape"] in [*TREE_TYPES]
-                and all(map(Real(0, 1, "(]").accepts, (each["weight"], each["pace"])))
-            )
+def Mixture() -> Rule:
+    def is_member(each: Any) -> bool:
+        return (
+            isinstance(each, Mapping)
+            and set(each) == {"shape", "weight", "pace"}
+            and each["shape"] in [*TREE_TYPES]
+            and all(map(Real(0, 1, "(]").accepts, (each["weight"], each["pace"])))
+        )
 
+    def accepts(value: Any) -> bool:
         if not isinstance(value, list | tuple) or not all(map(is_member, value)):
             return False
         parts = [each["weight"] * WHOLE_WEIGHT for each in value]
         return sum(parts) == WHOLE_WEIGHT and all(part == int(part) for part in parts)
 
-    def __str__(self) -> str:
-        return (
-            "a list such as [{'shape': 'deep', 'weight': 1.0, 'pace': 1.0}]. A shape is one of "
-            f"{', '.join(map(repr, TREE_TYPES))}. The weights are multiples of 1/32 that add up "
-            "to 1, and a pace is above 0 and at most 1"
-        )
+    description = (
+        "a list such as [{'shape': 'deep', 'weight': 1.0, 'pace': 1.0}]. A shape is one of "
+        f"{', '.join(map(repr, TREE_TYPES))}. The weights are multiples of 1/32 that add up "
+        "to 1, and a pace is above 0 and at most 1"
+    )
+    return Rule(description, accepts)

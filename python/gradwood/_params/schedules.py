@@ -16,6 +16,7 @@ from gradwood._types import Array
 Rate: TypeAlias = float | Callable[[int], float]
 POSITIVE = Real(0, ends="(]")
 RATE = POSITIVE | Function()
+_STEP, _RATE_AT_STEP = Whole(0), Real(0)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Schedule(Checked):
     warmup: int = field(default=0, kw_only=True, metadata=checked(Whole(0)))
 
     def __call__(self, step: int) -> float:
-        Whole(0).check("step", step)
+        _STEP.check("step", step)
         return self._engine().at(step)
 
     def _engine(self) -> _core.Schedule:
@@ -90,7 +91,7 @@ class CosineDecay(Schedule):
 def rate_at(rate: Rate, step: int) -> float:
     if callable(rate):
         rate = rate(step)
-        Real(0).check(f"learning_rate({step})", rate)
+        _RATE_AT_STEP.check(f"learning_rate({step})", rate)
     return float(rate)
 
 
