@@ -71,7 +71,7 @@ class Descent:
         assert isinstance(params.optimizer, Optimizer)
         self._optimizer = params.optimizer
         self._to_model = to_model
-        self._best = Best(lambda: copy.deepcopy(position))
+        self.best = Best(lambda: copy.deepcopy(position))
         self._highest_rate = 0.0
         size = min(int(params.batch_size or problem.rows), problem.rows)
         self._batches = math.ceil(problem.rows / size)
@@ -92,7 +92,7 @@ class Descent:
         )
 
     def advance(self, index: int) -> None:
-        self._best.keep_if(self.scoreboard.best_round, index)
+        self.best.keep_if(self.scoreboard.best_round, index)
         position = self.position
         rates = rates_from(self._optimizer.learning_rate, position.steps, self._batches)
         self._highest_rate = max(self._highest_rate, rates.max())
@@ -105,11 +105,8 @@ class Descent:
         if self.project is not None:
             self.project(position.coefficients)
 
-    def position_after(self, rounds: int) -> Position:
-        return self._best.after(rounds)
-
     def model(self, rounds: int) -> ModelData:
-        return self._to_model(self.position_after(rounds))
+        return self._to_model(self.best.after(rounds))
 
     def divergence(self, sign: str) -> ValueError:
         return ValueError(

@@ -16,7 +16,6 @@ from gradwood._data.batched import MOST_CELLS_TO_GATHER
 from gradwood._data.rows import Rows
 from gradwood._fit.loop import Best, Callbacks, run_rounds
 from gradwood._fit.scoreboard import Scoreboard
-from gradwood._fit.task import Task
 from gradwood._fit.validation import Problem, watch_sets
 from gradwood._linear.plan import plan_for_fit
 from gradwood._linear.training import Learnt, LinearTraining
@@ -65,21 +64,19 @@ def _plan_passes(params: LinearParams, rows: int, pilot_rows: int, pilot: Learnt
 
 
 class _Passes:
-    """A `Trainer` whose round is a pass over all the batches."""
+    """A `Trainer` whose round is a pass over all the batches. It scores its latest model."""
 
     def __init__(self, problem: Problem, params: LinearParams, start: Learnt, shares: int) -> None:
         data, sets, task = problem.data, problem.sets, problem.task
         self._problem, self._params = problem, params
         self._learnt, self._shares = start, shares
         self.best = Best(lambda: self._learnt)
-        self._scores = _Scores(
-            task, [each.in_memory() for each in sets.values()], start.model, params.threads
-        )
+        self._sets = [each.in_memory() for each in sets.values()]
+        labels = task.encode(self._sets[0]) if sets else np.zeros(0)
+        self._objective = task.engine_objective(labels)
         watched = watch_sets(sets, data, data.schema(), task, lambda *_: None)
-        objective, metrics = self._scores.objective, params.eval_metric
-        self.scoreboard = Scoreboard.of(
-            self._scores, objective, watched, task.metrics(objective, metrics)
-        )
+        metrics = task.metrics(self._objective, params.eval_metric)
+        self.scoreboard = Scoreboard.of(self, self._objective, watched, metrics)
 
     def advance(self, index: int) -> None:
         self.best.keep_if(self.scoreboard.best_round, index)
@@ -89,7 +86,6 @@ class _Passes:
             batch = replace(self._problem, data=data.subset(np.sort(rows)).in_memory(), sets={})
             training = LinearTraining(batch, self._params, self._learnt, is_stream=True)
             self._learnt = training.run(Callbacks())
-        self._scores.model = self._learnt.model
 
     def model(self, rounds: int) -> ModelData:
         model = self.best.after(rounds).model
@@ -98,19 +94,10 @@ class _Passes:
             metadata=replace(model.metadata, epochs=rounds, history=history, params=params)
         )
 
-
-class _Scores:
-    """Of a model on some sets."""
-
-    def __init__(self, task: Task, sets: list[Rows], model: ModelData, threads: int) -> None:
-        self._task, self._sets, self.model = task, sets, model
-        self._threads = threads
-        self.objective = task.engine_objective(task.encode(sets[0]) if sets else np.zeros(0))
-
     def responses(self, watched: int, /) -> Array:
-        return self.model.responses(self._sets[watched], self._threads).T
+        return self._learnt.model.responses(self._sets[watched], self._params.threads).T
 
     def score(self, watched: int, metric: str, /) -> float:
-        data = self._sets[watched]
-        targets = self._task.targets(data, self._task.encode(data))
-        return self.objective.score(metric, targets, self.responses(watched))
+        task, data = self._problem.task, self._sets[watched]
+        targets = task.targets(data, task.encode(data))
+        return self._objective.score(metric, targets, self.responses(watched))

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from gradwood._params.optimizers import BY_NAME, Optimizer
+from gradwood._params.optimizers import BY_NAME
 from gradwood._params.resolved import LinearParams
-from gradwood._params.schedules import CosineDecay, InverseTimeDecay, Rate
+from gradwood._params.schedules import CosineDecay, InverseTimeDecay
 from gradwood._types import Auto
 
 _FEWEST_EPOCHS = 10
@@ -29,24 +27,20 @@ def plan_for_fit(
         epochs = max(math.ceil(_ENOUGH_STEPS / batches), _FEWEST_EPOCHS)
     steps = epochs * batches
     warmup = steps // 20
-
-    def schedule(rate: float) -> Rate:
-        return CosineDecay(rate, steps - warmup, warmup=warmup)
-
-    rule = "adam" if params.optimizer == "auto" else params.optimizer
-    optimizer = _optimizer(rule, schedule, size or rows, squared_length)
+    optimizer = "adam" if params.optimizer == "auto" else params.optimizer
+    if isinstance(optimizer, str):
+        rate = _usual_rate(optimizer, size or rows, squared_length)
+        optimizer = BY_NAME[optimizer](CosineDecay(rate, steps - warmup, warmup=warmup))
     return replace(params, epochs=epochs, batch_size=size, optimizer=optimizer)
 
 
 def plan_for_stream(params: LinearParams, rows: int, squared_length: float) -> LinearParams:
     """For one pass over some of the rows, with no end in sight."""
     size = _even_size(rows, 32) if params.batch_size == "auto" else params.batch_size
-
-    def schedule(rate: float) -> Rate:
-        return InverseTimeDecay(rate / 4, 1e-3, warmup=20)
-
-    rule = "adagrad" if params.optimizer == "auto" else params.optimizer
-    optimizer = _optimizer(rule, schedule, size or rows, squared_length)
+    optimizer = "adagrad" if params.optimizer == "auto" else params.optimizer
+    if isinstance(optimizer, str):
+        rate = _usual_rate(optimizer, size or rows, squared_length)
+        optimizer = BY_NAME[optimizer](InverseTimeDecay(rate / 4, 1e-3, warmup=20))
     return replace(params, epochs=1, batch_size=size, optimizer=optimizer)
 
 
@@ -62,19 +56,14 @@ def _even_size(rows: int, wanted: int) -> int:
     return math.ceil(rows / math.ceil(rows / wanted))
 
 
-def _optimizer(
-    given: Any, schedule: Callable[[float], Rate], size: int, squared_length: float
-) -> Optimizer:
-    if isinstance(given, Optimizer):
-        return given
+def _usual_rate(rule: str, size: int, squared_length: float) -> float:
     # With momentum a rate goes ten times as far, which small batches are too noisy for.
     with_momentum = min(size / 64, 1) / squared_length
-    rate = {
+    return {
         "sgd": min(0.25 + size / 64, 1) / squared_length,
         "momentum": with_momentum,
         "nesterov": with_momentum,
         "adagrad": 2 / math.sqrt(squared_length),
         "rmsprop": 0.05 / math.sqrt(squared_length),
         "adam": min(2.5 / squared_length, 0.4),  # every coefficient may move this far at once
-    }[given]
-    return BY_NAME[given](schedule(rate))
+    }[rule]

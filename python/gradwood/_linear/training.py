@@ -64,10 +64,10 @@ class LinearTraining:
         task.check_learnable(data)
         self._data, self._task, self._past, self._is_stream = data, task, past, is_stream
         self._schema = data.schema() if past is None else data.extended_schema(past.model.schema)
-        terms = _core.Terms(self._schema.features())
-        self._terms, self._threads = terms, params.threads
-        posed, position = self._pose(terms, params.threads)
-        self._objective = objective = posed.objective
+        self._terms, self._threads = _core.Terms(self._schema.features()), params.threads
+        labels = task.encode(data)
+        self._objective = objective = task.engine_objective(labels)
+        posed, position = self._pose(labels)
 
         named = {"optimizer": params.optimizer} if params.is_given("optimizer") else {}
         length = self._moments[0].squared_length(self._schema, self._total_weight)
@@ -85,7 +85,8 @@ class LinearTraining:
         self._descent = descent = Descent(posed, position, params, self._to_model)
 
         def watch(table: _core.Table, valid: Rows, labels: Any) -> None:
-            descent.engine.watch(_core.TableEncoder(table, terms), task.targets(valid, labels))
+            encoder = _core.TableEncoder(table, self._terms)
+            descent.engine.watch(encoder, task.targets(valid, labels))
 
         watched = watch_sets(problem.sets, data, self._schema, task, watch)
         descent.scoreboard = Scoreboard.of(descent.engine, objective, watched, params.eval_metric)
@@ -95,7 +96,7 @@ class LinearTraining:
         start = copy.deepcopy(descent.position)
         model = run_rounds(descent, range(self._epochs), callbacks)
         highest_start = self._check_loss_fell(start)
-        kept = descent.position if self._is_stream else descent.position_after(model.n_rounds)
+        kept = descent.position if self._is_stream else descent.best.after(model.n_rounds)
         return Learnt(model, kept, self._moments, highest_start)
 
     def _check_loss_fell(self, start: Position) -> float:
@@ -126,13 +127,11 @@ class LinearTraining:
             for at in positions
         ]
 
-    def _pose(self, terms: _core.Terms, threads: int) -> tuple[LinearProblem, Position]:
-        data, schema, past = self._data, self._schema, self._past
-        labels = self._task.encode(data)
-        objective = self._task.engine_objective(labels)
+    def _pose(self, labels: Array) -> tuple[LinearProblem, Position]:
+        data, schema, past, objective = self._data, self._schema, self._past, self._objective
         targets = self._task.targets(data, labels, scale_to_mean_one(data.weights))
         if past is None:
-            base = np.array(objective.intercept(targets, threads))
+            base = np.array(objective.intercept(targets, self._threads))
             if self._is_stream and self._task.classes is not None:  # some may be yet to come
                 base = base.clip(-math.log(len(data) + 1), math.log(len(data) + 1))
             position = Position.at(base, np.zeros((len(base), term_count(schema))))
@@ -141,28 +140,24 @@ class LinearTraining:
             position = past.position.spread(places, term_count(schema))
 
         self._table = data.whole_table(schema)
-        encoder = _core.TableEncoder(data.select(self._table), terms)
-        self._measure(encoder, labels.reshape(len(data), -1), objective, threads)
+        table = data.select(self._table)
+        encoder = _core.TableEncoder(table, self._terms)
+        self._measure(encoder, labels.reshape(len(data), -1))
         ranges = None
         if objective.link is _core.Link.LOG:
-            ranges = np.array(_core.value_ranges(data.select(self._table), threads))
-        scaling = self._moments[0].scaling(
-            schema,
-            self._units,
-            ranges,
-            is_sparse=data.source.csr is not None or data.source.is_sparse_frame,
-        )
+            ranges = np.array(_core.value_ranges(table, self._threads))
+        is_sparse = data.source.csr is not None or data.source.is_sparse_frame
+        scaling = self._moments[0].scaling(schema, self._units, ranges, is_sparse=is_sparse)
         return LinearProblem(encoder, targets, len(data), objective, scaling), position
 
-    def _measure(
-        self, encoder: _core.TableEncoder, labels: Array, objective: _core.Objective, threads: int
-    ) -> None:
-        weights, offsets = self._data.weights, self._data.offsets
+    def _measure(self, encoder: _core.TableEncoder, labels: Array) -> None:
+        weights, offsets, objective = self._data.weights, self._data.offsets, self._objective
         if weights is not None:
             weights = weights * weight_scale(weights)
         if offsets is not None and objective.link in (_core.Link.IDENTITY, _core.Link.SORTED):
             labels = labels - offsets[:, : labels.shape[1]]
-        of_X, of_y = Moments(*encoder.moments(weights, threads)), Moments.of_labels(labels, weights)
+        of_X = Moments(*encoder.moments(weights, self._threads))
+        of_y = Moments.of_labels(labels, weights)
         if self._past is not None and self._past.moments is not None:
             of_X, of_y = self._past.moments[0].merged(of_X), self._past.moments[1].merged(of_y)
         spread = of_y.deviation
@@ -184,7 +179,5 @@ class LinearTraining:
             self._task.classes,
             replace(self._metadata, far_from_zero=far, history=history, epochs=position.epochs),
             needs_offsets=self._data.offsets is not None,
-            coefficients=position.coefficients.reshape(len(position.base), -1)[
-                :, term_leaders(self._schema)
-            ],
+            coefficients=position.coefficients[:, term_leaders(self._schema)],
         )
