@@ -150,32 +150,21 @@ class _Bagging:
             return self._finished
         is_last = rounds == self._rounds
         is_scored = self._scores_left_out and rounds == self.grown
-        self.out_of_bag = self._score_left_out() if is_scored else None
+        self.out_of_bag, losses = self._score_left_out() if is_scored else (None, {})
         model = assemble(
             self._engine.mean(rounds, is_last),
             _core.Link.IDENTITY if self._task.classes is None else _core.Link.SHARES,
             self._schema,
             self._task.classes,
-            replace(self._metadata, out_of_bag=self._losses()),
+            replace(self._metadata, out_of_bag=losses),
             trained_rows=len(self._data),
             threads=self._threads,
         )
         self._finished = model if is_last else None
         return model
 
-    def _losses(self) -> dict[str, float]:
-        left_out, data = self.out_of_bag, self._unweighted
-        if left_out is None or math.isnan(left_out["score"]):
-            return {}
-        if self._task.classes is not None:
-            return {"error": 1 - left_out["score"]}
-        responses = left_out["responses"][slice(None) if data.row_ids is None else data.row_ids]
-        errors = responses - self._task.encode(data).reshape(len(data), -1)
-        weights = ~np.isnan(errors[:, 0]) * (1.0 if data.weights is None else data.weights)
-        squares = np.average(np.nan_to_num(errors) ** 2, axis=0, weights=weights)
-        return {"rmse": float(np.sqrt(squares).mean())}
-
-    def _score_left_out(self) -> OutOfBag:
+    def _score_left_out(self) -> tuple[OutOfBag, dict[str, float]]:
+        """With the losses that the model keeps."""
         data, is_classes = self._unweighted, self._task.classes is not None
         own = self._engine.out_of_bag().T
         responses = np.full((data.source.rows, own.shape[1]), np.nan)
@@ -185,19 +174,22 @@ class _Bagging:
         scored = responses if data.row_ids is None else responses[data.row_ids]
         weights = ~np.isnan(scored[:, 0]) * (1.0 if data.weights is None else data.weights)
         labels = self._task.encode(data).reshape(len(data), -1)
-        return OutOfBag(
-            responses=responses, score=_score(labels, scored, weights, is_classes=is_classes)
-        )
+        score, losses = _scores(labels, scored, weights, is_classes=is_classes)
+        return OutOfBag(responses=responses, score=score), losses
 
 
-def _score(labels: Array, responses: Array, weights: Array, *, is_classes: bool) -> float:
+def _scores(
+    labels: Array, responses: Array, weights: Array, *, is_classes: bool
+) -> tuple[float, dict[str, float]]:
     from sklearn.metrics import r2_score
 
     if np.count_nonzero(weights) < 2:
-        return math.nan
-    if not is_classes:
-        return float(r2_score(labels, np.nan_to_num(responses), sample_weight=weights))
-    guesses = (
-        responses > 0.5 if responses.shape == labels.shape else responses.argmax(axis=1)[:, None]
-    )
-    return float(np.average((guesses == labels).all(axis=1), weights=weights))
+        return math.nan, {}
+    if is_classes:
+        is_binary = responses.shape == labels.shape
+        guesses = responses > 0.5 if is_binary else responses.argmax(axis=1)[:, None]
+        accuracy = float(np.average((guesses == labels).all(axis=1), weights=weights))
+        return accuracy, {"error": 1 - accuracy}
+    r2 = float(r2_score(labels, np.nan_to_num(responses), sample_weight=weights))
+    squares = np.average(np.nan_to_num(responses - labels) ** 2, axis=0, weights=weights)
+    return r2, {} if math.isnan(r2) else {"rmse": float(np.sqrt(squares).mean())}
