@@ -55,16 +55,18 @@ def checked_outputs(count: int) -> int:
 
 
 def renumbered(
-    first: Array,
-    second: Array,
+    left: Array,
+    right: Array,
+    is_swapped: Array,
     fields: Mapping[str, Array],
     sets: Mapping[int, Array],
     output: int,
     round: int,
 ) -> Tree:
-    """From each node's children, -1 in a leaf, and its fields. `sets` go to the first child."""
+    """From each node's children, -1 in a leaf, and its fields. `sets` go left after any swap."""
     if not 0 <= output < _MAX_OUTPUTS or round < 0:
         raise ValueError("a tree's output or round is out of range")
+    first, second = np.where(is_swapped, right, left), np.where(is_swapped, left, right)
     levels = [np.zeros(1, np.intp)]
     count = 1
     while len(splits := levels[-1][first[levels[-1]] >= 0]):
@@ -73,13 +75,13 @@ def renumbered(
         if count > len(first) or levels[-1].min() < 0:
             raise ValueError("a tree's nodes do not form a tree")
     order = np.concatenate(levels)
-    is_split = first[order] >= 0
-    listed = [np.unique(sets[node]) for node in order[np.isin(order, list(sets))]] if sets else []
+    is_split, has_set = first[order] >= 0, np.isin(order, list(sets))
+    listed = [np.unique(sets[node]) for node in order[has_set].tolist()]
     counts = np.zeros(count, np.intp)
-    counts[np.isin(order, list(sets))] = list(map(len, listed))
+    counts[has_set] = list(map(len, listed))
     own = {"all_values": np.zeros(0)} | {name: array[order] for name, array in fields.items()}
     # With no category to go left, only missing values can.
-    own["threshold"] = np.where(np.isin(order, list(sets)), -np.inf, own["threshold"])
+    own["threshold"] = np.where(has_set, -np.inf, own["threshold"])
     return Tree(
         output=output,
         round=round,

@@ -188,6 +188,5 @@ def _tree(
         ),
         "gain": then_leaves(numbers("split_gain") / 2),
     }
-    first = then_leaves(np.where(is_swapped, right, left), -1)
-    second = then_leaves(np.where(is_swapped, left, right), -1)
-    return renumbered(first, second, fields, sets, output, round)
+    left, right = then_leaves(left, -1), then_leaves(right, -1)
+    return renumbered(left, right, then_leaves(is_swapped), fields, sets, output, round)

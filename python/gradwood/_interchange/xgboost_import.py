@@ -131,8 +131,8 @@ def _loss_params(described: Mapping[str, Any]) -> dict[str, Any]:
     if objective.ours == "tweedie":
         params["tweedie_power"] = float(settings["tweedie_variance_power"])
     if objective.ours == "quantile":
-        categories = settings["quantile_alpha"].replace("(", "[").replace(")", "]")
-        params["quantiles"] = json.loads(categories)
+        levels = settings["quantile_alpha"].replace("(", "[").replace(")", "]")
+        params["quantiles"] = json.loads(levels)
     return params
 
 
@@ -202,11 +202,4 @@ def _tree(
         else:  # before 3.2
             values = floats("base_weights").reshape(-1, width)
         fields |= {"all_values": scale * values * is_leaf[:, None], "value": np.zeros(len(left))}
-    return renumbered(
-        np.where(is_swapped, right, left),
-        np.where(is_swapped, left, right),
-        fields,
-        sets,
-        output,
-        round,
-    )
+    return renumbered(left, right, is_swapped, fields, sets, output, round)
