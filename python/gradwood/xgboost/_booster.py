@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +19,11 @@ from gradwood._interchange.xgboost_export import (
     write_document,
 )
 from gradwood._interchange.xgboost_import import model_of, read_document
+from gradwood._model.trees import trees_of
 from gradwood._types import Array, FilePath
 from gradwood.xgboost import _dump, _metrics, _params
 from gradwood.xgboost._errors import Lacking, LackingName, XGBoostError, as_xgboost_error, refuse
 from gradwood.xgboost._matrix import DMatrix, listed_names
-from gradwood.xgboost._remake import with_rounds
 from gradwood.xgboost._session import Session, offsets_of, padded
 
 
@@ -124,7 +125,7 @@ class Booster:
         is_explained = pred_contribs or pred_interactions
         model, rounds = self.model_, end - first
         if first > 0 or (is_explained and end < count):  # predict can stop early, but explain not
-            model = with_rounds(model, range(first, end))
+            model = _with_rounds(model, range(first, end))
         source = padded(data, self.num_features())
         base, n_jobs = data_of(model).engine.forest.base, _params.threads(self._given)
         with as_xgboost_error():
@@ -171,10 +172,8 @@ class Booster:
             raise XGBoostError(
                 f"importance_type is {importance_type!r}, but must be one of {', '.join(scores)}"
             )
-        return {
-            shown_names(self)[i]: float(np.float32(scores[importance_type][i]))
-            for i in np.flatnonzero(scores["weight"]).tolist()
-        }
+        names, values = shown_names(self), scores[importance_type].astype(np.float32)
+        return {names[i]: float(values[i]) for i in np.flatnonzero(scores["weight"]).tolist()}
 
     def get_fscore(self, fmap: FilePath = "") -> dict[str, float]:
         return self.get_score(fmap)
@@ -227,7 +226,7 @@ class Booster:
     def save_config(self) -> str:
         learner = _dump.configuration(settings_of(self))
         if self._session or self._model:
-            trained = document_of(data_of(with_rounds(self.model_, range(0))))["learner"]
+            trained = document_of(data_of(_with_rounds(self.model_, range(0))))["learner"]
             learner |= {key: trained[key] for key in ("learner_model_param", "objective")}
         return json.dumps({"learner": learner, "parameters": self._given, "version": [3, 4, 1]})
 
@@ -309,7 +308,7 @@ class Booster:
         if not 0 <= first < end or step < 1:
             raise XGBoostError("Invalid slice: it must be a rising, non-empty range of rounds")
         part = self.copy()
-        part._model = with_rounds(self.model_, range(first, end, step))
+        part._model = _with_rounds(self.model_, range(first, end, step))
         part.set_attr(best_iteration=None, best_score=None)
         return part
 
@@ -362,6 +361,16 @@ class Booster:
 
 
 Booster.__module__ = "gradwood.xgboost"  # for pickles
+
+
+def _with_rounds(model: Model, rounds: range) -> Model:
+    """A copy with only those, counted anew from 0."""
+    whole = data_of(model).engine.forest
+    forest = _core.Forest(whole.base)
+    for tree in trees_of(whole) if rounds else ():
+        if tree.round in rounds:
+            replace(tree, round=rounds.index(tree.round)).add_to(forest)
+    return Model(data_of(model).revised(forest=forest))
 
 
 def settings_of(booster: Booster) -> dict[str, Any]:

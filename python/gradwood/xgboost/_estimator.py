@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from gradwood._api.model import data_of
 from gradwood._interchange.xgboost_export import base_scores
+from gradwood._params.metrics import listed_metrics
 from gradwood._types import Array
 from gradwood.xgboost._booster import Booster, settings_of, shown_names
 from gradwood.xgboost._errors import refuse
@@ -196,8 +197,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _metrics(self) -> list[Any]:
-        given = self.eval_metric
-        return list(given) if isinstance(given, list | tuple) else [given] * (given is not None)
+        return [] if self.eval_metric is None else listed_metrics(self.eval_metric)
 
     def _matrix(self, X: Any, y: Any = None, **fields: Any) -> DMatrix:
         types = {"feature_types": self.feature_types, "enable_categorical": self.enable_categorical}

@@ -66,12 +66,8 @@ def scores_of(matrix: DMatrix, responses: Array, params: Mapping[str, Any]) -> d
     if not (names := names_of(params)):
         return {}
     data = dataset_of(matrix)
-    task = Task(
-        "pairwise",
-        None,
-        data.labels.values[0].size,
-        is_one_query=any(x.startswith(("ndcg", "map@")) or x == "map" for x in names),
-    )
+    is_ranked = any(x.startswith(("ndcg", "map@")) or x == "map" for x in names)
+    task = Task("pairwise", None, data.labels.values[0].size, is_one_query=is_ranked)
     labels = task.encode(data)
     targets = task.targets(data, labels)
     kept = responses if data.row_ids is None else responses[:, data.row_ids]
@@ -132,11 +128,10 @@ def _auc_of_classes(responses: Array, labels: Array, weights: Array | None) -> f
     totals = np.bincount(labels.astype(np.intp), weights, len(responses))
     if not totals.all():
         return np.nan
-    logistic = _core.Objective.named("logistic", _core.LossSettings(0, 1, [], [np.nan], np.nan))
-    areas = [
-        logistic.score(
-            "auc", _core.Targets(1.0 * (labels == k), weights, None, None, None, None), own
-        )
-        for k, own in enumerate(responses)
-    ]
-    return float(np.average(areas, weights=totals))
+    logistic = Task("logistic", None).engine_objective(labels)
+
+    def area(k: int) -> float:
+        targets = _core.Targets(1.0 * (labels == k), weights, None, None, None, None)
+        return logistic.score("auc", targets, responses[k])
+
+    return float(np.average([area(k) for k in range(len(responses))], weights=totals))

@@ -113,13 +113,10 @@ def merged(known: Mapping[str, Any], params: Any) -> dict[str, Any]:
 def saved_in(learner: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that a model file keeps."""
     objective = learner["objective"]
-    params: dict[str, Any] = {}
-    for section in objective.values():
-        if isinstance(section, dict):
-            params |= {name: value for name, value in section.items() if name in DEFAULTS}
-    params["objective"] = objective["name"]
-    params["num_class"] = learner["learner_model_param"]["num_class"]
-    return params
+    sections = [section for section in objective.values() if isinstance(section, dict)]
+    params = {name: x for section in sections for name, x in section.items() if name in DEFAULTS}
+    classes = learner["learner_model_param"]["num_class"]
+    return params | {"objective": objective["name"], "num_class": classes}
 
 
 def _parsed(name: str, value: Any) -> Any:
@@ -153,7 +150,7 @@ def rate(params: Mapping[str, Any]) -> float:
     return float(params["eta"] / hessian_scale(params) / params["num_parallel_tree"])
 
 
-def translated(params: Mapping[str, Any], names: Sequence[str] | None, width: int) -> BoostParams:
+def translated(params: Mapping[str, Any], names: Sequence[str]) -> BoostParams:
     """Ours, for what shapes the trees."""
     method = "hist" if params["tree_method"] == "auto" else params["tree_method"]
     if method not in ("hist", "exact", "approx"):
@@ -184,18 +181,16 @@ def translated(params: Mapping[str, Any], names: Sequence[str] | None, width: in
     own = AsXGBoost(
         params["num_parallel_tree"], params["max_cat_threshold"], params["max_cat_to_onehot"]
     )
-    return replace(BoostParams.of(given | _constraints(params, names, width)), as_xgboost=own)
+    return replace(BoostParams.of(given | _constraints(params, names)), as_xgboost=own)
 
 
-def _constraints(
-    params: Mapping[str, Any], names: Sequence[str] | None, width: int
-) -> dict[str, Any]:
+def _constraints(params: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
     def position(column: Any) -> Any:
-        if isinstance(column, str) and column not in (names or ()):
+        if isinstance(column, str) and column not in names:
             raise XGBoostError(
                 f"Constrained features are not a subset of training data feature names: {column!r}"
             )
-        return list(names or ()).index(column) if isinstance(column, str) else column
+        return names.index(column) if isinstance(column, str) else column
 
     signs, sets = params["monotone_constraints"], params["interaction_constraints"]
     if isinstance(signs, Mapping):

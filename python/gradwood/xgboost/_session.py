@@ -64,7 +64,7 @@ class Session:
         task = task_of(params, data, self._custom_loss if is_custom else None)
         self._start = start = start or first_model(params, data, task, is_custom)
         data = dataset_of(matrix, start.engine.forest.base, factors)
-        ours = _params.translated(params, matrix.feature_names, matrix.num_col())
+        ours = _params.translated(params, matrix.feature_names or ())
         self._boosting = Boosting(TrainingData(data, task, ours, start), {}, ours)
         self.rounds, self.width, self.link = start.n_rounds, matrix.num_col(), start.engine.link
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from gradwood import plot
+from gradwood._api.model import Model, data_of
 from gradwood.plot._canvas import PLAIN, open_axes
 from gradwood.xgboost._booster import shown_names
 from gradwood.xgboost._errors import Lacking, refuse
-from gradwood.xgboost._remake import with_names
 
 __all__ = ["plot_importance", "plot_tree", "to_graphviz"]
 
@@ -62,7 +63,9 @@ def plot_tree(
     """The top of one tree, as `gradwood.plot.tree` draws it."""
     refuse(**others)
     booster = _booster_of(booster)
-    return plot.tree(with_names(booster.model_, shown_names(booster)), num_trees or tree_idx, ax=ax)
+    model = data_of(booster.model_)
+    named = model.revised(schema=replace(model.schema, names=list(shown_names(booster))))
+    return plot.tree(Model(named), num_trees or tree_idx, ax=ax)
 
 
 def to_graphviz(*arguments: Any, **options: Any) -> Any:

@@ -53,18 +53,11 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
     ) -> Array:
-        results = super().predict(
-            X,
-            output_margin or self._has_class_outputs,
-            validate_features,
-            base_margin,
-            iteration_range,
-        )
+        is_margin = output_margin or self._has_class_outputs
+        results = super().predict(X, is_margin, validate_features, base_margin, iteration_range)
         if output_margin:
             return results
-        labels: Array = (
-            results.argmax(axis=1) if self._has_class_outputs else (results > 0.5).astype(np.int64)
-        )
+        labels: Array = results.argmax(axis=1) if is_margin else (results > 0.5).astype(np.int64)
         return labels
 
     def predict_proba(

@@ -106,12 +106,8 @@ def cv(
         scores: dict[tuple[str, str], list[float]] = {}
         for fold in packs:
             fold.bst.update(fold.dtrain, epoch, obj)
-            for name, metric, score in evaluate(
-                fold.bst,
-                [(fold.dtrain, "train"), (fold.dtest, "test")],
-                custom_metric,
-                obj is not None,
-            ):
+            sets = [(fold.dtrain, "train"), (fold.dtest, "test")]
+            for name, metric, score in evaluate(fold.bst, sets, custom_metric, obj is not None):
                 scores.setdefault((name, metric), []).append(score)
         return [(*key, (float(np.mean(each)), float(np.std(each)))) for key, each in scores.items()]
 
