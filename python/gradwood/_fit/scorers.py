@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -32,20 +33,20 @@ def score_by(
     return metric(labels, responses if wants_shares else fitted.predict(X), **weighted)
 
 
+@dataclass(eq=False)
 class _Values(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """An estimator whose answers are known already."""
 
-    def __init__(self, responses: Array) -> None:
-        self.responses = responses
+    responses: Array
 
     def predict(self, X: Any) -> Array:
         return self.responses
 
 
+@dataclass(eq=False)
 class _Shares(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, responses: Array, classes: Array) -> None:
-        self.responses, self.classes = responses, classes
-        self.classes_ = classes
+    responses: Array
+    classes_: Array
 
     def predict_proba(self, X: Any) -> Array:
         shares = self.responses

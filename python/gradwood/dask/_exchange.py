@@ -62,12 +62,10 @@ class Exchange:
 
     def add_up(self, words: Array) -> None:
         """In place. The engine's words must not outlive this call."""
-        if len(self._peers) > 1:
-            self._add_up(words)
-
-    def _add_up(self, words: Array) -> None:
-        """Peers beyond the last power of two leave the work to a partner."""
         count, rank = len(self._peers), self.rank
+        if count == 1:
+            return
+        # Peers beyond the last power of two leave the work to a partner.
         within = 1 << (count.bit_length() - 1)
         self.collectives += 1
         if rank >= within:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -137,7 +136,7 @@ class _Search:
         for batch in self._batches.of_epoch(index):
             ahead = _read_only(self._optimizer.lookahead(w, state))
             self._optimizer.step(w, self._gradient(ahead, *batch), state)
-        if not all(math.isfinite(np.abs(x).max(initial=0)) for x in (w, state.squares)):
+        if not (np.isfinite(w).all() and np.isfinite(state.squares).all()):
             rate = rate_at(self._optimizer.learning_rate, state.steps - 1)
             raise ValueError(
                 f"minimize diverged in epoch {index + 1}, where w became NaN or infinite; lower "
