@@ -21,7 +21,7 @@ void check_shape(const Table& table, size_t features) {
 
 BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
                          Span<const uint32_t> categories, uint32_t max_bin, const Workers& workers)
-    : rows_(table.rows()), column_stride_(staggered_stride<uint8_t>(rows_)) {
+    : rows_(table.rows()) {
   check_shape(table, categories.size());
   const std::vector<ColumnStats> stats = column_stats(table, workers);
   cuts_ = std::make_shared<Cuts>(
@@ -31,39 +31,20 @@ BinnedTable::BinnedTable(const Table& table, Span<const double> weights,
 }
 
 BinnedTable::BinnedTable(const Table& table, Cuts cuts, Span<const ColumnStats> stats,
-                         const Workers& workers)
-    : rows_(table.rows()),
-      column_stride_(staggered_stride<uint8_t>(rows_)),
-      cuts_(std::make_shared<Cuts>(std::move(cuts))) {
-  check_shape(table, cuts_->size());
+                         const Workers& workers, const ColumnBlocks* blocks)
+    : rows_(table.rows()), cuts_(std::make_shared<Cuts>(std::move(cuts))), blocks_(blocks) {
   fill_columns(table, stats, workers);
   transpose_bytes(workers);
 }
 
-BinnedTable::BinnedTable(const Table& table, const ColumnBlocks& blocks, const Workers& workers)
-    : rows_(table.rows()),
-      column_stride_(staggered_stride<uint8_t>(rows_)),
-      cuts_(std::make_shared<Cuts>(blocks.cuts())),
-      blocks_(&blocks) {
-  check_shape(table, cuts_->size());
-  fill_columns(table, blocks.stats(), workers);
-  transpose_bytes(workers);
-}
-
 BinnedTable::BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers)
-    : rows_(table.rows()), column_stride_(staggered_stride<uint8_t>(rows_)), cuts_(training.cuts_) {
-  check_shape(table, cuts_->size());
+    : rows_(table.rows()), cuts_(training.cuts_) {
   fill_columns(table, column_stats(table, workers), workers);
 }
 
 BinnedTable::BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const Workers& workers)
-    : rows_(rows.size()),
-      filled_(rows_),
-      column_stride_(staggered_stride<uint8_t>(rows_)),
-      cuts_(whole.cuts_),
-      layout_(whole.layout_),
-      bytes_(layout_.slots.size() * column_stride_),
-      words_(layout_.word_columns * column_stride_) {
+    : BinnedTable(rows.size(), whole.cuts_, whole.layout_) {
+  filled_ = rows_;
   const auto select = [&](const auto& from, auto& to) {
     workers.for_each(to.size() / column_stride_, to.size(), [&](size_t column, size_t) {
       std::transform(
@@ -79,10 +60,7 @@ BinnedTable::BinnedTable(const BinnedTable& whole, Span<const RowId> rows, const
 }
 
 BinnedTable::BinnedTable(size_t rows, std::shared_ptr<const Cuts> cuts, Layout layout)
-    : rows_(rows),
-      column_stride_(staggered_stride<uint8_t>(rows)),
-      cuts_(std::move(cuts)),
-      layout_(std::move(layout)) {
+    : rows_(rows), cuts_(std::move(cuts)), layout_(std::move(layout)) {
   allocate_columns();
 }
 
@@ -93,6 +71,7 @@ void BinnedTable::allocate_columns() {
 
 void BinnedTable::fill_columns(const Table& table, Span<const ColumnStats> stats,
                                const Workers& workers) {
+  check_shape(table, cuts_->size());
   layout_ = plan_layout(table, rows_, *cuts_, stats);
   allocate_columns();
   append(table, {0, rows_}, workers);

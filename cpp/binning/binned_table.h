@@ -36,11 +36,10 @@ class BinnedTable {
   BinnedTable(const Table& table, Span<const double> weights, Span<const uint32_t> categories,
               uint32_t max_bin, const Workers& workers);
 
-  // For training, with given cuts.
-  BinnedTable(const Table& table, Cuts cuts, Span<const ColumnStats> stats, const Workers& workers);
-
-  // For training, with the bins of sorted columns, which must outlive this.
-  BinnedTable(const Table& table, const ColumnBlocks& blocks, const Workers& workers);
+  // For training, with given cuts. If those are the bins of sorted columns, `blocks` has the
+  // columns, and must outlive this.
+  BinnedTable(const Table& table, Cuts cuts, Span<const ColumnStats> stats, const Workers& workers,
+              const ColumnBlocks* blocks = nullptr);
 
   // For following trees that were grown on `training`. It can give no histograms.
   BinnedTable(const Table& table, const BinnedTable& training, const Workers& workers);
@@ -105,7 +104,7 @@ class BinnedTable {
 
   size_t rows_;
   size_t filled_ = 0;
-  size_t column_stride_;
+  size_t column_stride_ = staggered_stride<uint8_t>(rows_);
   std::shared_ptr<const Cuts> cuts_;
   const ColumnBlocks* blocks_ = nullptr;
   Layout layout_;

@@ -34,7 +34,7 @@ TrainingTable::TrainingTable(const Table& values, Span<const double> weights,
 TrainingTable::TrainingTable(const Table& values, Span<const uint32_t> categories,
                              const Workers& workers)
     : rows_(values.rows()), values_(&values), blocks_(std::in_place, values, categories, workers) {
-  pages_.emplace_back(values, *blocks_, workers);
+  pages_.emplace_back(values, blocks_->cuts(), blocks_->stats(), workers, &*blocks_);
 }
 
 TrainingTable::TrainingTable(const Table& values, const TrainingTable& whole,
