@@ -57,16 +57,11 @@ void split_categories(const OrdinalCut& cut, Span<uint32_t> occupied, const Open
                       Bag& bag, Split& split) {
   const FeatureLayout& feature = bag.layout_of(cut.feature);
   const bool lists_front = 2 * cut.below.hess <= leaf.sums.hess;
-  split.threshold = Split().threshold;
+  split.threshold = kNoThreshold;
   split.missing_left = false;
   split.left = lists_front ? cut.below : leaf.sums - cut.below;
   const auto list = [&](uint32_t ordinal) {
-    const uint32_t category = bag.category_at(cut.feature, ordinal);
-    if (category == feature.value_bins) {
-      split.missing_left = true;
-    } else {
-      split.categories.push_back(category);
-    }
+    split.send_left(bag.category_at(cut.feature, ordinal), feature.value_bins);
   };
   const uint32_t middle = (cut.last + ordinal_after(cut.last, occupied) + 1) / 2;
   Range span{0, feature.bins()};

@@ -2,6 +2,7 @@
 // below it, so `value < cut` separates whole bins. A category is its own bin.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -20,6 +21,11 @@ struct FeatureCuts {
     return cuts == other.cuts && categories == other.categories;
   }
   bool is_categorical() const { return categories > 0; }
+
+  // Of an ordered feature's value that is not missing.
+  uint32_t bin_of(double value) const {
+    return static_cast<uint32_t>(std::upper_bound(cuts.begin(), cuts.end(), value) - cuts.begin());
+  }
 
   // Without the bin for missing values.
   uint32_t value_bins() const {

@@ -23,6 +23,15 @@ struct Split {
 
   bool exists() const { return gain > 0; }
 
+  // Missing values count as the category after a feature's own.
+  void send_left(uint32_t category, uint32_t missing) {
+    if (category == missing) {
+      missing_left = true;
+    } else {
+      categories.push_back(category);
+    }
+  }
+
   // Ties go to the lowest feature, so the order of the search does not matter.
   bool loses_to(double other_gain, FeatureId other) const {
     return other_gain > gain || (other_gain == gain && other < feature);

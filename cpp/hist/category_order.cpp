@@ -117,14 +117,8 @@ Split CategoryOrder::split_after(size_t position, const FeatureLayout& feature, 
   const Range listed = lists_front ? Range{0, position + 1} : Range{position + 1, count_};
   Split split;
   split.left = lists_front ? front : total - front;
-  for (size_t i = listed.begin; i < listed.end; ++i) {
-    const uint32_t category = category_of(categories_[i]);
-    if (category == feature.value_bins) {
-      split.missing_left = true;
-    } else {
-      split.categories.push_back(category);
-    }
-  }
+  for (size_t i = listed.begin; i < listed.end; ++i)
+    split.send_left(category_of(categories_[i]), feature.value_bins);
   return split;
 }
 

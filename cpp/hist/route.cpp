@@ -22,11 +22,10 @@ Route route_of(const BinnedTable& table, const Tree& tree, const Node& node) {
   };
 
   if (node.category_count == 0 && node.threshold > -std::numeric_limits<double>::infinity()) {
-    const std::vector<double>& cuts = table.cuts()[node.feature].cuts;
-    const auto bin = static_cast<size_t>(
-        std::upper_bound(cuts.begin(), cuts.end(), node.threshold) - cuts.begin());
+    const FeatureCuts& cuts = table.cuts()[node.feature];
+    const size_t bin = cuts.bin_of(node.threshold);
     send(0, bin, kLeft);
-    route.needs_values = bin == 0 || cuts[bin - 1] != node.threshold;
+    route.needs_values = bin == 0 || cuts.cuts[bin - 1] != node.threshold;
     if (route.needs_values) send(bin, bin + 1, kByValue);
   }
   for (const size_t category : tree.left_categories(node)) send(category, category + 1, kLeft);

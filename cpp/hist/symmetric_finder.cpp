@@ -57,8 +57,7 @@ Split SymmetricFinder::split_of(FeatureId id, const Choice& choice, const Seat& 
   if (!seat.leaf->may_test(id) || !search.is_real(gain)) return split;
   if (cuts.is_categorical()) {
     split.left = left;
-    split.missing_left = choice.bin == feature.value_bins;
-    if (!split.missing_left) split.categories = {static_cast<uint32_t>(choice.bin)};
+    split.send_left(static_cast<uint32_t>(choice.bin), feature.value_bins);
   } else {
     split = split_values(bins[choice.bin], missing, choice.missing_left, seat.leaf->sums,
                          [&] { return cuts.cuts[choice.bin]; });

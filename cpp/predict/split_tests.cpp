@@ -8,11 +8,6 @@
 namespace gradwood {
 namespace {
 
-uint32_t bin_of(const FeatureCuts& points, double value) {
-  return static_cast<uint32_t>(std::upper_bound(points.cuts.begin(), points.cuts.end(), value) -
-                               points.cuts.begin());
-}
-
 void unite_in_turn(RowSet* sets, size_t count) {
   RowSet running{};
   for (size_t i = 0; i < count; ++i) sets[i] = running = running | sets[i];
@@ -75,8 +70,7 @@ void SplitTests::plan_unions(Probe& probe) {
                         std::back_inserter(additions));
     unions_.push_back({answer, {parts_.size(), parts_.size() + 1 + additions.size()}});
     parts_.push_back(base->second);
-    for (const uint32_t code : additions)
-      parts_.push_back(probe.first + bin_of(probe.points, code));
+    for (const uint32_t code : additions) parts_.push_back(probe.first + probe.points.bin_of(code));
     *base = {codes, answer};
     if (base == &unchained && codes.size() > kLarge && ends.size() < kMostChains)
       ends.push_back(unchained);
@@ -86,7 +80,7 @@ void SplitTests::plan_unions(Probe& probe) {
 SplitTests::Answers SplitTests::of_split(const Tree& tree, const Node& split) const {
   const Probe& probe = probes_[probes_of_[split.feature][split.category_count > 0]];
   return {probe.is_listing ? probe.sets.at(tree.left_categories(split))
-                           : probe.first + bin_of(probe.points, split.threshold) - 1,
+                           : probe.first + probe.points.bin_of(split.threshold) - 1,
           split.missing_left ? probe.first + probe.missing_bin() : kNoRows};
 }
 
