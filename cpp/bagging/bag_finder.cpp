@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "bagging/two_rows.h"
-
 namespace gradwood {
 
 BagFinder::BagFinder(const BinnedTable& table, Bag& bag, size_t classes, bool hands_down,
@@ -62,16 +60,57 @@ void BagFinder::draw_feature(RandomKey key, size_t position) {
             features_[position + key.with(position).below(features_.size() - position)]);
 }
 
+// What parting the rows gains, or 0 if that is not allowed. No feature may be monotone.
+double BagFinder::gain_of_two_rows(const OpenLeaf& leaf) const {
+  const Sums a = bag_.draws(leaf.node)[0].sums.unpacked(bag_.shift());
+  const Sums b = leaf.sums - a;
+  if (has_classes_) {
+    const bool allowed =
+        regulariser_->allows_leaf(std::min(a.hess, b.hess), std::min(a.rows, b.rows));
+    return allowed ? static_cast<double>(a.hess) * static_cast<double>(b.hess) /
+                         static_cast<double>(leaf.sums.hess)
+                   : 0;
+  }
+  const CutSearch search(*regulariser_, leaf);
+  const double gain = search.gain_of(a, 0);
+  return search.is_real(gain) ? gain : 0;
+}
+
+// Returns false if the rows have one ordinal. Otherwise sets all of `cut` but its gain.
+bool BagFinder::cut_two_rows(NodeId node, FeatureId id, OrdinalCut& cut) {
+  const Draw* const draws = bag_.draws(node).data();
+  uint32_t first = 0;
+  uint32_t second = 0;
+  if (const Bag::Column& column = bag_.column(id); !column.is_listed()) {
+    first = column.ordinal(draws[0].row);
+    second = column.ordinal(draws[1].row);
+  } else {
+    first = second = bag_.absent_ordinal(id);
+    bag_.visit(id, node, [&](const Draw& draw, uint32_t ordinal) {
+      (&draw == draws ? first : second) = ordinal;
+    });
+  }
+  if (first == second) return false;
+  const size_t lower = second < first ? 1 : 0;
+  const bool has_missing = std::max(first, second) == bag_.missing_ordinal(id);
+  cut.feature = id;
+  cut.last = std::min(first, second);
+  cut.below = draws[lower].sums.unpacked(bag_.shift());
+  cut.missing = draws[1 - lower].sums.only_if(has_missing).unpacked(bag_.shift());
+  occupied_ = {first, second};
+  return true;
+}
+
+// A deep tree has many nodes of two rows. All their cuts are the same, so the first feature that
+// tells the rows apart will do.
 OrdinalCut BagFinder::search_two_rows(const OpenLeaf& leaf) {
   OrdinalCut cut;
-  cut.gain = gain_of_two_rows(bag_, leaf, *regulariser_, has_classes_);
+  cut.gain = gain_of_two_rows(leaf);
   const RandomKey key = leaf.path.with(Purpose::kNodeColumns);
   for (size_t i = 0; i < features_.size() && cut.gain > 0; ++i) {
     draw_feature(key, i);
     const FeatureId id = features_[i];
-    if (leaf.may_test(id) && bag_.can_split(id) &&
-        cut_two_rows(bag_, leaf.node, id, cut, occupied_))
-      return cut;
+    if (leaf.may_test(id) && bag_.can_split(id) && cut_two_rows(leaf.node, id, cut)) return cut;
   }
   return {};
 }

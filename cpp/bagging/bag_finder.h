@@ -31,6 +31,8 @@ class BagFinder final : public NodeFinder {
 
  private:
   void draw_feature(RandomKey key, size_t position);
+  double gain_of_two_rows(const OpenLeaf& leaf) const;
+  bool cut_two_rows(NodeId node, FeatureId id, OrdinalCut& cut);
   OrdinalCut search_two_rows(const OpenLeaf& leaf);
   OrdinalCut search(const OpenLeaf& leaf);
 

@@ -5,9 +5,10 @@
 namespace gradwood {
 
 ManyRows::ManyRows(const BinnedTable& table, const Bag& bag, size_t classes)
-    : bag_(bag), histogram_(table) {
+    : bag_(bag),
+      histogram_(table),
+      lefts_(table.layout().most_bins() + kBinAlignment, {true, false}) {
   if (classes > 2) classes_.emplace(table, classes);
-  lefts_ = Histogram(table.layout().most_bins() + kBinAlignment, {true, false});
 }
 
 void ManyRows::start(const OpenLeaf& leaf, const Regulariser& regulariser,
@@ -28,17 +29,17 @@ void ManyRows::search(Span<const FeatureId> features, OrdinalCut& best,
     binary_ids_[count] = id;
     count += bag_.binaries().has(id) ? 1U : 0U;
   }
-  OrdinalCut binary_ids;
+  OrdinalCut best_binary;
   for (size_t first = 0; first < count; first += kBinariesTogether) {
     OfBinaries<FeatureId> ids;
     for (size_t i = 0; i < ids.size(); ++i) ids[i] = binary_ids_[std::min(first + i, count - 1)];
-    search_binaries(ids, binary_ids);
+    search_binaries(ids, best_binary);
   }
   for (const FeatureId id : features) {
     if (!bag_.binaries().has(id)) {
       search_ordinals(id, best, occupied);
-    } else if (id == binary_ids.feature && binary_ids.gain > best.gain) {
-      best = binary_ids;
+    } else if (id == best_binary.feature && best_binary.gain > best.gain) {
+      best = best_binary;
       occupied = {0, 1};
     }
   }
