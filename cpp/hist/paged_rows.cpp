@@ -30,12 +30,14 @@ void PagedRows::divide(const Tree& tree, Span<const NodeId> parents) {
   undivided_.insert(undivided_.end(), parents.begin(), parents.end());
 }
 
-void PagedRows::descend(const Tree& tree) {
+void PagedRows::find_leaves(const Tree& tree, NodeId* leaves, Span<const uint8_t> skipped) {
+  reset(skipped, 0);
   std::vector<NodeId> parents;
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
     if (!tree.nodes[id].is_leaf()) parents.push_back(id);
   }
   divide(tree, parents);
+  label_rows(tree, {}, leaves);
 }
 
 void PagedRows::visit_pages(const Tree& tree, const std::function<void(const Page&)>& visit) {

@@ -29,12 +29,12 @@ class PagedRows {
   RowPartition& whole() { return pages_.front().rows; }
 
   // As for a RowPartition. The tree may grow between the calls.
-  void reset(Span<const uint8_t> marks = {}, uint8_t wanted = 1);
+  void reset(Span<const uint8_t> marks, uint8_t wanted);
   void divide(const Tree& tree, Span<const NodeId> parents);
   void label_rows(const Tree& tree, Span<const NodeId> leaf_labels, NodeId* labels);
 
-  // Sends the root's rows through the whole tree.
-  void descend(const Tree& tree);
+  // Starts afresh, and sets the leaf of each row but those that are marked as `skipped`.
+  void find_leaves(const Tree& tree, NodeId* leaves, Span<const uint8_t> skipped = {});
 
   void visit_pages(const Tree& tree, const std::function<void(const Page&)>& visit);
 

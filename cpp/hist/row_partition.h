@@ -24,7 +24,7 @@ class RowPartition {
                const RowPartition* like = nullptr);
 
   // Puts in the root the rows whose mark is `wanted`, or all rows if there are no marks.
-  void reset(Span<const uint8_t> marks = {}, uint8_t wanted = 1);
+  void reset(Span<const uint8_t> marks, uint8_t wanted);
 
   // Sends the rows of each parent, in turn, to its children.
   void divide(const Tree& tree, Span<const NodeId> parents);

@@ -181,9 +181,7 @@ void Booster::apply(Tree& tree, const NodeId* leaves) {
   }
   add_to_margins(tree, leaves, margins_);
   for (Watched& set : watched_) {
-    set.rows.reset();
-    set.rows.descend(tree);
-    set.rows.label_rows(tree, {}, set.leaves.data());
+    set.rows.find_leaves(tree, set.leaves.data());
     add_to_margins(tree, set.leaves.data(), set.margins);
   }
 }

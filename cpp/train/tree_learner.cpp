@@ -42,9 +42,7 @@ void TreeLearner::count_rows_in(const TrainingTable& served) {
 
 // Returns whether any leaf had too few of the served rows.
 bool TreeLearner::fill_leaves(Tree& tree) {
-  served_->reset();
-  served_->descend(tree);
-  served_->label_rows(tree, {}, served_leaves_.data());
+  served_->find_leaves(tree, served_leaves_.data());
   std::vector<int64_t> rows(tree.nodes.size());
   for (size_t row = 0; row < table_.rows(); ++row) ++rows[served_leaves_[row]];
   workers_.peers().sum<int64_t>(rows);
@@ -60,17 +58,16 @@ Tree TreeLearner::fit(const GradientColumn& gradients, const Marks& sampled, Ran
   const Units units = gradients_.units();
   const Regulariser regulariser(params_, units);
   FeatureSampler features(table_.features(), params_, key, usable_);
-  rows_->reset(sampled);
+  rows_->reset(sampled, 1);
   finder_->start(regulariser, features.of_tree());
 
   const GrownTree grown = grow(*finder_, gradients_.total(), params_, regulariser, features, key);
   auto [tree, homes] = prune(grown, regulariser);
   rows_->label_rows(grown.tree, homes, leaves_.data());
-  const bool is_rebuilt = served_ && fill_leaves(tree);
-  if (is_rebuilt || !sampled.empty()) {
-    is_rebuilt ? rows_->reset() : rows_->reset(sampled, 0);
-    rows_->descend(tree);
-    rows_->label_rows(tree, {}, leaves_.data());
+  if (served_ && fill_leaves(tree)) {
+    rows_->find_leaves(tree, leaves_.data());
+  } else if (!sampled.empty()) {
+    rows_->find_leaves(tree, leaves_.data(), sampled);
   }
   fit_leaves(tree, gradients, leaves_.data(), sampled, params_, workers_);
   for (Node& node : tree.nodes) node.gain = units.of_gain(node.gain);
