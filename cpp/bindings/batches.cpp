@@ -89,7 +89,7 @@ std::vector<std::vector<double>> cuts_of_sample(const Borrowing<Table>& sample,
   const py::gil_scoped_release released;
   std::vector<std::vector<double>> all;
   for (FeatureCuts& feature :
-       choose_cuts(Sample(sample.value, given, heaviest), rows, outline.stats, counts, max_bin,
+       choose_cuts(Sample(sample.value, given, heaviest, 1), rows, outline.stats, counts, max_bin,
                    interruptible_workers(threads)))
     all.push_back(std::move(feature.cuts));
   return all;

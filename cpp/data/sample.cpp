@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "core/bits.h"
 #include "core/radix_sort.h"
@@ -79,15 +78,14 @@ bool is_sampled(size_t row, double share) {
 }
 
 Sample::Sample(const Table& table, Span<const double> weights)
-    : Sample(table, choose_rows(table.rows(), sample_share(table.rows(), table.features())),
-             weights, weights.empty() ? 1 : *std::max_element(weights.begin(), weights.end())) {}
+    : Sample(table, weights,
+             weights.empty() ? 1 : *std::max_element(weights.begin(), weights.end()),
+             sample_share(table.rows(), table.features())) {}
 
-Sample::Sample(const Table& table, Span<const double> weights, double heaviest)
-    : Sample(table, choose_rows(table.rows(), 1), weights, heaviest) {}
-
-Sample::Sample(const Table& table, std::vector<RowId> rows, Span<const double> weights,
-               double heaviest)
-    : table_(table), rows_(std::move(rows)), weights_(integer_weights(weights, rows_, heaviest)) {
+Sample::Sample(const Table& table, Span<const double> weights, double heaviest, double share)
+    : table_(table),
+      rows_(choose_rows(table.rows(), share)),
+      weights_(integer_weights(weights, rows_, heaviest)) {
   for (size_t i = 0; i < rows_.size(); ++i) total_weight_ += weight(i);
   if (table.is_sparse()) transpose_sparse_rows();
 }

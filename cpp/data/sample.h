@@ -34,8 +34,8 @@ class Sample {
 
   Sample(const Table& table, Span<const double> weights);
 
-  // Of all these rows, which were sampled from a table whose largest weight is `heaviest`.
-  Sample(const Table& table, Span<const double> weights, double heaviest);
+  // Of a share of these rows, which come from a table whose largest weight is `heaviest`.
+  Sample(const Table& table, Span<const double> weights, double heaviest, double share);
 
   const Table& table() const { return table_; }
   size_t rows() const { return rows_.size(); }
@@ -44,8 +44,6 @@ class Sample {
   void distinct_values(FeatureId feature, Scratch& scratch, std::vector<WeightedValue>& out) const;
 
  private:
-  Sample(const Table& table, std::vector<RowId> rows, Span<const double> weights, double heaviest);
-
   void transpose_sparse_rows();
   int64_t weight(size_t position) const {
     return weights_.empty() ? kUnitWeight : weights_[position];
