@@ -29,7 +29,7 @@ void radix_sort(std::vector<Item>& items, std::vector<Item>& spare, const Key& k
   uint64_t varying = 0;
   for (const Item& item : items) varying |= unsigned_key(item) ^ unsigned_key(items[0]);
   if (varying == 0) return;
-  const int low = bit_width(varying & (~varying + 1)) - 1;
+  const auto low = static_cast<int>(lowest_bit(varying));
   const int high = bit_width(varying);
   const int passes = (high - low + kMostDigitBits - 1) / kMostDigitBits;
   const int digit_bits = (high - low + passes - 1) / passes;

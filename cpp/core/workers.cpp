@@ -24,10 +24,7 @@ thread_local size_t last_team = 1;
 
 using Clock = Contention::Clock;
 
-Contention& contention() {
-  thread_local Contention of_caller;
-  return of_caller;
-}
+thread_local Contention contention;
 
 #if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
 // After a fork, libgomp waits for threads that the child does not have. Ending them just before
@@ -81,21 +78,13 @@ struct alignas(kCacheLine) Stretch {
 
 }  // namespace
 
-bool built_with_openmp() {
 #ifdef _OPENMP
-  return true;
+bool built_with_openmp() { return true; }
+bool Workers::is_in_task() { return omp_in_parallel() != 0; }
 #else
-  return false;
+bool built_with_openmp() { return false; }
+bool Workers::is_in_task() { return false; }
 #endif
-}
-
-bool Workers::is_in_task() {
-#ifdef _OPENMP
-  return omp_in_parallel() != 0;
-#else
-  return false;
-#endif
-}
 
 Workers::Workers(size_t threads, std::function<void()> poll)
     : count_(team_size(threads)), poll_(std::move(poll)) {}
@@ -106,7 +95,7 @@ void Workers::run(size_t tasks, size_t team,
     task(index, worker);
     if (worker == 0) poll();
   };
-  if (team > 1 && tasks > 1) team = contention().team(team, Clock::now());
+  if (team > 1 && tasks > 1) team = contention.team(team, Clock::now());
   if (team == 1 || tasks <= 1 || !can_start(team)) {
     for (size_t index = 0; index < tasks; ++index) run_one(index, 0);
     return;
@@ -143,7 +132,7 @@ void Workers::run(size_t tasks, size_t team,
   }
   Clock::duration busy{};
   for (const Stretch& stretch : stretches) busy += stretch.busy;
-  contention().record(team, start, Clock::now(), busy);
+  contention.record(team, start, Clock::now(), busy);
   if (error) std::rethrow_exception(error);
 }
 

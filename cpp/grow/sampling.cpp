@@ -76,7 +76,7 @@ Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) const
   std::nth_element(draws.begin(), draws.begin() + count - 1, draws.end());
   Marks marks(features_);
   std::for_each(draws.begin(), draws.begin() + count,
-                [&](const auto& uniform) { marks[uniform.second] = 1; });
+                [&](const auto& drawn) { marks[drawn.second] = 1; });
   return marks;
 }
 
