@@ -10,7 +10,7 @@
 namespace gradwood {
 namespace {
 
-std::shared_ptr<Objective> custom_objective(py::function function, const LossSettings& settings) {
+std::unique_ptr<Objective> custom_objective(py::function function, const LossSettings& settings) {
   using Arrays = std::pair<Array<double>, Array<double>>;
   auto call = [function = std::move(function),
                last = Arrays()](const Planes<double>& margins) mutable {
@@ -18,7 +18,7 @@ std::shared_ptr<Objective> custom_objective(py::function function, const LossSet
     last = function(to_array(margins)).cast<Arrays>();
     return CustomObjective::Derivatives{view(last.first), view(last.second)};
   };
-  return std::make_shared<CustomObjective>(std::move(call), settings);
+  return std::make_unique<CustomObjective>(std::move(call), settings);
 }
 
 Planes<double> to_planes(const Array<double>& by_output, size_t outputs, size_t rows) {
@@ -82,11 +82,8 @@ void bind_objective(py::module_& module) {
   module.def("higher_is_better", higher_is_better);
   py::class_<LossSettings>(module, "LossSettings")
       .def(py::init<size_t, size_t, std::vector<double>, std::vector<double>, double>());
-  py::class_<Objective, std::shared_ptr<Objective>>(module, "Objective")
-      .def_static("named",
-                  [](const std::string& name, const LossSettings& settings) {
-                    return std::shared_ptr<Objective>(make_objective(name, settings));
-                  })
+  py::class_<Objective>(module, "Objective")
+      .def_static("named", make_objective)
       .def_static("custom", custom_objective)
       .def_property_readonly("outputs", &Objective::outputs)
       .def_property_readonly("link", &Objective::link)

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "model/link.h"
-#include "objective/gradients.h"
-#include "objective/settings.h"
+#include "objective/objective.h"
 #include "simd/elementary.h"
 
 namespace gradwood {

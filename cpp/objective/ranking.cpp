@@ -71,6 +71,21 @@ double add_lambdas(Lambdas& query, const double* discounts, double per_gain) {
   return total;
 }
 
+// Calls visit(a, b, weight) for pairs of positions in a query: all of them, or in a long query
+// those at some evenly spread distances.
+template <class Visit>
+void for_pairs(size_t count, const Visit& visit) {
+  constexpr size_t kMostDistances = 64;
+  const size_t distances = std::min(count / 2, kMostDistances);
+  const auto weight = 1 / static_cast<double>(std::min(count - 1, 2 * distances));
+  for (size_t index = 1; index <= distances; ++index) {
+    const size_t distance = index * (count / 2) / distances;
+    const size_t firsts = 2 * distance == count ? distance : count;
+    for (size_t a = 0; a < firsts; ++a)
+      visit(a, a + distance < count ? a + distance : a + distance - count, weight);
+  }
+}
+
 size_t cost_per_query(const Targets& targets) { return 200 * targets.rows() / targets.runs.size(); }
 
 }  // namespace

@@ -2,7 +2,6 @@
 // rows with different grades, and differ in which pairs they take and what each weighs.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "objective/objective.h"
@@ -57,21 +56,6 @@ class Pairwise final : public RankingObjective {
   void check(const Targets& targets) const override { check_grades(targets, "objective", kName); }
   void differentiate(const Targets& targets, const Planes<double>& margins, const Workers& workers,
                      Gradients& gradients) const override;
-
-  // Calls visit(a, b, weight) for pairs of positions in a query: all of them, or in a long query
-  // those at some evenly spread distances.
-  template <class Visit>
-  static void for_pairs(size_t count, const Visit& visit) {
-    constexpr size_t kMostDistances = 64;
-    const size_t distances = std::min(count / 2, kMostDistances);
-    const auto weight = 1 / static_cast<double>(std::min(count - 1, 2 * distances));
-    for (size_t index = 1; index <= distances; ++index) {
-      const size_t distance = index * (count / 2) / distances;
-      const size_t firsts = 2 * distance == count ? distance : count;
-      for (size_t a = 0; a < firsts; ++a)
-        visit(a, a + distance < count ? a + distance : a + distance - count, weight);
-    }
-  }
 };
 
 }  // namespace gradwood

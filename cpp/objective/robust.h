@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "objective/residuals.h"
-#include "objective/settings.h"
+#include "objective/objective.h"
 #include "objective/squared_error.h"
 
 namespace gradwood {
