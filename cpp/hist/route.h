@@ -1,7 +1,9 @@
 // A split restated for a binned table: which stored codes go left.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "binning/binned_table.h"
@@ -18,6 +20,32 @@ struct Route {
   bool needs_values = false;
 };
 
-Route route_of(const BinnedTable& table, const Tree& tree, const Node& node);
+inline Route route_of(const BinnedTable& table, const Tree& tree, const Node& node) {
+  const FeatureLayout& feature = table.layout().features[node.feature];
+
+  // In a shared slot, a run of bins is a run of codes for each value of the higher digits.
+  const size_t place = feature.place_value;
+  const size_t period = place * feature.bins();
+  const size_t codes =
+      feature.storage == Storage::kBytes ? table.layout().slots[feature.column].codes : period;
+  Route route{std::vector<uint8_t>(codes, kRight)};
+  const auto send = [&, sides = route.sides.data()](size_t first_bin, size_t end_bin,
+                                                    uint8_t side) {
+    for (uint8_t* base = sides; base < sides + codes; base += period) {
+      std::fill(base + first_bin * place, base + end_bin * place, side);
+    }
+  };
+
+  if (node.category_count == 0 && node.threshold > -std::numeric_limits<double>::infinity()) {
+    const FeatureCuts& cuts = table.cuts()[node.feature];
+    const size_t bin = cuts.bin_of(node.threshold);
+    send(0, bin, kLeft);
+    route.needs_values = bin == 0 || cuts.cuts[bin - 1] != node.threshold;
+    if (route.needs_values) send(bin, bin + 1, kByValue);
+  }
+  for (const size_t category : tree.left_categories(node)) send(category, category + 1, kLeft);
+  if (node.missing_left) send(feature.value_bins, feature.bins(), kLeft);
+  return route;
+}
 
 }  // namespace gradwood
