@@ -1,7 +1,5 @@
 """Training a random forest."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import TypedDict

@@ -3,8 +3,6 @@
 Importing this module lets `pickle` find something under each of those names.
 """
 
-from __future__ import annotations
-
 import sys
 from types import ModuleType
 from typing import Any

@@ -1,8 +1,6 @@
 """Callbacks run after each round or epoch. Any function that takes a `Progress` is one, and
 stops the training by returning true. Those here keep nothing from one training to the next."""
 
-from __future__ import annotations
-
 import sys
 import weakref
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Cross-validation of boosted trees, with all the folds a round at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Training boosted trees, from the arguments to the model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The ways in which users give validation sets."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 

@@ -1,7 +1,5 @@
 """Fitting the target encoding of preset="auto"."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood import _core

@@ -1,7 +1,5 @@
 """A fit of boosted trees with nothing left to choose."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from gradwood._boosting.training_data import TrainingData

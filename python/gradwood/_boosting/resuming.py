@@ -1,7 +1,5 @@
 """Going on from an init_model."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood import _core

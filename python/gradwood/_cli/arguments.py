@@ -1,7 +1,5 @@
 """The commands and their flags. Those of training follow from the declared parameters."""
 
-from __future__ import annotations
-
 import argparse
 import json
 from typing import Any, NoReturn

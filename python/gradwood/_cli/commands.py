@@ -1,7 +1,5 @@
 """What each command does. It takes the parsed flags, and returns what to report."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import fields

@@ -1,7 +1,5 @@
 """Running a command, and reporting its result or its error."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """Labels, weights and offsets: reading them, and errors that point at the row."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The scale of the rows' weights."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood._types import Array

@@ -1,7 +1,5 @@
 """What every estimator shares."""
 
-from __future__ import annotations
-
 import functools
 import textwrap
 import warnings

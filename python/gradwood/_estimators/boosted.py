@@ -1,7 +1,5 @@
 """Boosted trees as estimators."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from typing import Any, Self

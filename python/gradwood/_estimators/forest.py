@@ -1,7 +1,5 @@
 """Random forests as estimators."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Linear models as estimators."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, Self
 

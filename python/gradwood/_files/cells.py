@@ -1,7 +1,5 @@
 """From a file's cells to columns. Text is read as in a frame; see `_table/text.py`."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

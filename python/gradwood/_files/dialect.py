@@ -1,7 +1,5 @@
 """The options of a file's reader."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Which reader a file gets."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Sequence

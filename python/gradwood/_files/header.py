@@ -1,7 +1,5 @@
 """The header among the first rows of a sheet or a text file, which may begin with a title."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

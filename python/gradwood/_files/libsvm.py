@@ -1,7 +1,5 @@
 """LibSVM files, read by scikit-learn."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

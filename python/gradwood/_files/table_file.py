@@ -1,7 +1,5 @@
 """A table in a file of any format: its columns' names, and its cells a batch at a time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

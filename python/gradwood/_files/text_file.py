@@ -1,7 +1,5 @@
 """CSV and its kin, read by Arrow."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import io

@@ -1,7 +1,5 @@
 """Parquet and JSON Lines, whose columns have types of their own."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

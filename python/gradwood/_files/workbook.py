@@ -1,7 +1,5 @@
 """A sheet of an Excel workbook, read by openpyxl."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Writing results as CSV or Parquet, a batch at a time."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Weights for whole classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Monotone and interaction constraints, from a user's columns to the engine's features."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A user's own loss, as the engine calls it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Dividing rows into folds to train and to validate on."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Iterable
 from typing import Any, TypeAlias

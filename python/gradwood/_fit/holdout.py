@@ -1,7 +1,5 @@
 """Setting rows aside to validate on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood import _core

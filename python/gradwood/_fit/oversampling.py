@@ -4,8 +4,6 @@ Its copies bring nothing new. A model that learns from them either learns those 
 gives the class far too high a probability on new rows.
 """
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """scikit-learn's scorers and metric functions, as an `eval_metric`."""
 
-from __future__ import annotations
-
 import inspect
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Whether a user's validation set can speak for new rows."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood import _core

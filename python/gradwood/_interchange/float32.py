@@ -1,7 +1,5 @@
 """Thresholds for libraries that compare in float32."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood import _core

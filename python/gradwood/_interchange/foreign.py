@@ -1,7 +1,5 @@
 """What the importers share: from another library's trees to a model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any

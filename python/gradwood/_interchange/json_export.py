@@ -1,7 +1,5 @@
 """A model as JSON, which docs/interchange.md describes."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any

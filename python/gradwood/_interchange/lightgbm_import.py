@@ -1,7 +1,5 @@
 """Reading LightGBM's models."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

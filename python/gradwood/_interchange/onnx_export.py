@@ -1,7 +1,5 @@
 """A model as an ONNX graph."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

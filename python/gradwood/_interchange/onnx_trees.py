@@ -1,7 +1,5 @@
 """A forest as the attributes of ONNX's TreeEnsembleRegressor."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any

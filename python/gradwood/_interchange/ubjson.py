@@ -1,7 +1,5 @@
 """UBJSON, the binary form of XGBoost's documents. Arrays of one type are NumPy's."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A column of categories as XGBoost lists it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

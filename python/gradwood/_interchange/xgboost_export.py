@@ -1,7 +1,5 @@
 """Writing a model in XGBoost's format."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Reading XGBoost's models."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """XGBoost's objectives, in our terms."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`fit` and `partial_fit` of a linear model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from gradwood._data.batched import Batched

@@ -4,8 +4,6 @@ Batches may be sorted by label or by time, and steps taken in that order would f
 ones. So each reading gathers a random share of all the rows, as many as may be held.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The batches, epochs and rates with which a linear model converges untuned."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

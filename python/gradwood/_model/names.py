@@ -1,7 +1,5 @@
 """A model's outputs and its table's values, as a user knows them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The short path of a single row. What it is unsure of, it leaves to the general one."""
 
-from __future__ import annotations
-
 import math
 from operator import itemgetter
 from typing import Any

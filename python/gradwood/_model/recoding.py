@@ -1,7 +1,5 @@
 """A forest whose columns gain categories, or lose those that it has no use for."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

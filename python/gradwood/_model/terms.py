@@ -1,7 +1,5 @@
 """A linear model's terms: each feature's slope, its being missing, and each of its categories."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood._table.schema import Schema

@@ -3,8 +3,6 @@
 The estimators, the command line and the reference page follow this. resolved.py has their values.
 """
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields

@@ -1,7 +1,5 @@
 """The boosters of an ensemble, which the parameter `mixture` lists."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias

@@ -1,7 +1,5 @@
 """Checking the parameters that a user gave."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 

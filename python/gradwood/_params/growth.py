@@ -1,7 +1,5 @@
 """How one tree grows: the parameters as the engine takes them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The entries of `eval_metric`, and what to call them."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from typing import Any

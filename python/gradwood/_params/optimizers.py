@@ -1,7 +1,5 @@
 """The update rules: settings that never change, and a state that each step does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, ClassVar

@@ -5,8 +5,6 @@ the last, and a preset adds its own by `filled`, which never touches the user's.
 the rows must settle is still "auto".
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self

@@ -1,7 +1,5 @@
 """Learning rates that change from step to step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias

@@ -1,7 +1,5 @@
 """Calibrating a model on rows that it was not trained on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood._core import Link

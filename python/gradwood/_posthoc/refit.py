@@ -1,7 +1,5 @@
 """Fitting all of a forest's leaf values together, as a linear function of the leaves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace

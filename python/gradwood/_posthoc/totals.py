@@ -1,7 +1,5 @@
 """The labels' totals beside the predictions': as a table, and as the factor that aligns them."""
 
-from __future__ import annotations
-
 import numbers
 from itertools import pairwise
 from typing import Any

@@ -3,8 +3,6 @@
 They see only the table's shape and the validation losses.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

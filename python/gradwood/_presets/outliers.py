@@ -6,8 +6,6 @@ they lie beyond what even a power-law tail through the other labels would reach,
 do not predict which rows have them. What is done then depends on how surely they move the mean.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Pilot runs: quick boosters on part of the rows, whose scores on the rest plan the real fit."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """preset="plain": textbook boosting, with the values that the parameters are declared with."""
 
-from __future__ import annotations
-
 from gradwood._data.rows import Rows
 from gradwood._fit.task import Task
 from gradwood._params.resolved import BoostParams

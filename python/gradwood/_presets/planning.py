@@ -1,7 +1,5 @@
 """From the user's parameters to a plan: by the preset's rules, and then by pilot runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property

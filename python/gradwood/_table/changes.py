@@ -1,7 +1,5 @@
 """Noticing that the user's table has changed under a dataset."""
 
-from __future__ import annotations
-
 import zlib
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Dates, periods and times as people write them. A period is its first day."""
 
-from __future__ import annotations
-
 import datetime as dt
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Columns of data frames: pandas by its own methods, and any other library through narwhals."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Numbers as people write them: "1,200.50", "1 200,50 €", "(35)", "12%" or "80 sq. ft."."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Columns that a user refers to, by name or by position."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One value or name, however an export spells it."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

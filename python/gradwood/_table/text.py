@@ -4,8 +4,6 @@ Frames and files both come this way. Text that mostly looks like numbers or date
 as categories, so it is read as what it is, or else refused with the first cell in the way.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

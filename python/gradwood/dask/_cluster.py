@@ -1,7 +1,5 @@
 """Running tasks on the workers that hold some partitions, and noticing when one is gone."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
 import time

@@ -1,7 +1,5 @@
 """On the client: a dataset whose rows stay on the workers."""
 
-from __future__ import annotations
-
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """The boosted estimators, on a cluster."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass
 from typing import Any, Self

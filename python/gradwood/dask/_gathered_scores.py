@@ -3,8 +3,6 @@
 Every worker has a set's labels, and the peers put their predictions together after each round.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

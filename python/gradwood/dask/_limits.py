@@ -1,7 +1,5 @@
 """What cannot be trained from sums alone, and so not on a cluster."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Dask's arrays and frames, as partitions of whole rows."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """On a worker: its partitions as datasets, and what the client asks about each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Predicting each partition where it lies."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

@@ -4,8 +4,6 @@ They run some rounds at a time, and return the scores and the model. The client 
 rounds to the callbacks one by one. After a loss, other workers go on from that model.
 """
 
-from __future__ import annotations
-
 import time
 import uuid
 from collections.abc import Iterator

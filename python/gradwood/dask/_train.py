@@ -1,7 +1,5 @@
 """Training on a cluster, from the arguments to the model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any

@@ -1,7 +1,5 @@
 """A loop over epochs for a user's own gradient."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any

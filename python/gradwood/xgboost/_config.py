@@ -1,7 +1,5 @@
 """XGBoost's global settings. They are kept for scripts to read back, and nothing here logs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """A booster as XGBoost shows it: its trees, leaves, importances and configuration."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Errors, as scripts for XGBoost catch them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """What XGBoost's scikit-learn estimators share."""
 
-from __future__ import annotations
-
 import inspect
 import json
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """XGBoost's metrics: the engine's where they are the same, and formulas for the others."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

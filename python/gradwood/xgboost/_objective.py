@@ -1,7 +1,5 @@
 """XGBoost's objective and base score, as our task and a model without trees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any

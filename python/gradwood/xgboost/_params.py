@@ -1,7 +1,5 @@
 """XGBoost's parameters, as ours."""
 
-from __future__ import annotations
-
 import ast
 import math
 from collections.abc import Mapping, Sequence

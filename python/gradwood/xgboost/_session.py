@@ -1,7 +1,5 @@
 """Training on one DMatrix, which lasts while only the rate changes from round to round."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any

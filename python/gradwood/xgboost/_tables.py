@@ -1,7 +1,5 @@
 """A user's table as XGBoost reads it: in float32, and missing where a sparse table has no entry."""
 
-from __future__ import annotations
-
 import os
 import sys
 from dataclasses import replace

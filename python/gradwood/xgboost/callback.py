@@ -1,7 +1,5 @@
 """XGBoost's callbacks."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """XGBoost's plots."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """XGBoost's scikit-learn estimators."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 

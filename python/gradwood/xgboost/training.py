@@ -1,7 +1,5 @@
 """XGBoost's `train` and `cv`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
