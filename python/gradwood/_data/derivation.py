@@ -1,7 +1,5 @@
 """Rows with their derived features as further columns, on which training goes as on any others."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Rows that come in the order of one of their dates, and how to validate on those."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradwood._core import Kind

@@ -1,7 +1,5 @@
 """Derived features in other libraries' models."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from gradwood._core import Kind

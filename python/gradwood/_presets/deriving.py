@@ -1,7 +1,5 @@
 """What preset="auto" derives from dates and free text."""
 
-from __future__ import annotations
-
 import copy
 import pickle
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Whether some features help: by how a quick booster does on held-out rows if they are shuffled."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 

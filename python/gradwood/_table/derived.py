@@ -1,7 +1,5 @@
 """Derived features: stored functions of one of the user's columns; see cpp/model/derived.h."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

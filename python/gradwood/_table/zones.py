@@ -1,7 +1,5 @@
 """A column's time zone, as the offsets that a model stores."""
 
-from __future__ import annotations
-
 import datetime as dt
 import zoneinfo
 from bisect import bisect_left
