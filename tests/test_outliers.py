@@ -35,7 +35,7 @@ def test_a_few_outliers_leave_the_other_rows_well_fitted(values):
     assert_array_equal(again.predict(X), model.predict(X))
 
 
-def test_a_outlier_with_copies_or_in_one_of_two_targets():
+def test_an_outlier_with_copies_or_in_one_of_two_targets():
     rows = np.r_[0, 0, np.arange(len(Y))]
     y = np.column_stack([X[:, 3], spoilt(Y, 9999)])
     assert error_of(gw.train(gw.Dataset(X[rows], y[rows]))) < 1.1
@@ -50,7 +50,7 @@ def test_more_outliers_keep_their_share_of_the_mean_but_decide_nothing(has_valid
     assert has_valid or model.expected_loss["rmse"] > 200
 
 
-def test_a_outlier_in_a_tiny_table():
+def test_an_outlier_in_a_tiny_table():
     model = gw.train(gw.Dataset(X[:30], spoilt(Y[:30], 9999)))
     assert error_of(model) < 1.5 * error_of(fit(X[:30], Y[:30], n_estimators=100))
 
@@ -71,7 +71,17 @@ def test_a_wild_count_does_not_raise_the_other_rows(objective):
     assert np.median(predicted / means) == pytest.approx(1, abs=0.15)
 
 
-def test_a_outlier_in_the_validation_set_is_reported_but_does_not_decide():
+@pytest.mark.parametrize("count", [1, 15])
+def test_wild_amounts_do_not_raise_the_other_rows_under_gamma(count):
+    means = np.exp(Y / 30)
+    y = np.random.default_rng(0).gamma(2, means / 2)
+    y[:count] = 5000
+    predicted = gw.train(gw.Dataset(X, y), objective="gamma").predict(X)
+    assert np.median(predicted / means) == pytest.approx(1, abs=0.15)
+    assert predicted.sum() == pytest.approx(y.sum())
+
+
+def test_an_outlier_in_the_validation_set_is_reported_but_does_not_decide():
     valid = products(500, seed=2)
     model = gw.train(gw.Dataset(X, Y), valid=(valid[0], spoilt(valid[1], -9999)))
     assert min(model.history["valid"]["rmse"]) > 400

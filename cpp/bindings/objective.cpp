@@ -81,7 +81,7 @@ void bind_objective(py::module_& module) {
   module.def("metric_names", metric_names);
   module.def("higher_is_better", higher_is_better);
   py::class_<LossSettings>(module, "LossSettings")
-      .def(py::init<size_t, size_t, std::vector<double>, std::vector<double>, double>());
+      .def(py::init<size_t, size_t, std::vector<double>, std::vector<double>, double, double>());
   py::class_<Objective>(module, "Objective")
       .def_static("named", make_objective)
       .def_static("custom", custom_objective)

@@ -42,13 +42,23 @@ struct Gamma {
   static constexpr const char* kLabelRule = "above 0 and up to 1e100 (for zeros use 'tweedie')";
   static bool accepts(double label) { return label > 0 && label <= 1e100; }
 
+  Gamma(const LossSettings& settings, size_t /*output*/) : large_mean(settings.large_mean) {}
+
   static double score(double label, double mean) {
     return 2 * (label / mean - 1 - log_ratio(label, mean));
   }
-  static GradPair derivatives(double label, double margin) {
-    const double ratio = label * exponential(-margin);
-    return {1 - ratio, ratio};
+
+  // The loss cares only for ratios, and so lets a huge label go with half of it predicted. Where
+  // totals are balanced, the other half would raise every row. So from `large_mean` up, the
+  // variance grows only as the mean does, as in Poisson's loss. The best prediction is the same.
+  GradPair derivatives(double label, double margin) const {
+    const double inverse = exponential(-margin);
+    const double ratio = label * inverse;
+    const double weight = inverse * large_mean < 1 ? 1 / (inverse * large_mean) : 1;
+    return {weight * (1 - ratio), weight * ratio};
   }
+
+  double large_mean;
 };
 
 struct Tweedie : NotNegative {

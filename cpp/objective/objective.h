@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -24,6 +25,7 @@ struct LossSettings {
   std::vector<double> quantiles;        // ascending
   std::vector<double> huber_deltas{1};  // one for all the columns, or one for each
   double tweedie_power = 1.5;
+  double large_mean = std::numeric_limits<double>::infinity();  // for gamma; see deviance.h
 };
 
 class Objective {

@@ -269,6 +269,7 @@ class LossSettings:
         quantiles: list[float],
         huber_deltas: list[float],
         tweedie_power: float,
+        large_mean: float,
         /,
     ) -> None: ...
 

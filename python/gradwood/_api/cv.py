@@ -78,7 +78,7 @@ def cv(
     whole, _ = with_derived_features(whole, {}, task, given, None)
     distinct = without_oversampling(whole, task, given)
     planner = Planner(Problem(task, distinct, {}, "valid"), given, None, own)
-    rows, chosen = planner.problem.data, planner.params
+    rows, task, chosen = planner.problem.data, planner.problem.task, planner.params
     if not planner.stops:  # or else it has checked them
         check_undivided(rows, task)
     made = make_folds(folds, rows, task.strata(rows), chosen.random_state, chosen.threads)

@@ -25,6 +25,7 @@ from gradwood._types import Array
 
 Goal: TypeAlias = Literal["classes", "numbers", "ranks"] | None  # what an estimator insists on
 
+_ROWS_FOR_A_QUANTILE = 20_000
 _ESTIMATOR_OF = {"classes": "classifier", "numbers": "regressor", "ranks": "ranker"}
 
 
@@ -35,6 +36,7 @@ class Task:
     columns: int = 1  # of y
     settings: LossSettings = field(default_factory=LossSettings)
     is_one_query: bool = False  # whether rows without a group are ranked all together
+    large_mean: float = np.inf  # see Gamma in cpp/objective/deviance.h
 
     @classmethod
     def of(cls, params: LossParams, data: Rows, goal: Goal, start: ModelData | None = None) -> Task:
@@ -182,6 +184,13 @@ class Task:
         totals = np.bincount(self.classes.categories.encode(data.labels).clip(0), data.weights)
         return float(totals[totals > 0].min() / totals.sum())
 
+    def balancing(self, data: Rows) -> Task:
+        """For a fit whose totals are balanced."""
+        if self.objective != "gamma":
+            return self
+        labels = self.encode(data.sample(_ROWS_FOR_A_QUANTILE / len(data)))
+        return replace(self, large_mean=2 * float(np.quantile(labels, 0.9, axis=0).max()))
+
     def curvature(self, data: Rows) -> float:
         """A typical hessian, of a loss for which that grows with the labels; else 1."""
         if self.objective not in ("poisson", "tweedie"):
@@ -202,6 +211,7 @@ class Task:
             self.settings.levels,
             self.settings.deltas,
             self.settings.tweedie_power or np.nan,
+            self.large_mean,
         )
         if isinstance(self.objective, str):
             return _core.Objective.named(self.objective, settings)

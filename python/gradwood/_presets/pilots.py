@@ -95,13 +95,6 @@ def scores_after(
     return {name: score for name, [score] in board.history["valid"].items()}
 
 
-def _after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> _Pilot:
-    pilot = _Pilot(folds, params, draft_rounds=0)
-    for index in range(rounds):
-        advance_together(pilot.trainers, index)
-    return pilot
-
-
 class _Pilot:
     """One ensemble, on every fold."""
 
@@ -171,6 +164,13 @@ class _Race:
         leader, trainer = self.leader, self.leader.trainers[0]
         trainer.metadata = replace(trainer.metadata, is_draft=True)
         return trainer.model(min(leader.best_round, len(leader.losses)))
+
+
+def _after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> _Pilot:
+    pilot = _Pilot(folds, params, draft_rounds=0)
+    for index in range(rounds):
+        advance_together(pilot.trainers, index)
+    return pilot
 
 
 def _choose(race: _Race, situation: Situation, *, can_mix: bool) -> list[tuple[_Pilot, float]]:

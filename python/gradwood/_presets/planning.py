@@ -42,7 +42,9 @@ class Planner:
         _check(params, situation, stops=self.stops)
         if problem.has_valid:
             self.params = replace(params, validation_fraction=None)
-        self.problem = problem.with_class_weights(params)
+        if params.balance_totals:
+            self._task = problem.task.balancing(problem.data)
+        self.problem = replace(problem, task=self._task).with_class_weights(params)
         if self.stops and not problem.data.is_remote:
             check_undivided(self.problem.data, self._task)
         self.metrics = params.eval_metric  # of the pilot runs
