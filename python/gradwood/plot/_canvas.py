@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # matplotlib is imported only to draw
 
 GREEN, RED, BLUE, GREY = "#2a7f62", "#d1495b", "#3273b8", "#9a9a9a"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,7 @@ from gradwood._table.positions import positions_of
 from gradwood._table.source import open_table
 from gradwood._threads import thread_count
 from gradwood._types import Array
-from gradwood.plot._canvas import GREEN, PLAIN, add_legend, open_axes, open_rows
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gradwood.plot._canvas import GREEN, PLAIN, Axes, add_legend, open_axes, open_rows
 
 _MOST_ROWS, _MOST_POINTS, _MOST_CATEGORIES = 1000, 50, 20
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,7 @@ from gradwood._params.rules import Whole
 from gradwood._table.source import open_table
 from gradwood._threads import thread_count
 from gradwood._types import Array
-from gradwood.plot._canvas import BLUE, GREY, PLAIN, RED, open_rows, shortened
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gradwood.plot._canvas import BLUE, GREY, PLAIN, RED, Axes, open_rows, shortened
 
 _MOST_DOTS = 2000
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gradwood._api.dataset import Dataset
 from gradwood._api.model import model_in
-from gradwood.plot._canvas import BLUE, GREEN, PLAIN, add_legend, open_axes, shortened
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gradwood.plot._canvas import BLUE, GREEN, PLAIN, Axes, add_legend, open_axes, shortened
 
 _MOST_BANDS = 30
 

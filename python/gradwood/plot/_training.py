@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from gradwood._api.model import data_of, model_in
 from gradwood._params.rules import Whole
-from gradwood.plot._canvas import GREEN, GREY, PLAIN, add_legend, open_axes, open_rows
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gradwood.plot._canvas import GREEN, GREY, PLAIN, Axes, add_legend, open_axes, open_rows
 
 
 def learning_curve(model: Any, metric: str | None = None, *, ax: Axes | None = None) -> Axes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,7 @@ from gradwood._model.data import ModelData
 from gradwood._model.names import amount, output_names, shown
 from gradwood._model.trees import Tree
 from gradwood._params.rules import Whole
-from gradwood.plot._canvas import GREY, PLAIN, open_axes, shortened
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gradwood.plot._canvas import GREY, PLAIN, Axes, open_axes, shortened
 
 
 def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:
@@ -45,17 +42,11 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
     ax = open_axes(ax, 2.7 * levels, 0.6 + 0.6 * len(ends))
     for node, (x, y) in places.items():
         left = nodes[node]["left"]
-        for child, answer in ((left, "yes"), (left + 1, "no")) if node not in ends else ():
-            ax.plot([x, x, x + 1], [y, places[child][1], places[child][1]], color=GREY, linewidth=1)
-            ax.text(
-                x - 0.03,
-                places[child][1],
-                answer,
-                ha="right",
-                va="bottom" if child == left else "top",
-                size=8,
-                color="dimgrey",
-            )
+        if node not in ends:
+            for child, answer, side in ((left, "yes", "bottom"), (left + 1, "no", "top")):
+                end = places[child][1]
+                ax.plot([x, x, x + 1], [y, end, end], color=GREY, linewidth=1)
+                ax.text(x - 0.03, end, answer, ha="right", va=side, size=8, color="dimgrey")
         box = {"boxstyle": "round", "facecolor": "white" if left else "#dcefe8", "edgecolor": GREY}
         label = _split_label(model, nodes[node]) if left else _leaf_label(model, nodes[node])
         more = " …" * bool(left and node in ends)
