@@ -111,7 +111,8 @@ class Cluster:
                 with self.client.as_current(), suppress(CancelledError):
                     wait([task for _, task in pending], _SECONDS_BETWEEN_CHECKS, "FIRST_COMPLETED")
             except TimeoutError:
-                self._raise_if_gone({worker for worker, _ in tasks})
+                if gone := {worker for worker, _ in tasks} - self.client.nthreads().keys():
+                    raise Lost(f"the worker {min(gone)} is gone") from None
                 if time.monotonic() > deadline:
                     silent = ", ".join(sorted({worker for worker, _ in pending}))
                     raise self._late(f"there was no answer from {silent}") from None
@@ -142,10 +143,6 @@ class Cluster:
             return Lost(f"the worker {worker} failed: {error}")
         error.add_note(f"on the Dask worker {worker}")
         return error
-
-    def _raise_if_gone(self, workers: set[str]) -> None:
-        if gone := workers - self.client.nthreads().keys():
-            raise Lost(f"the worker {min(gone)} is gone")
 
     def _raise_if_failed(self, future: Future) -> None:
         if future.status == "error":

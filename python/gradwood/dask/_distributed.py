@@ -4,7 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
@@ -89,9 +89,8 @@ class Distributed(Rows):
 
     def binning_summary(self, start: Schema | TargetEncoding | None) -> BinningSummary:
         if start not in self._summaries:
-            self._summaries[start] = BinningSummary.joined(
-                list(self._ask(_parts.binning_summary_of, len(self), start).values())
-            )
+            parts = self._ask(partial(BinningSummary.of, threads=1), len(self), start)
+            self._summaries[start] = BinningSummary.joined(list(parts.values()))
         return self._summaries[start]
 
     @cached_property
@@ -126,16 +125,11 @@ class Distributed(Rows):
         """By the partitions that have rows."""
 
         def attempt() -> dict[int, Any]:
-            tasks = {
-                part.index: (
-                    worker,
-                    self.cluster.submit(
-                        worker, _parts.ask, question, part, self.fields_of(part), *arguments
-                    ),
-                )
-                for worker, own in self.parts().items()
-                for part in own
-            }
+            tasks = {}
+            for worker, own in self.parts().items():
+                for part in own:
+                    call = (question, part, self.fields_of(part), *arguments)
+                    tasks[part.index] = worker, self.cluster.submit(worker, _parts.ask, *call)
             return dict(zip(tasks, self.cluster.gather(tasks.values()), strict=True))
 
         answers = sorted(self.cluster.persevering(attempt).items())

@@ -8,11 +8,8 @@ import numpy as np
 
 from gradwood._data.joining import NoRows, detached, naming_part, open_part
 from gradwood._data.rows import Categorical, Rows
-from gradwood._data.summary import BinningSummary
-from gradwood._data.target_encoding import TargetEncoding
 from gradwood._table.categories import Categories
 from gradwood._table.column import Column
-from gradwood._table.schema import Schema
 from gradwood._types import Array
 
 _MOST_CLASSES = 2**16
@@ -98,12 +95,6 @@ def _digest(labels: Column, weights: Array) -> tuple[Column, Array]:
             return labels.take(one_of[totals > 0]), totals[totals > 0]
     mean = np.average(values, axis=0, weights=weights)
     return Column(labels.kind, np.array([low, mean, high])), np.array([0, weights.sum(), 0])
-
-
-def binning_summary_of(
-    data: Rows, first: int, rows: int, start: Schema | TargetEncoding | None
-) -> BinningSummary:
-    return BinningSummary.of(data, first, rows, start, threads=1)
 
 
 def sample_of(data: Rows, first: int, share: float, by_group: bool) -> Rows:

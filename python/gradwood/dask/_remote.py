@@ -6,8 +6,8 @@ rounds to the callbacks one by one. After a loss, other workers go on from that 
 
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -56,7 +56,7 @@ class RemoteBoosting:
         self._actors: list[Any] = []  # their futures, which keep them alive
 
     def begin(self) -> None:
-        self._report = self._cluster.persevering(self._start)
+        self._report = self._persevering(self._start)
         self._place = 0  # of the round at hand, among the report's
         self.metadata = self._report.model.metadata
         scorers = {
@@ -71,7 +71,7 @@ class RemoteBoosting:
         self._place += 1
         if index == self._done:
             rounds = range(index, min(index + self._stride, self._last))
-            self._report = self._cluster.persevering(lambda: self._boost(rounds))
+            self._report = self._persevering(lambda: self._boost(rounds))
             self._done, self._place = rounds.stop, 0
 
     def model(self, rounds: int) -> ModelData:
@@ -139,26 +139,25 @@ class RemoteBoosting:
             arguments = (self._name, rank, threads.get(worker, 1), cluster.timeout)
             jobs.append((worker, cluster.submit(worker, Job, *arguments, actor=True)))
         self._actors = [actor for _, actor in mailboxes + jobs]
-        with self._dismissing_on_loss():
-            cluster.wait(jobs)
-            return cluster.gather(mailboxes)
+        cluster.wait(jobs)
+        return cluster.gather(mailboxes)
 
     def _relay(self, calls: dict[str, tuple[Any, ...]]) -> Report:
         tasks = [
             (worker, self._cluster.submit(worker, _job.train, self._name, rank, *call))
             for rank, (worker, call) in enumerate(calls.items())
         ]
-        with self._dismissing_on_loss():
-            report: Report = self._cluster.gather(tasks)[0]
-        return report
+        return cast(Report, self._cluster.gather(tasks)[0])
 
-    @contextmanager
-    def _dismissing_on_loss(self) -> Iterator[None]:
-        try:
-            yield
-        except Lost:
-            self.dismiss()
-            raise
+    def _persevering(self, step: Callable[[], Report]) -> Report:
+        def attempt() -> Report:
+            try:
+                return step()
+            except Lost:
+                self.dismiss()
+                raise
+
+        return self._cluster.persevering(attempt)
 
     def _allot(self, data: Distributed, parts: dict[str, list[Part]]) -> dict[str, Allotment]:
         order = self._order

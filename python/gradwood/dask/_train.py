@@ -13,10 +13,8 @@ from gradwood._api.train import fit_boosted, open_init_model
 from gradwood._api.valid import entries_of
 from gradwood._boosting.plan import Plan
 from gradwood._data.rows import Categorical, Rows
-from gradwood._fit.loop import Callbacks
 from gradwood._fit.task import Goal
 from gradwood._fit.validation import naming_set
-from gradwood._model.data import ModelData
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import Real
 from gradwood._types import FilePath
@@ -24,7 +22,7 @@ from gradwood.callbacks import Callback
 from gradwood.dask._cluster import Cluster
 from gradwood.dask._distributed import Distributed
 from gradwood.dask._limits import check_distributable
-from gradwood.dask._partitions import Dataset, is_partitioned, persist
+from gradwood.dask._partitions import Dataset, Partition, is_partitioned, persist
 from gradwood.dask._parts import Reading
 from gradwood.dask._remote import RemoteBoosting
 
@@ -72,41 +70,27 @@ def train_on(
     valid: Any,
     callbacks: Iterable[Callback] | None,
     init_model: Any,
-    params: dict[str, Any],
+    arguments: dict[str, Any],
 ) -> Model:
     check_client(client)
     Real(0, np.inf, "()").check("timeout", timeout)
-    with Cluster(client, timeout) as cluster:
-        given, start = BoostParams.of(params), open_init_model(init_model)
+    with Cluster(client, timeout) as cluster, ExitStack() as at_end:
+        params, start = BoostParams.of(arguments), open_init_model(init_model)
         listed = callbacks_of(callbacks)
-        return Model(_train(cluster, goal, table, reading, valid, listed, start, given))
+        data = Distributed(cluster, persist(cluster, table), reading)
+        sets: dict[str, Rows] = {}
+        for name, entry in entries_of(valid, Dataset).items():
+            with naming_set(name):
+                sets[name] = Distributed(cluster, _partitions_of_set(cluster, entry), reading)
 
+        if not params.is_plain and data.is_small():
+            gathered = {name: each.in_memory() for name, each in sets.items()}
+            return Model(fit_boosted(data.in_memory(), gathered, params, listed, start, goal))
 
-def _train(
-    cluster: Cluster,
-    goal: Goal,
-    table: Dataset,
-    reading: Reading,
-    valid: Any,
-    callbacks: Callbacks,
-    start: ModelData | None,
-    params: BoostParams,
-) -> ModelData:
-    data = Distributed(cluster, persist(cluster, table), reading)
-    sets: dict[str, Rows] = {}
-    for name, entry in entries_of(valid, Dataset).items():
-        with naming_set(name):
-            sets[name] = _open_set(cluster, entry, reading)
-
-    if not params.is_plain and data.is_small():
-        gathered = {name: each.in_memory() for name, each in sets.items()}
-        return fit_boosted(data.in_memory(), gathered, params, callbacks, start, goal)
-
-    inherited = params if start is None else params.filled(objective=start.params["objective"])
-    check_distributable(inherited, has_valid=bool(sets))
-    if goal == "ranks" and table.group is None:
-        raise ValueError("a ranker needs group on a cluster; give each row's query")
-    with ExitStack() as at_end:
+        inherited = params if start is None else params.filled(objective=start.params["objective"])
+        check_distributable(inherited, has_valid=bool(sets))
+        if goal == "ranks" and table.group is None:
+            raise ValueError("a ranker needs group on a cluster; give each row's query")
 
         def trainer_of(plan: Plan) -> RemoteBoosting:
             remote = RemoteBoosting(plan)
@@ -114,7 +98,7 @@ def _train(
             remote.begin()
             return remote
 
-        return fit_boosted(data, sets, params, callbacks, start, goal, trainer_of)
+        return Model(fit_boosted(data, sets, params, listed, start, goal, trainer_of))
 
 
 def check_client(client: object) -> None:
@@ -124,16 +108,12 @@ def check_client(client: object) -> None:
         raise ValueError("gradwood.dask needs a Client that is not asynchronous")
 
 
-def _open_set(cluster: Cluster, entry: Any, reading: Reading) -> Distributed:
+def _partitions_of_set(cluster: Cluster, entry: Any) -> list[Partition]:
     """One that is in memory becomes a single partition."""
     table = entry if isinstance(entry, Dataset) else Dataset(*entry)
     if is_partitioned(table.X):
-        return Distributed(cluster, persist(cluster, table), reading)
+        return persist(cluster, table)
     fields = {
         name: dask.delayed(x, traverse=False) for name, x in vars(table).items() if x is not None
     }
-    return Distributed(
-        cluster,
-        [dict(zip(fields, cluster.client.compute(list(fields.values())), strict=True))],
-        reading,
-    )
+    return [dict(zip(fields, cluster.client.compute(list(fields.values())), strict=True))]
