@@ -5,10 +5,7 @@ import json
 from typing import Any, NoReturn
 
 from gradwood import _core
-from gradwood._params.arguments import (
-    BoostArguments,
-    declared_in,
-)
+from gradwood._params.arguments import declared_in
 from gradwood._params.resolved import BoostParams, ForestParams, LinearParams, Params
 
 KINDS: dict[str, type[Params]] = {
@@ -16,11 +13,7 @@ KINDS: dict[str, type[Params]] = {
     "forest": ForestParams,
     "linear": LinearParams,
 }
-PARAMETERS = {
-    name: declared
-    for kind in reversed(KINDS.values())
-    for name, declared in declared_in(kind.declared).items()
-}
+PARAMETERS = {name for params in KINDS.values() for name in declared_in(params.declared)}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -136,13 +129,16 @@ def _add_training(train: argparse.ArgumentParser) -> None:
     group = train.add_argument_group(
         "parameters", "A value is a number, a word, none, a list with commas, or JSON."
     )
-    for name in {**declared_in(BoostArguments), **PARAMETERS}:
-        kinds = [kind for kind, params in KINDS.items() if name in declared_in(params.declared)]
-        meaning = "" if "boosted" in kinds else f"With --kind {kinds[0]}. "
+    meanings: dict[str, str] = {}
+    for kind in ("boosted", "linear", "forest"):
+        note = "" if kind == "boosted" else f"With --kind {kind}. "
+        for name, declared in declared_in(KINDS[kind].declared).items():
+            meanings.setdefault(name, note + declared["meaning"])
+    for name, meaning in meanings.items():
         group.add_argument(
             f"--{name.replace('_', '-')}",
             type=_value,
             default=argparse.SUPPRESS,
             metavar="VALUE",
-            help=meaning + PARAMETERS[name]["meaning"].replace("%", "%%"),
+            help=meaning.replace("%", "%%"),
         )

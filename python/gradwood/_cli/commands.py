@@ -201,11 +201,10 @@ def _roles(options: Namespace) -> Any:
 def _check_output(output: str, *inputs: str | None) -> None:
     """Before the work, and not after it."""
     path = Path(output)
-    if not path.parent.is_dir() or path.is_dir():
-        raise ValueError(
-            f"cannot write {output!r}: "
-            + ("it is a folder" if path.is_dir() else "its folder does not exist")
-        )
+    if path.is_dir():
+        raise ValueError(f"cannot write {output!r}: it is a folder")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {output!r}: its folder does not exist")
     if path.exists() and any(Path(x).exists() and path.samefile(x) for x in inputs if x):
         raise ValueError(f"--output {output!r} is an input, which would be lost; give another name")
 
