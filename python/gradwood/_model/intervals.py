@@ -66,6 +66,4 @@ class Band:
 
 def _reached_at(wanted: float, values: Array, weights: Array) -> float:
     order = np.argsort(values)
-    return float(
-        values[order[min(int(np.searchsorted(weights[order].cumsum(), wanted)), len(order) - 1)]]
-    )
+    return float(values[order].take(np.searchsorted(weights[order].cumsum(), wanted), mode="clip"))

@@ -12,9 +12,10 @@ def term_count(schema: Schema) -> int:
 
 def term_places(old: Schema, new: Schema) -> Array:
     """Where each of the old terms is, once categories have gained categories."""
-    firsts = _first_categories(new)
+    spans = _category_terms(new)
     places = [
-        firsts[i] + new.categories[i].find(old.categories[i].values) for i in sorted(old.categories)
+        spans[i].start + new.categories[i].find(old.categories[i].values)
+        for i in sorted(old.categories)
     ]
     return np.concatenate([np.arange(2 * len(old.names)), *places]).astype(np.intp)
 
@@ -22,22 +23,16 @@ def term_places(old: Schema, new: Schema) -> Array:
 def term_leaders(schema: Schema) -> Array:
     """For each term, the one whose coefficient it takes; see `Origin.leaders`."""
     terms = np.arange(term_count(schema))
-    for feature, first in _first_categories(schema).items():
+    for feature, span in _category_terms(schema).items():
         if (leaders := schema.origin(feature).leaders(schema.categories[feature])) is not None:
-            terms[first : first + len(leaders)] = first + leaders
+            terms[span] = span.start + leaders
     return terms
 
 
 def shown_terms(schema: Schema) -> list[int]:
     """The slopes and categories in the order of their features, as a one-hot encoding has them."""
-    firsts = _first_categories(schema)
-    return [
-        term
-        for i in range(len(schema.names))
-        for term in (
-            range(firsts[i], firsts[i] + len(schema.categories[i])) if i in firsts else [i]
-        )
-    ]
+    spans = _category_terms(schema)
+    return [term for i in range(len(schema.names)) for term in spans.get(i, [i])]
 
 
 def shown_names(schema: Schema) -> list[str]:
@@ -50,7 +45,7 @@ def shown_names(schema: Schema) -> list[str]:
     return names
 
 
-def _first_categories(schema: Schema) -> dict[int, int]:
+def _category_terms(schema: Schema) -> dict[int, range]:
     features = sorted(schema.categories)
     ends = np.cumsum([2 * len(schema.names), *(len(schema.categories[i]) for i in features)])
-    return dict(zip(features, ends.tolist(), strict=False))
+    return dict(zip(features, map(range, ends, ends[1:]), strict=True))
