@@ -116,7 +116,17 @@ class Dataset:
                 they stay in memory.
             categorical, missing: As for `Dataset`, for the pairs.
         """
-        return _wrapped(_read_batches(make_iterator, cache_dir, categorical, missing))
+        if not callable(make_iterator):
+            raise TypeError(
+                f"make_iterator is a {type(make_iterator).__name__}, but must be a function that "
+                "starts the batches anew, since they are read more than once"
+            )
+
+        def make_batches() -> Iterator[Rows | NoRows]:
+            for index, batch in enumerate(make_iterator()):
+                yield _open_batch(batch, f"batch {index}", categorical, missing)
+
+        return _wrapped(Batched(make_batches, cache_dir))
 
     def __len__(self) -> int:
         """The number of rows, without those of weight 0."""
@@ -163,41 +173,15 @@ def _wrapped(rows: Rows) -> Dataset:
     return data
 
 
-def _read_batches(
-    make_iterator: Callable[[], Iterable[Any]],
-    cache_dir: FilePath | None,
-    categorical: Categorical,
-    missing: float,
-) -> Batched:
-    if not callable(make_iterator):
-        raise TypeError(
-            f"make_iterator is a {type(make_iterator).__name__}, but must be a function that "
-            "starts the batches anew, since they are read more than once"
+def _open_batch(batch: Any, name: str, categorical: Categorical, missing: float) -> Rows | NoRows:
+    if isinstance(batch, tuple | list) and len(batch) == 2:
+        with naming_part(name):
+            return open_part(batch[0], batch[1], None, None, None, categorical, missing)
+    if not isinstance(batch, Dataset):
+        raise TypeError(f"{name} is a {type(batch).__name__}, but must be (X, y) or a Dataset")
+    if not (isinstance(categorical, str) and categorical == "auto" and str(missing) == "nan"):
+        raise ValueError(
+            f"{name} is a Dataset, so categorical= and missing= belong there "
+            "and not in from_batches"
         )
-
-    has_options = not (
-        isinstance(categorical, str) and categorical == "auto" and str(missing) == "nan"
-    )
-
-    def make_batches() -> Iterator[Rows | NoRows]:
-        for index, batch in enumerate(make_iterator()):
-            if not isinstance(batch, Dataset) and not (
-                isinstance(batch, tuple | list) and len(batch) == 2
-            ):
-                raise TypeError(
-                    f"batch {index} is a {type(batch).__name__}, but must be (X, y) or a Dataset"
-                )
-            if isinstance(batch, Dataset) and has_options:
-                raise ValueError(
-                    f"batch {index} is a Dataset, so categorical= and missing= belong there "
-                    "and not in from_batches"
-                )
-            with naming_part(f"batch {index}"):
-                opened = (
-                    batch._rows
-                    if isinstance(batch, Dataset)
-                    else open_part(batch[0], batch[1], None, None, None, categorical, missing)
-                )
-            yield opened
-
-    return Batched(make_batches, cache_dir)
+    return batch._rows

@@ -35,9 +35,8 @@ class Classes:
         """A class keeps its column of probabilities when all its rows weigh 0."""
         categories = self.categories
         for more in map(Categories.used_in, labels):
-            categories = (
-                categories.merged(more) if more.is_text() == categories.is_text() else categories
-            )
+            if more.is_text() == categories.is_text():
+                categories = categories.merged(more)
         is_sound = (
             len(categories) <= MAX_CLASSES
             and categories.values.dtype == self.categories.values.dtype

@@ -45,13 +45,12 @@ def read_weights(weight: Any, rows: int) -> Array:
 
 def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
     """Several columns of them are a matrix of numbers."""
-    if _width(y) > 1:
-        columns = _read_columns(y, "y", rows)
+    if len(columns := _read_columns(y, "y", rows)) > 1:
         floats = np.column_stack([to_floats(column, "y") for column in columns])
         dtype = np.result_type(*(column.as_numbers() for column in columns))
         labels = Column(Kind.NUMBER, floats.astype(dtype, copy=False)).take(kept)
     else:
-        labels = read_vector(y, "y", rows).take(kept)
+        labels = columns[0].take(kept)
     is_bad = labels.is_missing() if labels.is_text() else ~np.isfinite(labels.as_numbers())
     reject_rows(is_bad, "y", "missing, NaN or infinite", "drop such rows or fill them in", kept)
     return Column(labels.kind, labels.values.copy(), labels.categories)
@@ -73,12 +72,7 @@ def possible_classes(y: Any, is_wanted: Array) -> tuple[Column, ...]:
 
 def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
     """Returns one column for each output."""
-    is_matrix = _width(offset) > 1
-    columns = (
-        _read_columns(offset, "offset", rows)
-        if is_matrix
-        else [read_vector(offset, "offset", rows)]
-    )
+    columns = _read_columns(offset, "offset", rows)
     offsets = np.column_stack([to_floats(column.take(kept), "offset") for column in columns])
     fix = "fill it in, or if the row has no exposure, leave it out"
     reject_rows(~np.isfinite(offsets), "offset", "NaN or infinite", fix, kept)
@@ -95,6 +89,8 @@ def _width(values: Any) -> int:
 
 
 def _read_columns(values: Any, name: str, rows: int) -> list[Column]:
+    if _width(values) <= 1:
+        return [read_vector(values, name, rows)]
     table = open_table(values)
     if table.rows != rows:
         raise ValueError(f"{name} has shape {(table.rows, table.width)}, but X has {rows} rows")

@@ -20,11 +20,8 @@ from gradwood._table.schema import Schema
 from gradwood._types import Array
 
 PAGE_BYTES = 2**22  # few enough to stay in cache while they are used
-_LOWEST, _HIGHEST, _MISSING = (
-    0,
-    1,
-    2,
-)  # among the fields of cpp/data/column_stats.h; the rest are counts
+# Among the fields of cpp/data/column_stats.h; the rest are counts.
+_LOWEST, _HIGHEST, _MISSING = range(3)
 
 
 @dataclass(frozen=True)

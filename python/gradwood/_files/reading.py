@@ -57,18 +57,13 @@ class Roles:
         self, columns: dict[str, Column], features: dict[str, str]
     ) -> tuple[Any, Any, Any, Any, Any]:
         """X, y, weight, group and offset. `features` has each one's name in the file."""
+        X = Columns([columns[x] for x in features.values()], list(features))
         labels = [columns[name] for name in self.target]
         y = labels[0] if len(labels) == 1 else Columns(labels)
         weight, group, offset = (
             columns.get(x or "") for x in (self.weight, self.group, self.offset)
         )
-        return (
-            Columns([columns[x] for x in features.values()], list(features)),
-            y,
-            weight,
-            group,
-            offset,
-        )
+        return X, y, weight, group, offset
 
 
 def read_dataset(

@@ -110,22 +110,19 @@ def _of_column(
     def labels_of(rows: Rows) -> Array:
         return task.encode(rows).reshape(len(rows), -1)[:, column]
 
-    def less_offsets(rows: Rows) -> Array:
-        offsets = np.zeros(1) if rows.offsets is None else rows.offsets[:, column]
-        rest: Array = labels_of(rows) - offsets
-        return rest
-
     labels = labels_of(sample)
     low, high = fences(labels, len(data))
     if (outlying := data.beyond(column, low, high)) is None:
         return None
-    if outlying.offsets is not None:
-        lowest, highest = fences(less_offsets(sample), len(data))
-        if np.any((less_offsets(outlying) >= lowest) & (less_offsets(outlying) <= highest)):
+    far = labels_of(outlying)
+    if sample.offsets is not None and outlying.offsets is not None:
+        lowest, highest = fences(labels - sample.offsets[:, column], len(data))
+        rest = far - outlying.offsets[:, column]
+        if np.any((rest >= lowest) & (rest <= highest)):
             return None
     ordinary = np.flatnonzero((labels >= low) & (labels <= high))
     ends = [float(labels[ordinary].min()), float(labels[ordinary].max())]
-    excess = labels_of(outlying) - labels_of(outlying).clip(ends[0], ends[1])
+    excess = far - far.clip(ends[0], ends[1])
     scaled = excess / np.abs(excess).max()
     if (errors := float(abs(scaled.sum()) / np.linalg.norm(scaled))) > _ESTABLISHED:
         return None
