@@ -14,7 +14,7 @@ def extended(state, more):
 
 
 def features(text, recipe):
-    text = " ".join(text.split())
+    text = "" if text == "N/A" else " ".join(text.split())
     words = re.findall(r"[0-9a-zß-ӿ]+|\S", text.lower())
     states = [reduce(extended, [*map(ord, word), 0], 1) for word in words]
     padded = f" {text} "[:512]
@@ -27,5 +27,8 @@ def features(text, recipe):
     is_known = np.isin(recipe["ngrams"], list(hashes))
     weights = np.reshape(recipe["weights"], (len(is_known), -1))[is_known]
     scores = weights.sum(axis=0) / np.sqrt(max(len(weights), 1))
-    measures = [len(text), *scores] if text else [np.nan] * (1 + len(scores))
-    return [*measures, *(word in words for word in recipe["words"])]
+    places = {int(each, 16): place for place, each in enumerate(recipe["common"])}
+    common = places.get(reduce(extended, states, 2), np.nan)
+    scores = scores if text and np.isnan(common) else np.nan * scores
+    measures = [len(text) or np.nan, *scores]
+    return [*measures, *(word in words for word in recipe["words"]), common]

@@ -100,6 +100,34 @@ def test_a_zone_on_one_side_only_is_refused(trained, given):
         model.predict(sales(5, zone=given)[0])
 
 
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["2021-01-01 09:00+01:00", "2021-01-01 09:00"], "with and without a time zone"),
+        (["2021-07-01 09:00+02:00"], "another offset from UTC"),
+    ],
+)
+def test_unclear_offsets_are_refused(cells, message):
+    X, y = sales(900, zone="Europe/Berlin", every="h")
+    model = gw.train(gw.Dataset(X.astype({"when": str}), y), **QUICK)
+    with pytest.raises(ValueError, match=message):
+        model.predict(pd.DataFrame({"price": 0, "when": cells}))
+
+
+@pytest.mark.parametrize(("first", "seed"), [(1975, 0), (1940, 0), (1940, 1), (1940, 2)])
+def test_a_level_that_has_just_changed_is_followed(first, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"day": pd.date_range("2020", periods=2200), "x": rng.normal(size=2200)})
+    y = X["x"] + 3 * (X.index >= first) + 0.3 * rng.normal(size=2200)
+    assert rmse(gw.train(gw.Dataset(X[:2000], y[:2000]), n_estimators=60), X[2000:], y[2000:]) < 0.8
+
+
+def test_a_column_may_have_a_derived_feature_s_name():
+    X, y = sales()
+    X = X.rename(columns={"price": "when: weekday"})
+    assert rmse(gw.train(gw.Dataset(X, y), **QUICK), X, y) < 0.5
+
+
 def test_missing_dates_and_a_missing_number_that_is_also_a_weekday():
     X, y = sales()
     X.loc[::10, "when"], y[::10] = pd.NaT, 9

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.model_selection import TimeSeriesSplit
 
 import gradwood as gw
 import reference_text
@@ -48,6 +49,7 @@ def test_an_untuned_fit_learns_from_any_script(script):
 
 def test_features_equal_the_reference():
     X, y = reviews(letters="abcÄßжЖ天")
+    X.loc[10:50, "review"] = [X["review"][i % 3] for i in range(41)]
     model = gw.train(gw.Dataset(X, np.digitize(y, [-1, 1])), objective="softmax", **QUICK)
     [recipe] = json.loads(model.to_json())["derived"]
     assert recipe["scores"] == 3
@@ -59,11 +61,12 @@ def test_features_equal_the_reference():
         "a",
         " A,b  c!\n",
         "007",
+        "N/A",
         X["review"][0].upper().replace("SS", "ß"),
     ]
     texts.append(" ".join(X["review"][:40]))
     table = model._encode(pd.DataFrame({"price": 0, "review": texts}))
-    found = np.transpose([table.column(2 + i) for i in range(4 + len(recipe["words"]))])
+    found = np.transpose([table.column(2 + i) for i in range(5 + len(recipe["words"]))])
     assert_allclose(found, [reference_text.features(x, recipe) for x in texts], atol=1e-5)
 
 
@@ -112,6 +115,39 @@ def test_useless_text_is_left_out(seed):
     model = gw.train(gw.Dataset(X.assign(review=reviews(seed=9)[0]["review"]), y), **QUICK)
     assert model.importance("count")["review"] == 0
     assert len(pickle.dumps(model)) < 100_000
+
+
+def test_common_texts_are_learnt_as_categories_are():
+    (X, _), rng = reviews(3000), np.random.default_rng(0)
+    name, is_other = rng.integers(8, size=3000), rng.random(3000) < 0.08
+    X["review"] = X["review"].where(is_other, X["review"].to_numpy()[name])
+    y = np.where(is_other, 0, name % 2 * 2 - 1) * X["price"] + 0.3 * rng.normal(size=3000)
+    model = gw.train(gw.Dataset(X[:2000], y[:2000]))
+    assert kinds_of(model)[1] == "text"
+    assert max(rmse(model, X[2000:], y[2000:]), model.expected_loss["rmse"]) < 0.4
+
+
+@pytest.mark.parametrize("has_date", [False, True])
+def test_a_passing_topic_does_not_flatter_the_expected_loss(has_date):
+    (X, _), topic, rng = reviews(1800), np.arange(1800) // 30, np.random.default_rng(0)
+    X["review"] += [f" topic{each}" for each in topic]
+    X = X.assign(day=pd.date_range("2020", periods=1800, freq="6h")) if has_date else X
+    y = rng.normal(size=60)[topic] + 0.3 * rng.normal(size=1800)
+    model = gw.train(gw.Dataset(X, y), folds=None if has_date else TimeSeriesSplit(3))
+    assert model.expected_loss["rmse"] > 0.7
+
+
+def test_a_refit_to_the_training_rows_has_their_out_of_fold_scores():
+    X, y = reviews(1000)
+    data = gw.Dataset(X, y + np.random.default_rng(0).normal(size=1000))
+    model, new = gw.train(data), reviews(seed=1)
+    assert rmse(model.refit(data), *new) < 1.05 * rmse(model, *new)
+
+
+def test_an_accent_may_be_a_character_of_its_own():
+    X, y = reviews(letters="éèüabc")
+    model, apart = gw.train(gw.Dataset(X, y), **QUICK), X["review"].str.normalize("NFD")
+    assert_array_equal(model.predict(X.assign(review=apart)), model.predict(X))
 
 
 def test_the_model_holds_no_sentence():

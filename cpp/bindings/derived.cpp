@@ -117,7 +117,8 @@ std::vector<TextFeatures> fit(const py::list& distinct, const Array<int64_t>& co
 
 using CalendarFields =
     std::tuple<std::vector<CalendarPart>, std::vector<double>, std::vector<double>>;
-using TextFields = std::tuple<Array<uint32_t>, uint32_t, Array<float>, std::vector<std::string>>;
+using TextFields = std::tuple<Array<uint32_t>, uint32_t, Array<float>, std::vector<std::string>,
+                              std::vector<uint64_t>>;
 
 Calendar to_calendar(const CalendarFields& fields) {
   const auto& [parts, transitions, offsets] = fields;
@@ -131,17 +132,18 @@ CalendarFields of_calendar(const Calendar& calendar) {
 }
 
 TextFeatures to_text(const TextFields& fields) {
-  const auto& [ngrams, scores, weights, words] = fields;
+  const auto& [ngrams, scores, weights, words, common] = fields;
   return TextFeatures({{view(ngrams).begin(), view(ngrams).end()},
                        scores,
                        {view(weights).begin(), view(weights).end()},
-                       words});
+                       words,
+                       common});
 }
 
 TextFields of_text(const TextFeatures& text) {
-  const auto& [ngrams, scores, weights, words] = text.model();
+  const auto& [ngrams, scores, weights, words, common] = text.model();
   return {Array<uint32_t>(static_cast<py::ssize_t>(ngrams.size()), ngrams.data()), scores,
-          Array<float>(static_cast<py::ssize_t>(weights.size()), weights.data()), words};
+          Array<float>(static_cast<py::ssize_t>(weights.size()), weights.data()), words, common};
 }
 
 }  // namespace
@@ -167,6 +169,8 @@ void bind_derived(py::module_& module) {
       .def(py::pickle(&of_text, &to_text))
       .def("fields", of_text)
       .def_property_readonly("scores", [](const TextFeatures& text) { return text.model().scores; })
+      .def_property_readonly("common",
+                             [](const TextFeatures& text) { return text.model().common.size(); })
       .def_property_readonly("words", [](const TextFeatures& text) { return text.model().words; });
   module.def("fit_text", fit);
   module.def("derive_from_text", of_texts);

@@ -1,6 +1,7 @@
 #include "derive/ngrams.h"
 
 #include <algorithm>
+#include <array>
 
 namespace gradwood {
 namespace {
@@ -9,6 +10,13 @@ constexpr size_t kRun = 4;  // characters
 constexpr size_t kCharactersInRuns = 512;
 
 bool within(char32_t c, char32_t first, char32_t last) { return c >= first && c <= last; }
+
+// As a text file's reader takes them, so that a file and a frame agree.
+bool is_missing(std::string_view text) {
+  constexpr std::array<std::string_view, 8> kWords{"NA",  "N/A", "n/a",  "#N/A",
+                                                   "NaN", "nan", "NULL", "null"};
+  return text.size() <= 4 && std::count(kWords.begin(), kWords.end(), text) > 0;
+}
 
 bool is_space(char32_t c) {
   return c <= U' ' || c == 0xA0 || within(c, 0x2000, 0x200B) || c == 0x3000;
@@ -84,8 +92,9 @@ void NgramReader::for_each_word(const Use& use) const {
 }
 
 Span<const uint32_t> NgramReader::read(std::string_view text) {
-  decode(text);
+  decode(is_missing(text) ? "" : text);
   words_.clear();
+  whole_ = 2;
   if (length() == 0) return {};
   const size_t in_runs = std::min(characters_.size(), kCharactersInRuns);
   hashes_.resize(std::max(hashes_.size(), 3 * characters_.size()));
@@ -97,14 +106,13 @@ Span<const uint32_t> NgramReader::read(std::string_view text) {
   };
 
   uint64_t before = 0;
-  uint64_t whole = 2;
   for_each_word([&](uint64_t word, size_t, size_t) {
     add(words_.emplace_back(of_word(word)));
     add(of_other(extended(3 * before, word)));
     before = word;
-    whole = extended(whole, word);
+    whole_ = extended(whole_, word);
   });
-  add(of_other(whole));
+  add(of_other(whole_));
   for (size_t first = 0; first + kRun <= in_runs; ++first) {
     uint64_t hash = 3;
     for (size_t i = 0; i < kRun; ++i) hash = extended(hash, characters_[first + i]);

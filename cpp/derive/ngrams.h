@@ -23,11 +23,14 @@ constexpr uint32_t kWordHashes = 1U << (kNgramBits - 2);
 // One worker's scratch space.
 class alignas(kCacheLine) NgramReader {
  public:
-  // The different hashes of a text in UTF-8, until the next call. One of only spaces has none.
+  // The different hashes of a text in UTF-8, until the next call. One of only spaces has none, nor
+  // has a word for a missing value, such as N/A.
   Span<const uint32_t> read(std::string_view text);
 
-  // Of the last text: its words' hashes, its characters, and in lower case one of those words.
+  // Of the last text: its words' hashes, its own, its characters, and in lower case one of those
+  // words.
   Span<const uint32_t> words() const { return words_; }
+  uint64_t whole() const { return whole_; }
   size_t length() const { return characters_.size() - 2; }
   std::string spelling(uint32_t hash) const;
 
@@ -43,6 +46,7 @@ class alignas(kCacheLine) NgramReader {
 
   std::vector<char32_t> characters_;  // with a space at each end
   std::vector<uint32_t> words_;
+  uint64_t whole_ = 0;
   std::vector<uint32_t> hashes_;
   std::vector<uint64_t> is_seen_ = std::vector<uint64_t>(size_t{1} << (kNgramBits - 6));
 };

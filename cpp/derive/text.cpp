@@ -43,6 +43,13 @@ void TextFeatures::derive(std::string_view text, TextScratch& scratch, float* ou
                           size_t stride) const {
   constexpr float kMissing = std::numeric_limits<float>::quiet_NaN();
   const Span<const uint32_t> hashes = scratch.reader.read(text);
+  const std::vector<uint64_t>& common = model_.common;
+  const auto found = std::lower_bound(common.begin(), common.end(), scratch.reader.whole());
+  const bool is_common = found != common.end() && *found == scratch.reader.whole();
+  if (!common.empty()) {
+    out[(model_.features() - 1) * stride] =
+        is_common ? static_cast<float>(found - common.begin()) : kMissing;
+  }
   scratch.positions.resize(std::max(scratch.positions.size(), hashes.size()));
   const Span<const uint32_t> known(scratch.positions.data(),
                                    index_.find(hashes, scratch.positions.data()));
@@ -50,7 +57,8 @@ void TextFeatures::derive(std::string_view text, TextScratch& scratch, float* ou
   for (size_t score = 0; score < model_.scores; ++score) {
     float sum = 0;
     for (const size_t position : known) sum += model_.weights[position * model_.scores + score];
-    out[(1 + score) * stride] = hashes.empty() ? kMissing : sum * text_scale(known.size());
+    out[(1 + score) * stride] =
+        hashes.empty() || is_common ? kMissing : sum * text_scale(known.size());
   }
   const Span<const uint32_t> words = scratch.reader.words();
   for (size_t word = 0; word < word_hashes_.size(); ++word) {

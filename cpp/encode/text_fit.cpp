@@ -22,6 +22,7 @@ constexpr size_t kMostNgrams = size_t{1} << 18U;
 constexpr size_t kMostWeights = size_t{1} << 20U;
 constexpr size_t kMostWords = 32;
 constexpr uint32_t kFewestRowsOfAWord = 5;
+constexpr size_t kRowsOfACommonText = 10;
 
 // Each row's n-grams, by their positions among those that are worth a weight.
 class NgramRows {
@@ -29,15 +30,18 @@ class NgramRows {
   NgramRows(Span<const std::string_view> texts, size_t most, const Workers& workers)
       : blocks_(ceil_div(texts.size(), kBlockRows)), rows_(texts.size()) {
     std::vector<NgramReader> readers(workers.count());
+    std::vector<uint64_t> wholes(texts.size());
     workers.for_blocks(texts.size(), kBlockRows, 1000, [&](Range rows, size_t worker) {
       std::vector<uint32_t>& block = blocks_[rows.begin / kBlockRows];
       for (size_t row = rows.begin; row < rows.end; ++row) {
         const Span<const uint32_t> hashes = readers[worker].read(texts[row]);
+        wholes[row] = hashes.empty() ? 0 : readers[worker].whole();
         rows_[row] = {block.size(), block.size() + hashes.size()};
         block.insert(block.end(), hashes.begin(), hashes.end());
       }
       block.shrink_to_fit();
     });
+    find_common(std::move(wholes));
     keep_commonest(most);
     const NgramIndex index(ngrams);
     workers.for_each(rows_.size(), 300 * rows_.size(), [&](size_t row, size_t) {
@@ -53,8 +57,18 @@ class NgramRows {
 
   std::vector<uint32_t> ngrams;
   std::vector<uint32_t> counts;  // of their rows
+  std::vector<uint64_t> common;  // whole texts
 
  private:
+  void find_common(std::vector<uint64_t> wholes) {
+    std::sort(wholes.begin(), wholes.end());
+    for (size_t row = kRowsOfACommonText - 1; row < wholes.size(); ++row) {
+      const bool is_new = wholes[row] != (common.empty() ? 0 : common.back());
+      if (is_new && wholes[row] == wholes[row + 1 - kRowsOfACommonText])
+        common.push_back(wholes[row]);
+    }
+  }
+
   // One that a single row has could say nothing about any other.
   void keep_commonest(size_t most) {
     std::vector<uint32_t> of_all(size_t{1} << kNgramBits);
@@ -251,7 +265,7 @@ std::vector<TextModel> fit_text(Span<const std::string_view> texts, const Target
   std::vector<TextModel> models(
       kWhole + 1,
       {rows.ngrams, static_cast<uint32_t>(scores), std::vector<float>(rows.ngrams.size() * scores),
-       spellings(strongest_words(rows, residuals), rows, texts)});
+       spellings(strongest_words(rows, residuals), rows, texts), rows.common});
   workers.for_each(scores, SIZE_MAX, [&](size_t score, size_t worker) {
     const std::vector<Lanes> weights = fit_score(rows, residuals[score], targets, folds, seed, [&] {
       if (worker == 0) workers.poll();

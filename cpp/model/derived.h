@@ -33,14 +33,17 @@ struct Calendar {
 
 constexpr uint32_t kNgramBits = 22;
 
-// A text's length, then its linear scores, and then whether it has each of some words.
+// A text's length, then its linear scores, then whether it has each of some words, and last, if any
+// texts are common, which of them it is. A common text has missing scores: they would differ from
+// fold to fold, and trees would learn to know it by those very numbers.
 struct TextModel {
   std::vector<uint32_t> ngrams;  // ascending hashes; see derive/ngrams.h
   uint32_t scores = 0;
   std::vector<float> weights;  // n-gram by n-gram, one for each score
   std::vector<std::string> words;
+  std::vector<uint64_t> common;  // ascending hashes of whole texts
 
-  size_t features() const { return 1 + size_t{scores} + words.size(); }
+  size_t features() const { return 1 + size_t{scores} + words.size() + (common.empty() ? 0 : 1); }
 };
 
 struct Derived {

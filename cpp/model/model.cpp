@@ -107,9 +107,10 @@ void validate(const Calendar& calendar) {
 }
 
 void validate(const TextModel& text) {
-  const auto& [ngrams, scores, weights, words] = text;
-  require(ascends(ngrams) && (ngrams.empty() || ngrams.back() >> kNgramBits == 0),
-          "a text's n-grams are out of order");
+  const auto& [ngrams, scores, weights, words, common] = text;
+  require(
+      ascends(ngrams) && ascends(common) && (ngrams.empty() || ngrams.back() >> kNgramBits == 0),
+      "a text's n-grams are out of order");
   require(weights.size() == ngrams.size() * scores && (scores == 0 || !ngrams.empty()) &&
               all_finite(weights),
           "a text's weights do not match its n-grams");

@@ -145,6 +145,7 @@ void transfer_derived(File& file, DerivedRef& derived) {
     file.field("text.scores", text->scores);
     all("text.weights", "text.weight", text->weights);
     all("text.words", "text.word", text->words);
+    all("text.common", "text.hash", text->common);
   }
 }
 

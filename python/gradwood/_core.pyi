@@ -76,7 +76,8 @@ class Calendar:
 class TextModel:
     scores: int
     words: list[str]
-    def fields(self) -> tuple[_Array, int, _Array, list[str]]: ...
+    common: int
+    def fields(self) -> tuple[_Array, int, _Array, list[str], list[int]]: ...
 
 class Kind(enum.Enum):
     NUMBER = 0

@@ -9,9 +9,9 @@ import numpy as np
 from gradwood._api.dataset import Dataset, checked_rows, takes_one_dataset
 from gradwood._api.model import Model, callbacks_of
 from gradwood._boosting.boosting import Boosting, advance_together
-from gradwood._boosting.training_data import prepare, prepares_alike
+from gradwood._boosting.training_data import prepares_alike
 from gradwood._data.rows import Rows
-from gradwood._fit.folds import Fold, check_queries, make_folds
+from gradwood._fit.folds import check_queries, make_folds
 from gradwood._fit.loop import run_rounds
 from gradwood._fit.oversampling import without_oversampling
 from gradwood._fit.scoreboard import Scoreboard
@@ -21,7 +21,7 @@ from gradwood._model.data import ModelData
 from gradwood._params.arguments import RANKING
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
-from gradwood._presets.deriving import refitted, with_derived_features
+from gradwood._presets.deriving import with_derived_features
 from gradwood._presets.pilots import PreparedFold
 from gradwood._presets.planning import Planner
 from gradwood._types import Array, History
@@ -83,17 +83,11 @@ def cv(
         check_undivided(rows, task)
     made = make_folds(folds, rows, task.strata(rows), chosen.random_state, chosen.threads)
     check_queries(made, rows.group_codes() if task.objective in RANKING else None)
-
-    def prepare_folds(params: BoostParams) -> list[PreparedFold]:
-        if any(each.is_text for each in rows.derived):
-            return [_with_own_text_models(rows, fold, task, params) for fold in made]
-        return planner.prepare_folds(rows, made, params, None)
-
-    prepared = prepare_folds(chosen)
+    prepared = planner.prepare_folds(rows, made, chosen, None)
     if planner.chooses_rate:
         outcome = planner.run_pilots(prepared)
         if not prepares_alike(chosen, outcome.params):
-            prepared = prepare_folds(outcome.params)
+            prepared = planner.prepare_folds(rows, made, outcome.params, None)
         chosen = outcome.params.filled(n_estimators=outcome.most_rounds)
     trainer = _Folds(rows, prepared, chosen.filled(eval_metric=planner.metrics))
     listed = own.completed(chosen.early_stopping_rounds, chosen.verbose)
@@ -101,13 +95,6 @@ def cv(
     if distinct is not whole:
         _predict_duplicates(result.predictions, whole, rows)
     return result
-
-
-def _with_own_text_models(data: Rows, fold: Fold, task: Task, params: BoostParams) -> PreparedFold:
-    train, valid = map(data.subset, fold)
-    derivation = refitted(train, task, params)
-    prepared = prepare(derivation.of_training(train), task, params, None)
-    return prepared, {"valid": derivation.of_others(valid)}
 
 
 def _predict_duplicates(predictions: Array, whole: Rows, kept: Rows) -> None:

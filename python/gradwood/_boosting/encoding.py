@@ -27,10 +27,7 @@ def fit_encoding(
     if not (data.schema() if start is None else start.schema.wide).categories:
         return None
     schema = data.schema() if start is None else data.extended_schema(start.schema.wide)
-    share, threads = 1.0, params.threads
-    if not data.is_small():
-        rows = max(batched.MOST_CELLS_TO_GATHER / data.source.width, _FEWEST_SAMPLED)
-        share = min(rows / len(data), 1.0)
+    share, threads = share_to_gather(data), params.threads
     sample = data.sample(share)
     folds, of_sample = folds_by(sample, len(data), share, params)
     labels = task.encode(sample, params.label_range)
@@ -50,7 +47,14 @@ def fit_encoding(
     return TargetEncoding(schema, encoder, folds) if is_fit else None
 
 
-def folds_by(sample: Rows, rows: int, share: float, params: BoostParams) -> tuple[RowFolds, Array]:
+def share_to_gather(data: Rows) -> float:
+    rows = max(batched.MOST_CELLS_TO_GATHER / data.source.width, _FEWEST_SAMPLED)
+    return 1.0 if data.is_small() else min(rows / len(data), 1.0)
+
+
+def folds_by(
+    sample: Rows, rows: int, share: float, params: BoostParams, run: int = 1
+) -> tuple[RowFolds, Array]:
     """For a table of so many rows, from that share of them, and then each sampled row's."""
     numbers = np.arange(len(sample))
     if share < 1 and sample.groups is None:
@@ -58,7 +62,7 @@ def folds_by(sample: Rows, rows: int, share: float, params: BoostParams) -> tupl
     originals = sample.originals(params.threads) if sample.groups is None else None
     firsts = np.arange(len(sample)) if originals is None else originals
     is_copy = firsts != np.arange(len(sample))
-    folds = RowFolds(params.random_state, numbers[is_copy], numbers[firsts[is_copy]])
+    folds = RowFolds(params.random_state, numbers[is_copy], numbers[firsts[is_copy]], run)
     return folds, folds.of(numbers, sample.groups)
 
 

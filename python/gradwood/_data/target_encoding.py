@@ -22,6 +22,7 @@ class RowFolds:
     seed: int
     copies: Array  # the ascending numbers of the rows that are copies
     originals: Array  # of those
+    run: int = 1  # the consecutive rows that share a fold
 
     def of(self, numbers: Array | range, groups: Column | None) -> Array:
         if groups is not None:
@@ -32,7 +33,7 @@ class RowFolds:
         if len(self.copies):
             places = np.searchsorted(self.copies, keys).clip(max=len(self.copies) - 1)
             keys = np.where(self.copies[places] == keys, self.originals[places], keys)
-        return _core.effect_folds(keys, self.seed)
+        return _core.effect_folds(keys // self.run, self.seed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """Setting rows aside to validate on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gradwood import _core
@@ -58,7 +60,9 @@ def _draw(strata: Array, fraction: float, seed: int) -> Array:
     return is_held
 
 
-def validation_folds(data: Rows, params: BoostParams, task: Task, used: int) -> list[Fold]:
+def validation_folds(
+    data: Rows, params: BoostParams, task: Task, used: int, *, minds_time: bool = True
+) -> list[Fold]:
     """Those of `folds`, of `validation_fraction`, or else so many of five. Maybe none."""
     seed, threads, strata = params.random_state, params.threads, task.strata(data)
     groups = kept_together(data, threads)
@@ -75,7 +79,7 @@ def validation_folds(data: Rows, params: BoostParams, task: Task, used: int) -> 
     if strata is not None and len(sizes := np.bincount(strata)) == 2:
         count = min(count, max(int(sizes.min()), 2))  # so that each fold has both
     # A row's neighbours in time would tell the trees its noise, which later rows do not share.
-    if (times := times_of(data)) is not None:
+    if minds_time and (times := times_of(data)) is not None:
         fold_of = (stretches_of(times) + 1) % count
         folds = [
             (np.flatnonzero(fold_of != i), np.flatnonzero(fold_of == i))
@@ -88,12 +92,12 @@ def validation_folds(data: Rows, params: BoostParams, task: Task, used: int) -> 
     return _fair(folds, data, groups, strata, may_move=True)[:used]
 
 
-def later_folds(data: Rows, task: Task, count: int) -> list[Fold]:
-    """For rows in time order, up to so many that validate on later rows than they train on."""
+def later_folds(data: Rows, task: Task, shares: Sequence[float]) -> list[Fold]:
+    """For rows in time order, those of `forward_folds` that can be scored."""
     if (times := times_of(data)) is None:
         return []
     strata = task.strata(data)
-    folds = _fair(forward_folds(times, count), data, None, strata, may_move=False)
+    folds = _fair(forward_folds(times, shares), data, None, strata, may_move=False)
     return [fold for fold in folds if _all_vary([fold], strata)]
 
 

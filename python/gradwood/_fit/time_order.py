@@ -1,5 +1,7 @@
 """Rows that come in the order of one of their dates, and how to validate on those."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gradwood._core import Kind
@@ -7,6 +9,7 @@ from gradwood._data.rows import Rows
 from gradwood._fit.folds import Fold
 from gradwood._types import Array
 
+LAST_TENTHS = (0.7, 0.8, 0.9)
 _STRETCHES = 30
 _MOST_STEPS_BACK = 0.1  # as where the next shop's rows begin
 
@@ -33,9 +36,9 @@ def stretches_of(times: Array) -> Array:
     return np.searchsorted(np.unique(starts), times, "right") - 1
 
 
-def forward_folds(times: Array, count: int) -> list[Fold]:
-    """Each of the last so many tenths of the rows, after all that came before it."""
-    starts = np.unique(np.quantile(times, np.arange(10 - count, 10) / 10, method="higher"))
+def forward_folds(times: Array, shares: Sequence[float]) -> list[Fold]:
+    """Each trains on one of those ascending shares of the rows, and validates up to the next."""
+    starts = np.unique(np.quantile(times, shares, method="higher"))
     return [
         (np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
         for start, end in zip(starts, [*starts[1:], np.inf], strict=True)

@@ -37,7 +37,7 @@ class Problem:
         """A set of rows that are trained on is only reported, and never tuned or stopped on."""
         if not sets:
             return cls(task, data, sets)
-        schema = data.schema() if start is None else start.schema.wide
+        schema = data.schema() if start is None else start.schema_for(data)
         for name, valid in sets.items():
             with naming_set(name):
                 check_same_columns(valid, data, schema, threads)

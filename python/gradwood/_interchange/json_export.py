@@ -53,12 +53,13 @@ def _recipe(derived: Derived) -> dict[str, Any]:
             "offsets": recipe.offsets,
         }
     else:
-        ngrams, scores, weights, words = recipe.fields()
+        ngrams, scores, weights, words, common = recipe.fields()
         fields = {
             "ngrams": ngrams.tolist(),
             "scores": scores,
             "weights": weights.tolist(),
             "words": words,
+            "common": [f"{each:016x}" for each in common],
         }
     return {"source": derived.source} | fields
 

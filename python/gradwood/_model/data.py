@@ -66,11 +66,14 @@ class ModelData:
     def n_rounds(self) -> int:
         return self.metadata.epochs if self.engine.is_linear else self.engine.forest.rounds
 
+    def schema_for(self, data: Rows) -> Schema:
+        """Rows may have their derived features already."""
+        return self.schema.wide if data.derived else self.schema
+
     def responses(self, data: Rows, threads: int) -> Array:
         """With a column for each output."""
         self.check_offsets(data.offsets)
-        table = data.table(self.schema.wide if data.derived else self.schema)
-        rounds = self.engine.forest.rounds
+        table, rounds = data.table(self.schema_for(data)), self.engine.forest.rounds
         return self.engine.predict(table, data.offsets, rounds, False, threads)
 
     def check_offsets(self, offset: object) -> None:

@@ -22,9 +22,10 @@ from gradwood._model.data import ModelData, assemble, with_base
 from gradwood._params.arguments import BETWEEN_ROWS, DescentArguments
 from gradwood._params.given import explicit
 from gradwood._params.optimizers import BY_NAME, Optimizer
-from gradwood._params.resolved import LinearParams, as_json
+from gradwood._params.resolved import BoostParams, LinearParams, as_json
 from gradwood._params.rules import BadParameter
 from gradwood._posthoc.totals import balancing_shifts
+from gradwood._presets.deriving import with_derived_features
 from gradwood._types import Array
 
 _PENALTIES = (10.0, 100.0)
@@ -45,7 +46,11 @@ def refit(
         class_weight=old["class_weight"], scale_pos_weight=old["scale_pos_weight"]
     )
     model.check_offsets(data.offsets)
-    problem = Problem.of(Task.of(params, data, None, model), data, sets, model, params.threads)
+    task = Task.of(params, data, None, model)
+    if any(each.is_text for each in model.schema.derived):
+        own = {name: old[name] for name in ("text", "random_state")} | {"n_jobs": params.n_jobs}
+        data, sets = with_derived_features(data, sets, task, BoostParams.of(own), model)
+    problem = Problem.of(task, data, sets, model, params.threads)
     if not sets and params.validation_fraction is None:
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")
     if problem.has_valid:
@@ -83,7 +88,7 @@ class _Refitter:
         self._total_weight = float(
             len(data) if weights is None else weights.sum() * weight_scale(weights)
         )
-        self._encoder, margins = self._encode(data.table(model.schema), data)
+        self._encoder, margins = self._encode(data.table(schema := model.schema_for(data)), data)
         columns = labels.reshape(len(data), -1)
         mean = np.average(columns, axis=0, weights=weights)
         spread = np.sqrt(np.average((columns - margins) ** 2, axis=0, weights=weights))
@@ -104,7 +109,7 @@ class _Refitter:
         self._directions = directions_of(model.params["monotone_constraints"], model.schema.wide)
         self._problem = LinearProblem(self._encoder, targets, len(data), objective, scaling)
         self._sets: list[tuple[_core.Encoder, _core.Targets]] = []
-        self._watched = watch_sets(sets, data, model.schema, task, self._add_set)
+        self._watched = watch_sets(sets, data, schema, task, self._add_set)
 
     def choices(self) -> Iterator[LinearParams]:
         params, problem = self._params, self._problem

@@ -1,35 +1,42 @@
 """What preset="auto" derives from dates and free text."""
 
 import copy
+import math
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gradwood import _core
-from gradwood._boosting.encoding import folds_by
+from gradwood._boosting.encoding import folds_by, share_to_gather
 from gradwood._core import CalendarPart, Kind
 from gradwood._data.derivation import Derivation
 from gradwood._data.joining import detached
 from gradwood._data.rows import Rows
+from gradwood._data.target_encoding import RowFolds
 from gradwood._fit.constraints import directions_of
+from gradwood._fit.folds import Fold
 from gradwood._fit.task import Task
+from gradwood._fit.time_order import LAST_TENTHS, times_of
 from gradwood._fit.validation import naming_set
 from gradwood._model.data import ModelData
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto
 from gradwood._presets.relevance import Relevance, few_ordinary
-from gradwood._table.derived import CATEGORY_COUNTS, Derived, as_free_text, texts_of
+from gradwood._table.derived import Derived, as_free_text, texts_of
 from gradwood._table.positions import positions_of
 from gradwood._table.schema import Schema
 from gradwood._table.text import FEW, is_free_text
 from gradwood._table.zones import offsets_of
+from gradwood._types import Array
 
 _ROWS_TO_FIT = 300_000
-_CLEAR_GAIN = 0.03
+_RUNS_IN_TIME = 30
+_CLEAR_GAIN, _FAR_WORSE = 0.03, 1.0
+_LATEST = (0.99, 0.997)  # shares of the rows
 # A part that has not come round again says no more than the date itself. A day of the year as a
 # category needs several years, or it learns each date's own noise.
 _DAYS_NEEDED = {
@@ -63,16 +70,32 @@ def with_derived_features(
     return wide, widened
 
 
-def refitted(wide: Rows, task: Task, params: BoostParams) -> Derivation:
-    """What these rows derive, with models of text that know only them."""
-    sample = wide.sample(share := min(_ROWS_TO_FIT / len(wide), 1))
-    folds, of_sample = folds_by(sample, len(wide), share, params)
+def with_own_text_models(
+    data: Rows, fold: Fold, task: Task, params: BoostParams
+) -> tuple[Rows, Rows]:
+    """A fold's two sides, with scores of text that know only its training rows."""
+    train = detached(data.subset(fold[0]))
+    sample = train.sample(share := _share_to_fit(train))
+    folds, of_sample = _text_folds(sample, len(train), share, params)
     derived = [
         _fit_text(sample, each.source, of_sample, task, params) if each.is_text else each
-        for each in wide.derived
+        for each in data.derived
     ]
-    schema = wide.schema().narrowed(wide.derived)
-    return _deriving(Derivation(schema, params.threads, folds, wide.ignored), derived)
+    schema = data.schema().narrowed(data.derived)
+    derivation = _deriving(Derivation(schema, params.threads, folds, data.ignored), derived)
+    return derivation.of_training(train), derivation.of_others(data.subset(fold[1]))
+
+
+def _share_to_fit(data: Rows) -> float:
+    return min(_ROWS_TO_FIT / len(data), share_to_gather(data))
+
+
+def _text_folds(
+    sample: Rows, rows: int, share: float, params: BoostParams
+) -> tuple[RowFolds, Array]:
+    """Neighbours in time share a fold, or a passing topic would look like a lasting one."""
+    run = 1 if times_of(sample) is None else 1 + rows // _RUNS_IN_TIME
+    return folds_by(sample, rows, share, params, run)
 
 
 def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
@@ -83,8 +106,7 @@ def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
         raise BadParameter("text needs a table that is not sparse, preset='auto' and derive='auto'")
     if is_sparse or not params.derives or not (params.text or _may_have_any(data)):
         return None
-    share = min(_ROWS_TO_FIT / len(data), 1)
-    sample = data.sample(share)
+    sample = data.sample(share := _share_to_fit(data))
     texts = positions_of(params.text or (), source.names, source.width, "text")
     texts, dates = _find_columns(sample, set(texts))
     if not texts and not dates:
@@ -95,7 +117,7 @@ def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
     # A weekday could undo the date's direction.
     directions = directions_of(params.monotone_constraints, schema)
     dates = [i for i in dates if not (directions and directions[i])]
-    folds, of_sample = folds_by(sample, len(data), share, params) if texts else (None, None)
+    folds, of_sample = _text_folds(sample, len(data), share, params) if texts else (None, None)
     derived = [Derived(i, _calendar_of(sample, i)) for i in dates]
     derived += [_fit_text(sample, i, of_sample, task, params) for i in texts]
     derivation = _deriving(Derivation(schema, params.threads, folds), derived)
@@ -106,7 +128,7 @@ def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
         derivation = _relevant(
             derivation,
             dates,
-            lambda x, forward: Relevance(x.widened(rows, own), task, params, forward=forward),
+            lambda x, forward: Relevance(x.widened(rows, own), task, params, forward),
         )
     return derivation if texts or derivation.schema.derived or derivation.ignored else None
 
@@ -152,10 +174,7 @@ def _calendar_of(sample: Rows, position: int) -> _core.Calendar:
     parts = [
         part
         for (part, days), own in zip(_DAYS_NEEDED.items(), values, strict=True)
-        if len(seconds)
-        and np.ptp(seconds) >= days * 86_400
-        and np.ptp(own) > 0
-        and (sample.declared is not None or part not in CATEGORY_COUNTS)
+        if len(seconds) and np.ptp(seconds) >= days * 86_400 and np.ptp(own) > 0
     ]
     return _core.Calendar((parts, *zone))
 
@@ -174,19 +193,26 @@ def _fit_text(sample: Rows, position: int, folds: Any, task: Task, params: Boost
 
 
 def _relevant(
-    derivation: Derivation, dates: list[int], trial: Callable[[Derivation, bool], Relevance]
+    derivation: Derivation,
+    dates: list[int],
+    trial: Callable[[Derivation, Sequence[float]], Relevance],
 ) -> Derivation:
     """Without the features that do not help on held-out rows, and so could only add noise."""
-    relevance, derived = trial(derivation, False), derivation.schema.derived_features()
+    relevance, derived = trial(derivation, ()), derivation.schema.derived_features()
     kept = [each for each, features in derived if relevance.is_shown(features)]
     with_parts = {each.source for each in kept if not each.is_text}
     useless = frozenset(i for i in dates if i not in with_parts and not relevance.is_shown([i]))
     chosen = replace(_deriving(derivation, kept), ignored=useless)
-    # A split by the date itself holds later rows at the latest level, which may be a season's.
-    if with_parts and (loss := trial(chosen, True).loss):
-        seasonal = replace(chosen, ignored=useless | with_parts)
-        return seasonal if trial(seasonal, True).loss < loss - _CLEAR_GAIN * abs(loss) else chosen
-    return chosen
+    # A split by the date itself holds later rows at the latest level, which may be a season's. But
+    # only such a split can follow a level that has just changed.
+    seasonal = replace(chosen, ignored=useless | with_parts)
+
+    def excess(shares: Sequence[float]) -> float:
+        loss = trial(chosen, shares).loss
+        return (trial(seasonal, shares).loss - loss) / abs(loss) if loss else math.inf
+
+    is_better = with_parts and excess(LAST_TENTHS) < -_CLEAR_GAIN and excess(_LATEST) < _FAR_WORSE
+    return seasonal if is_better else chosen
 
 
 def _deriving(derivation: Derivation, derived: list[Derived]) -> Derivation:

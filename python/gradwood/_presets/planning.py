@@ -11,12 +11,14 @@ from gradwood._data.rows import Rows
 from gradwood._fit.folds import Fold
 from gradwood._fit.holdout import later_folds, validation_folds
 from gradwood._fit.loop import Callbacks
+from gradwood._fit.time_order import LAST_TENTHS, times_of
 from gradwood._fit.validation import Problem, check_can_stop, check_undivided
 from gradwood._model.data import ModelData
 from gradwood._params.arguments import LOG_LINKED, OF_MEANS
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto, outliers, plain
+from gradwood._presets.deriving import with_own_text_models
 from gradwood._presets.pilots import Outcome, PreparedFold, run_pilots, scores_after, shifts_after
 from gradwood._presets.situation import Preset, Situation
 
@@ -72,13 +74,21 @@ class Planner:
         return self._stopping(problem.with_holdout(params), self._with_shifts(params))
 
     def prepare_folds(
-        self, data: Rows, folds: Sequence[Fold], params: BoostParams, start: ModelData | None
+        self,
+        data: Rows,
+        folds: Sequence[Fold],
+        params: BoostParams,
+        start: ModelData | None,
+        *,
+        are_random: bool = False,
     ) -> list[PreparedFold]:
-        take = data.fold if start is None else data.subset
-        return [
-            (prepare(take(train), self._task, params, start), {"valid": data.subset(valid)})
-            for train, valid in folds
-        ]
+        """Scores of text suit random folds as they are, and are fitted anew for others."""
+        if any(each.is_text for each in data.derived) and start is None and not are_random:
+            sides = [with_own_text_models(data, fold, self._task, params) for fold in folds]
+        else:
+            take = data.fold if start is None else data.subset
+            sides = [(take(train), data.subset(valid)) for train, valid in folds]
+        return [(prepare(x, self._task, params, start), {"valid": valid}) for x, valid in sides]
 
     def run_pilots(self, folds: Sequence[PreparedFold], share: float = 1.0) -> Outcome:
         folds = self._ordinary(folds)
@@ -137,7 +147,9 @@ class Planner:
             fix = "give a validation set, or only n_estimators"
             data, share = self.problem.data.whole_for("finding the rounds on folds", fix), 1.0
         if folds := self._folds_of(data):
-            outcome = self.run_pilots(self.prepare_folds(data, folds, params, start), share)
+            are_random = params.folds is None and times_of(data) is None
+            prepared = self.prepare_folds(data, folds, params, start, are_random=are_random)
+            outcome = self.run_pilots(prepared, share)
             is_own = start is params.folds is params.validation_fraction is None
             return self._scored_forward(outcome, data, share) if is_own else outcome
         if self._callbacks.stops_early or params.is_given("early_stopping_rounds", "folds"):
@@ -149,7 +161,11 @@ class Planner:
 
     def _scored_forward(self, outcome: Outcome, data: Rows, share: float) -> Outcome:
         """For rows in time order, the last score is the plan's on later rows than it learnt."""
-        if not (folds := later_folds(data, self._task, min(auto.folds_to_use(self._situation), 3))):
+        if not (
+            folds := later_folds(
+                data, self._task, LAST_TENTHS[-auto.folds_to_use(self._situation) :]
+            )
+        ):
             return outcome
         params, rounds = replace(outcome.params, eval_metric=self.metrics), outcome.rounds
         if self.chooses_rate:

@@ -1,7 +1,7 @@
 """Whether some features help: by how a quick booster does on held-out rows if they are shuffled."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -30,10 +30,12 @@ _STANDARD_ERRORS, _LARGE_GAIN = 3.0, 0.1
 
 
 class Relevance:
-    """The rows must be few, as `few_ordinary` gives them."""
+    """The rows must be few, as `few_ordinary` gives them.
+
+    Unless they go `forward`, the folds are random, so that a change in the latest rows shows."""
 
     def __init__(
-        self, data: Rows, task: Task, given: BoostParams, *, forward: bool = False
+        self, data: Rows, task: Task, given: BoostParams, forward: Sequence[float] = ()
     ) -> None:
         quick = BoostParams.of(
             {
@@ -48,11 +50,12 @@ class Relevance:
         )
         quick = auto.choose(quick, Situation.of(Problem(task, data, {}), None, Callbacks()))
         used = math.ceil(5 * _ENOUGH_TO_SCORE / len(data))
-        folds = later_folds(data, task, 3) if forward else validation_folds(data, quick, task, used)
-        self._held, self._threads = (
-            [detached(data.subset(valid)) for _, valid in folds],
-            quick.threads,
-        )
+        if forward:
+            folds = later_folds(data, task, forward)
+        else:
+            folds = validation_folds(data, quick, task, used, minds_time=False)
+        self._held = [detached(data.subset(valid)) for _, valid in folds]
+        self._threads = quick.threads
         self._trainers = [
             Boosting(prepare(data.fold(train), task, quick, None), {"valid": held}, quick)
             for (train, _), held in zip(folds, self._held, strict=True)

@@ -1,5 +1,6 @@
 """Derived features: stored functions of one of the user's columns; see cpp/model/derived.h."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,12 +8,13 @@ import numpy as np
 
 from gradwood import _core
 from gradwood._core import CalendarPart, Kind
+from gradwood._table.categories import check_is_unicode
 from gradwood._table.column import Column, as_texts
 from gradwood._table.text import UNKNOWN
-from gradwood._table.zones import is_local
+from gradwood._table.zones import fixed_offsets, is_local, is_mixed
 from gradwood._types import Array
 
-CATEGORY_COUNTS = {CalendarPart.MONTH_AND_DAY: 366, CalendarPart.MONTH_AND_WEEKDAY: 420}
+_CATEGORY_COUNTS = {CalendarPart.MONTH_AND_DAY: 366, CalendarPart.MONTH_AND_WEEKDAY: 420}
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,12 @@ class Derived:
         """What each is, and its number of categories or 0."""
         if isinstance(recipe := self.recipe, _core.Calendar):
             return [
-                (part.name.lower().replace("_", " "), CATEGORY_COUNTS.get(part, 0))
+                (part.name.lower().replace("_", " "), _CATEGORY_COUNTS.get(part, 0))
                 for part in recipe.parts
             ]
         scores = [f"score {i}" for i in range(recipe.scores)] if recipe.scores != 1 else ["score"]
-        return [(x, 0) for x in ("length", *scores, *(f"has {word!r}" for word in recipe.words))]
+        numbers = ("length", *scores, *(f"has {word!r}" for word in recipe.words))
+        return [(x, 0) for x in numbers] + [("common text", recipe.common)] * (recipe.common > 0)
 
     def columns(self, column: Column, name: str, folds: Array | None, threads: int) -> list[Column]:
         """Training rows have `folds`."""
@@ -54,9 +57,15 @@ class Derived:
 
 
 def as_free_text(column: Column) -> Column:
-    """Numbers are taken as their digits."""
+    """Numbers are taken as their digits, and accents are joined to their letters."""
+    if column.kind is Kind.TEXT:
+        return column
     codes, values = column.as_codes()
-    return Column(Kind.TEXT, codes, values if column.is_text() else as_texts(values), UNKNOWN)
+    texts = values if column.is_text() else as_texts(values)
+    if not all(map(str.isascii, texts)):
+        check_is_unicode(texts)
+        texts = np.array([unicodedata.normalize("NFC", text) for text in texts], object)
+    return Column(Kind.TEXT, codes, texts, UNKNOWN)
 
 
 def texts_of(column: Column) -> tuple[list[str], Array]:
@@ -69,12 +78,14 @@ def texts_of(column: Column) -> tuple[list[str], Array]:
 
 def _categories(numbers: Array, count: int) -> Column:
     """Each one's code is its number."""
-    codes = np.nan_to_num(numbers, nan=-1).astype(np.int16)
+    codes = np.nan_to_num(numbers, nan=-1).astype(np.int32)
     return Column(Kind.CATEGORY, codes, np.arange(count), is_derived=True)
 
 
 def _check_zone(column: Column, name: str, calendar: _core.Calendar) -> None:
     """A time without a zone may be local or in UTC, which are other hours and perhaps days."""
+    if is_mixed(column.zone):
+        raise ValueError(f"{name} has times with and without a time zone; give all of them one")
     if column.zone is None and any(calendar.offsets) and not column.is_missing().all():
         raise ValueError(
             f"{name} has no time zone, but had one in training; give it one, as by tz_localize"
@@ -83,4 +94,11 @@ def _check_zone(column: Column, name: str, calendar: _core.Calendar) -> None:
         raise ValueError(
             f"{name} has a time zone, but had none in training; remove it, as by "
             "tz_localize(None) for local time or tz_convert(None) for UTC"
+        )
+    if len(calendar.offsets) == 1 and any(
+        0 < abs(offset - calendar.offsets[0]) <= 3600 for offset in fixed_offsets(column.zone)
+    ):
+        raise ValueError(
+            f"{name} has another offset from UTC than the only one in training, perhaps for "
+            "summer time; convert it to its zone, as by tz_convert, both to train and to predict"
         )

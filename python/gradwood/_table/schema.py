@@ -57,7 +57,8 @@ class Schema:
             if not is_declared and source.stored(position) is not None:
                 continue
             column = source.column(position, as_category=is_declared)
-            if is_declared or (column.kind is Kind.CATEGORY and declared is not None):
+            is_allowed = declared is not None or column.is_derived
+            if is_declared or (column.kind is Kind.CATEGORY and is_allowed):
                 kinds[position] = Kind.CATEGORY
                 categories[position], origins[position] = _categories_of(column.take(rows), missing)
             elif column.kind is not Kind.CATEGORY:
@@ -104,7 +105,8 @@ class Schema:
             for what, count in each.features():
                 if count:
                     categories[len(names)] = Categories(list(range(count)))
-                names.append(f"{self.names[each.source]}: {what}")
+                name = f"{self.names[each.source]}: {what}"
+                names.append(f"{name} (derived)" if name in self.names else name)
                 kinds.append(Kind.CATEGORY if count else Kind.NUMBER)
         return replace(self, names=names, kinds=kinds, categories=categories, derived=())
 

@@ -11,14 +11,17 @@ from typing import Any, TypeAlias
 Zone: TypeAlias = dt.tzinfo | str | tuple[dt.datetime, ...] | None
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_NAIVE = _EPOCH.replace(tzinfo=None)
 _WEEK = 7 * 86_400
 _WEEKS = range(-3_652 * _WEEK, 6_784 * _WEEK, _WEEK)  # from 1900 to 2100
 _CELLS_TO_JUDGE_BY = 200
 
 
 def zone_of(cells: Sequence[Any]) -> Zone:
-    some = cells[:: 1 + len(cells) // _CELLS_TO_JUDGE_BY]
-    return tuple(cell for cell in some if getattr(cell, "tzinfo", None)) or None
+    """With one cell that has no offset, if there is any."""
+    aware = [cell for cell in cells if getattr(cell, "tzinfo", None)]
+    some = aware[:: 1 + len(aware) // _CELLS_TO_JUDGE_BY]
+    return (*some, *[_NAIVE] * (len(aware) < len(cells))) if aware else None
 
 
 def is_local(zone: Zone) -> bool:
@@ -26,6 +29,18 @@ def is_local(zone: Zone) -> bool:
     if isinstance(zone, tuple):
         return any(cell.utcoffset() for cell in zone)
     return zone is not None and str(zone).upper() not in ("UTC", "ETC/UTC", "+00:00", "TZUTC()")
+
+
+def is_mixed(zone: Zone) -> bool:
+    return isinstance(zone, tuple) and _NAIVE in zone and is_local(zone)
+
+
+def fixed_offsets(zone: Zone) -> set[float]:
+    """In seconds, of the cells that have an offset and name no zone."""
+    cells = zone if isinstance(zone, tuple) else ()
+    return {
+        x.tzinfo.utcoffset(x).total_seconds() for x in cells if isinstance(x.tzinfo, dt.timezone)
+    }
 
 
 def joined_zone(zones: Iterable[Zone]) -> Zone:
@@ -40,7 +55,7 @@ def offsets_of(zone: Zone) -> tuple[list[int], list[int]]:
         is_offset = zone.startswith(("+", "-"))
         zone = dt.datetime.strptime(zone, "%z").tzinfo if is_offset else zoneinfo.ZoneInfo(zone)
     elif isinstance(zone, tuple):
-        zone = _zone_that_fits(zone)
+        zone = _zone_that_fits(tuple(cell for cell in zone if cell.tzinfo))
     if zone is None:
         return [], []
 

@@ -107,7 +107,7 @@ def _score(
         return _auc_of_classes(responses, labels, data.weights)
     levels = np.atleast_1d(params["quantile_alpha"] or 0.5).tolist()
     settings = _core.LossSettings(
-        len(responses) if loss == "softmax" else 0, columns, levels, [np.nan], np.nan
+        len(responses) if loss == "softmax" else 0, columns, levels, [np.nan], np.nan, np.inf
     )
     score = _core.Objective.named(loss, settings).score(ours + at + setting, targets, responses)
     return score + _share_without_relevant_rows(labels, data) if loss == "pairwise" else score
