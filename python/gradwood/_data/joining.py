@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +19,12 @@ from gradwood._table.notation import Notation
 from gradwood._table.source import Columns, Source, open_table, read_vector
 from gradwood._table.zones import joined_zone
 from gradwood._types import Array
+
+_TRAITS: dict[str, Callable[[Rows], object]] = {
+    "columns, in the same order": lambda data: data.source.names or data.source.width,
+    "form, sparse or dense": lambda data: (data.source.csr is None, data.source.is_sparse_frame),
+    "categorical= and missing=": lambda data: (data.declared, str(data.missing)),
+}
 
 
 @dataclass(frozen=True)
@@ -189,18 +195,9 @@ def join(parts: Sequence[Rows]) -> Rows:
 
 
 def check_alike(first: Rows, other: Rows) -> None:
-    for what, own, theirs in zip(_TRAITS, _traits(first), _traits(other), strict=True):
-        if own != theirs:
+    for what, trait in _TRAITS.items():
+        if trait(first) != trait(other):
             raise ValueError(f"the parts of the table must all have the same {what}")
-
-
-_TRAITS = ("columns, in the same order", "form, sparse or dense", "categorical= and missing=")
-
-
-def _traits(data: Rows) -> tuple[Any, ...]:
-    source = data.source
-    form = source.csr is None, source.is_sparse_frame
-    return source.names or source.width, form, (data.declared, str(data.missing))
 
 
 def _join_sources(sources: Sequence[Source], declared: Collection[int]) -> Source:

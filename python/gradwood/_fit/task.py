@@ -150,12 +150,8 @@ class Task:
                 f"offset spans {span:.4g}, but it is added to the log of the prediction; for an "
                 "exposure, pass its np.log"
             )
-        if (
-            self.objective in RANKING
-            and self.columns == 1
-            and data.peers is None
-            and (groups := data.group_codes()) is not None
-        ):
+        ranks_here = self.objective in RANKING and self.columns == 1 and data.peers is None
+        if ranks_here and (groups := data.group_codes()) is not None:
             grades, one_of = self.encode(data), np.empty(int(groups.max()) + 1)
             one_of[groups] = grades
             if np.array_equal(one_of[groups], grades):

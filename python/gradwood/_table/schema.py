@@ -34,9 +34,7 @@ class Schema:
     kinds: list[Kind]
     categories: dict[int, Categories]  # of each categorical feature
     missing: float
-    absent_is_missing: bool = (
-        False  # for the entries that a sparse table does not store, as in XGBoost
-    )
+    absent_is_missing: bool = False  # of what a sparse table does not store, as in XGBoost
     origins: dict[int, Origin] = field(default_factory=dict)
     was_sparse: bool = False  # whether the training table was a sparse matrix
     had_stored_nan: bool = False  # and then, whether it had NaN among its entries
@@ -317,11 +315,8 @@ class Schema:
         return positions
 
     def _read(self, source: Source, position: int, feature: int) -> Column:
-        categories, kind, origin = (
-            self.categories.get(feature),
-            self.kinds[feature],
-            self.origin(feature),
-        )
+        kind, origin = self.kinds[feature], self.origin(feature)
+        categories = self.categories.get(feature)
         if kind is Kind.TEXT:
             return as_free_text(source.as_given(position, as_category=True))
         is_category = categories is not None or origin.is_coded
@@ -353,9 +348,8 @@ def _categories_of(column: Column, missing: float) -> tuple[Categories, Origin]:
         return Categories(column.categories.tolist()), _PLAIN
     used = Categories.used_in(column, missing)
     origin = Origin.of(column, used)
-    return used.merged(
-        Categories(origin.unused)
-    ) if origin.order and origin.unused else used, origin
+    has_more = origin.order and origin.unused
+    return used.merged(Categories(origin.unused)) if has_more else used, origin
 
 
 def _as_its_library_reads(

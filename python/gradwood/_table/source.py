@@ -136,14 +136,8 @@ def open_table(X: Any) -> Source:
         )
     if _is_sparse(X):
         csr = _to_canonical_csr(X)
-        return Source(
-            X,
-            csr.shape[0],
-            csr.shape[1],
-            lambda i: csr[:, [i]].toarray()[:, 0],
-            from_array,
-            csr=csr,
-        )
+        rows, width = csr.shape
+        return Source(X, rows, width, lambda i: csr[:, [i]].toarray()[:, 0], from_array, csr=csr)
     frame = to_narwhals(X)
     if frame is not None and len(frame.shape) == 2:
         names = list(frame.columns)
