@@ -1,19 +1,21 @@
-"""Untuned Gradwood beside untuned CatBoost, LightGBM and XGBoost: held-out loss, and time.
+"""Untuned Gradwood beside untuned CatBoost, LightGBM and XGBoost: loss, time and size.
 
 A split takes up to 40,000 random rows, trains on three quarters and scores the rest. The peers'
-results are cached for this machine, so run them while it is idle.
+fits are cached for this machine, so run them while it is idle. Predictions are timed in every run.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
+import pickle
 import platform
 import time
+import timeit
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
-from statistics import geometric_mean, mean
-from typing import Any
+from statistics import geometric_mean, median
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +29,9 @@ GROUPS = {
     "main": TASKS,
     "more": MORE_TASKS,
     "aside": ASIDE_TASKS,
+    "classes": {
+        "50 classes": Task("multiclass", "synthetic", lambda: synthetic.multiclass(10_667, 20, 50))
+    },
     "large": {"million": Task("binary", "synthetic", lambda: synthetic.binary(1_333_334, 28))},
 }
 PEERS = ("catboost", "lightgbm", "xgboost")
@@ -59,51 +64,60 @@ def divide(X: Any, y: Any, seed: int) -> Split:
     return Split(rows[train], y[train], rows[test], y[test])
 
 
-def measure(library: str, kind: Any, data: Split, threads: int) -> list[float]:
-    """The loss and the seconds."""
-    data = prepared(library, data)
+class Result(NamedTuple):
+    loss: float
+    fit: float  # seconds
+    size: float  # bytes, pickled
+    first: float  # seconds of the first prediction of the held-out rows, after loading
+    predict: float  # and of later ones
+
+
+def fitted(library: str, kind: Any, data: Split, threads: int) -> tuple[bytes, float]:
+    """The pickled estimator, and the seconds that it took."""
     estimator = untuned(library, kind, data.X, threads)
     start = time.perf_counter()
     estimator.fit(data.X, data.y)
     seconds = time.perf_counter() - start
-    return [held_out_loss(estimator, data, Settings(kind)), seconds]
+    return pickle.dumps(estimator), seconds
 
 
-def run_task(name: str, task: Task, options: argparse.Namespace) -> dict[str, tuple[float, float]]:
-    """Each library's mean loss and seconds over the splits."""
+def measure(pickled: bytes, seconds: float, kind: Any, data: Split) -> Result:
+    estimator = pickle.loads(pickled)
+    predict = estimator.predict if kind == "regression" else estimator.predict_proba
+    first, *later = timeit.repeat(lambda: predict(data.X_test), number=1, repeat=6)
+    loss = held_out_loss(estimator, data, Settings(kind))
+    return Result(loss, seconds, len(pickled), first, median(later))
+
+
+def run_task(name: str, task: Task, options: argparse.Namespace) -> dict[str, Result]:
+    """Each library's means over the splits."""
     X, y = task.load()
     is_slow = task.kind == "multiclass" and X.size > 100_000
     seeds = range(options.slow_splits if is_slow or len(y) > 1_000_000 else options.splits)
 
-    def result(library: str, seed: int) -> list[float]:
-        version = import_module(library).__version__
-        path = options.cache / f"{name} {seed} {library} {version} {options.threads}.json"
-        if library != "gradwood" and path.exists():
-            return list(json.loads(path.read_text()))
-        measured = measure(library, task.kind, divide(X, y, seed), options.threads)
-        path.write_text(json.dumps(measured))
-        return measured
+    def result(library: str, seed: int) -> Result:
+        data, version = prepared(library, divide(X, y, seed)), import_module(library).__version__
+        path = options.cache / f"{name} {seed} {library} {version} {options.threads}.pickle"
+        if library == "gradwood" or not path.exists():
+            path.write_bytes(pickle.dumps(fitted(library, task.kind, data, options.threads)))
+        return measure(*pickle.loads(path.read_bytes()), task.kind, data)
 
-    runs = {library: [result(library, seed) for seed in seeds] for library in options.libraries}
-    return {key: (mean(r[0] for r in rs), mean(r[1] for r in rs)) for key, rs in runs.items()}
+    return {
+        library: Result(*np.mean([result(library, seed) for seed in seeds], axis=0))
+        for library in options.libraries
+    }
 
 
-def summarise(library: str, results: dict[str, Any], tasks: dict[str, Task]) -> str:
-    ratios = {name: each[library][0] / each["catboost"][0] for name, each in results.items()}
-    worst = max(ratios, key=ratios.__getitem__)
+def row(title: str, cells: Iterable[Any], form: str) -> str:
+    return f"{title:28}" + "".join(f"{cell:>9{form}}" for cell in cells)
 
-    def time_share(names: list[str]) -> float:
-        ours, theirs = (sum(results[n][key][1] for n in names) for key in (library, "catboost"))
-        return float(ours / theirs) if names else np.nan
 
-    single = [name for name in results if tasks[name].kind != "multiclass"]
-    return (
-        f"{library:9} loss {geometric_mean(ratios.values()):.4f}, wins "
-        f"{sum(ratio < 1 for ratio in ratios.values())} of {len(ratios)}, worst "
-        f"{ratios[worst]:.3f} "
-        f"({worst}); time {time_share(list(results)):.3f}, or {time_share(single):.3f} without "
-        "multiclass"
-    )
+def summarise(library: str, results: list[dict[str, Result]]) -> None:
+    ratios = np.array([np.divide(each[library], each["catboost"]) for each in results])
+    ours, theirs = (sum(each[key].fit for each in results) for key in (library, "catboost"))
+    print(row(f"{library}: geometric mean", map(geometric_mean, ratios.T), ".4f"))
+    print(row(f"{library}: worst", ratios.max(axis=0), ".3f"))
+    print(f"{library}: {ours:.1f} s of fits in all, {ours / theirs:.3f} of CatBoost's")
 
 
 def main() -> None:
@@ -121,16 +135,17 @@ def main() -> None:
     options.libraries = ["catboost", *others]
 
     for group in options.groups:
-        print(f"\n{group:18}{'CatBoost':>10}{'s':>7}" + "".join(f"{n:>11}   time" for n in others))
-        results = {}
+        print("\n" + row(f"{group}, over CatBoost's", Result._fields, ""))
+        results = []
         for name, task in GROUPS[group].items():
             if name in (options.tasks or [name]):
-                results[name] = each = run_task(name, task, options)
-                loss, seconds = each["catboost"]
-                cells = (f"{each[n][0] / loss:11.3f}{each[n][1] / seconds:7.3f}" for n in others)
-                print(f"{name:18}{loss:10.5g}{seconds:7.1f}{''.join(cells)}", flush=True)
+                results.append(each := run_task(name, task, options))
+                print(row(f"{name}: CatBoost", each["catboost"], ".3g"))
+                for library in others:
+                    ratios = np.divide(each[library], each["catboost"])
+                    print(row(f"  {library}", ratios, ".3f"), flush=True)
         for library in others if results else []:
-            print(summarise(library, results, GROUPS[group]))
+            summarise(library, results)
 
 
 if __name__ == "__main__":
