@@ -37,6 +37,8 @@ TreeParams tree_params(const py::handle& given) {
   read("is_symmetric", params.is_symmetric);
   read("random_cuts", params.random_cuts);
   read("smoothing", params.smoothing);
+  read("vector_trees", params.vector_trees);
+  read("has_short_numbers", params.has_short_numbers);
   read("tolerates_rounding", params.tolerates_rounding);
   read("most_listed", params.most_listed);
   read("light_category", params.light_category);
@@ -97,6 +99,7 @@ void bind_boosting(py::module_& module) {
           },
           WithoutGil())
       .def("count_rows_in", &Ensemble::count_rows_in, py::keep_alive<1, 2>())
+      .def_property_readonly("leaves", &Ensemble::leaves)
       .def("keep_only", &Ensemble::keep_only)
       .def("score", &Ensemble::score, WithoutGil())
       .def("margins",

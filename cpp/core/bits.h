@@ -15,6 +15,11 @@ To bit_cast(From from) {
   return to;
 }
 
+// Unlike ==, it tells 0 from −0.
+inline bool is_identical(double a, double b) {
+  return bit_cast<uint64_t>(a) == bit_cast<uint64_t>(b);
+}
+
 constexpr int kMantissaBits = 52;
 constexpr int kExponentBias = 1023;
 

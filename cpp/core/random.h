@@ -24,7 +24,8 @@ enum class Purpose : uint8_t {
   kEffectFolds,
   kParallelTree,
   kMember,
-  kClassRows
+  kClassRows,
+  kSketch
 };
 
 class RandomKey {

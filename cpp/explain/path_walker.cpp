@@ -63,6 +63,12 @@ void PathWalker::walk(const Tree& tree, size_t output, const Quadrature& quadrat
         enter(tree, depth, tile);
         continue;
       }
+      if (output == kAllOutputs) {
+        if (is_leaf) credit_leaf(forest_->value_row(tree, tree.nodes[id].value_row), depth, credit);
+        places_[path_[depth].position] = path_[depth].earlier;
+        --depth;
+        continue;
+      }
       for (size_t point = 0; is_leaf && point < points_; ++point) {
         const double value = forest_->value(tree, id, output);
         for (size_t i = 0, end = rows_; i < end; ++i)
@@ -144,6 +150,36 @@ void PathWalker::leave(size_t depth, const Credit& credit) {
   }
   if (credit.pairs != nullptr) credit_pairs(depth, changes, credit);
   places_[step.position] = step.earlier;
+}
+
+// Each feature of the path gets one share of the leaf, whatever the output, by its last step.
+void PathWalker::credit_leaf(const double* values, size_t depth, const Credit& credit) {
+  nonzeros_.clear();
+  for (size_t output = 0; output < forest_->outputs(); ++output) {
+    if (values[output] != 0) nonzeros_.push_back(output);
+  }
+  const Lanes* const all = products(depth);
+  const auto integral = [&](const auto& rate_at) {
+    Lanes sums{};
+    for (size_t point = 0; point < points_; ++point) {
+      const double rate = rate_at(quadrature_->points[point]);
+      for (size_t i = 0; i < rows_; ++i) sums[i] += all[point][i] * rate;
+    }
+    return sums;
+  };
+  const Lanes of_stopped = integral([](double t) { return Factor(1, t).credit_stopped; });
+  for (size_t above = 1; above <= depth; ++above) {
+    const Step& step = path_[above];
+    if (places_[step.position] != above) continue;
+    Lanes shares = integral([&](double t) { return Factor(step.share, t).credit_passed; });
+    for (size_t i = 0; i < rows_; ++i) shares[i] = step.passes[i] != 0 ? shares[i] : of_stopped[i];
+    for (const size_t output : nonzeros_) {
+      double* __restrict total =
+          credit.features + (output * places_.size() + step.position) * kTileHeight;
+      const double value = values[output];
+      for (size_t i = 0; i < rows_; ++i) total[i] += value * shares[i];
+    }
+  }
 }
 
 // A pair's interaction has both features' (o − z) / f in the integral, and each gets half.

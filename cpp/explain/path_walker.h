@@ -22,7 +22,7 @@ struct UsedColumns {
   std::vector<uint32_t> positions;  // in `ids`, of each feature's column
 };
 
-// Where one output's credit goes.
+// Where an output's credit goes. The next output's totals follow its own.
 struct Credit {
   double* features;  // for each used column, a value for each row of the tile
   double* pairs;     // null, or the first row's matrix
@@ -35,6 +35,9 @@ class PathWalker {
  public:
   PathWalker(const Forest& forest, const UsedFeatures& used, const UsedColumns& columns)
       : forest_(&forest), used_(&used), columns_(&columns), places_(columns.ids.size()) {}
+
+  // A tree of vector leaves can credit all its outputs in one walk, though without their pairs.
+  static constexpr size_t kAllOutputs = SIZE_MAX;
 
   void walk(const Tree& tree, size_t output, const Quadrature& quadrature, const double* tile,
             size_t rows, const Credit& credit);
@@ -54,6 +57,7 @@ class PathWalker {
 
   void enter(const Tree& tree, size_t depth, const double* tile);
   void leave(size_t depth, const Credit& credit);
+  void credit_leaf(const double* values, size_t depth, const Credit& credit);
   void credit_pairs(size_t depth, const Lanes* changes, const Credit& credit) const;
 
   // Each is a Lanes for every point of the quadrature.
@@ -69,6 +73,7 @@ class PathWalker {
   std::vector<Step> path_;
   std::vector<uint32_t> places_;  // the depth of each used column's last step
   std::vector<Lanes> lanes_;
+  std::vector<size_t> nonzeros_;  // the outputs to which a leaf adds
 };
 
 // The share of a split's cover that goes to one child. It is never quite 0, since paths divide by

@@ -76,22 +76,31 @@ void shap_values(const Model& model, const Table& table, bool interactions, cons
       table.rows(), kTileHeight, 200 * forest.trees.size(), [&](Range rows, size_t worker) {
         if (!tiles[worker]) tiles[worker].emplace(table, plan.used, kTileHeight);
         const double* tile = tiles[worker]->load(rows);
+        const size_t each = ids.size() * kTileHeight;
+        std::vector<double> totals(forest.outputs() * each);
+        for (size_t index = 0; index < forest.trees.size(); ++index) {
+          if (plan.of_trees[index] == nullptr) continue;
+          const Tree& tree = forest.trees[index];
+          const auto walk = [&](size_t wanted, size_t output) {
+            double* const pairs =
+                interactions ? out + rows.begin * stride + output * size : nullptr;
+            walkers[worker].walk(tree, wanted, *plan.of_trees[index], tile, rows.size(),
+                                 {&totals[output * each], pairs, width, stride});
+            if (worker == 0) workers.poll();
+          };
+          if (tree.has_vector_leaves() && !interactions) {
+            walk(PathWalker::kAllOutputs, 0);
+            continue;
+          }
+          const Range outputs = forest.outputs_of(tree);
+          for (size_t output = outputs.begin; output < outputs.end; ++output) walk(output, output);
+        }
         for (size_t output = 0; output < forest.outputs(); ++output) {
           double* const first = out + rows.begin * stride + output * size;
-          std::vector<double> totals(ids.size() * kTileHeight);
-          const Credit credit{totals.data(), interactions ? first : nullptr, width, stride};
-          for (size_t index = 0; index < forest.trees.size(); ++index) {
-            const Tree& tree = forest.trees[index];
-            if (plan.of_trees[index] == nullptr ||
-                (!tree.has_vector_leaves() && tree.output != output))
-              continue;
-            walkers[worker].walk(tree, output, *plan.of_trees[index], tile, rows.size(), credit);
-            if (worker == 0) workers.poll();
-          }
           for (size_t i = 0; i < rows.size(); ++i) {
             double* const result = first + i * stride;
             for (size_t position = 0; position < ids.size(); ++position)
-              result[ids[position] * step] += totals[position * kTileHeight + i];
+              result[ids[position] * step] += totals[output * each + position * kTileHeight + i];
             result[size - 1] += plan.bias[output];
             if (interactions) complete_matrix(result, width, ids);
           }

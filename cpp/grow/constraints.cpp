@@ -20,17 +20,6 @@ std::pair<Bounds, Bounds> divide_bounds(Bounds parent, int direction, double mid
   return direction > 0 ? std::pair(lower, upper) : std::pair(upper, lower);
 }
 
-void average_leaves(Tree& tree) {
-  for (size_t id = tree.nodes.size(); id-- > 0;) {
-    Node& node = tree.nodes[id];
-    if (node.is_leaf()) continue;
-    const Node& left = tree.nodes[node.left];
-    const Node& right = tree.nodes[node.right()];
-    const double cover = node.cover = left.cover + right.cover;
-    node.value = left.value + (right.value - left.value) * (cover > 0 ? right.cover / cover : 0.5);
-  }
-}
-
 void hold_monotone(Tree& tree, Span<const int8_t> directions) {
   if (directions.empty()) return;
   std::vector<Node>& nodes = tree.nodes;

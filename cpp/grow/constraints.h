@@ -19,9 +19,6 @@ int direction_of(const Node& split, Span<const int8_t> directions);
 // The bounds of the left and the right child.
 std::pair<Bounds, Bounds> divide_bounds(Bounds parent, int direction, double middle);
 
-// Sets each split's cover to the sum of its leaves', and its value to their mean.
-void average_leaves(Tree& tree);
-
 // Clamps values until the tree is monotone. A tree that already is stays as it is.
 void hold_monotone(Tree& tree, Span<const int8_t> directions);
 

@@ -7,7 +7,6 @@
 
 #include "core/bits.h"
 #include "core/planes.h"
-#include "grow/constraints.h"
 #include "grow/fixed_gradients.h"
 #include "grow/regulariser.h"
 #include "simd/dispatch.h"
@@ -99,7 +98,8 @@ void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targe
     tree.nodes[id].cover = groups.weight(id);
     tree.nodes[id].value = std::clamp(centres[id], -limit, limit);
   }
-  average_leaves(tree);
+  tree.add_up_covers();
+  tree.average_values();
 }
 
 void smooth_values(Tree& tree, double half_cover) {

@@ -37,6 +37,10 @@ struct TreeParams {
   size_t random_cuts = 0;     // how many of a feature's cuts a node tries; 0 for all
   double smoothing = 0;       // a node of so many rows moves halfway from its parent's value
 
+  // If not 0, a round has so many trees with vector leaves, each fitted to what the last one left.
+  size_t vector_trees = 0;
+
+  bool has_short_numbers = false;   // see model/short_numbers.h
   bool tolerates_rounding = false;  // of the gradients that choose splits, however few the rows
 
   size_t most_listed = 32;     // categories that a split picks out of many
@@ -62,6 +66,9 @@ struct TreeParams {
   // For each feature, the outputs whose trees may use it, counted round from `begin`. Empty if all
   // may use all.
   std::vector<Range> feature_outputs;
+
+  bool has_vector_leaves() const { return vector_trees > 0; }
+  size_t trees_for(size_t outputs) const { return has_vector_leaves() ? vector_trees : outputs; }
 
   // Every other method has sorted columns.
   bool has_fixed_bins() const { return tree_method == "hist"; }

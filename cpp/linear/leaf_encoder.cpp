@@ -10,7 +10,10 @@ namespace {
 
 size_t most_nodes_of_an_output(const Forest& forest) {
   std::vector<size_t> nodes(forest.outputs());
-  for (const Tree& tree : forest.trees) nodes[tree.output] += tree.nodes.size();
+  for (const Tree& tree : forest.trees) {
+    const auto [first, end] = forest.outputs_of(tree);
+    for (size_t output = first; output < end; ++output) nodes[output] += tree.nodes.size();
+  }
   return *std::max_element(nodes.begin(), nodes.end());
 }
 
@@ -25,16 +28,19 @@ LeafEncoder::LeafEncoder(const Forest& forest, size_t rows, Span<const NodeId> l
   std::vector<size_t> next(forest.outputs());
   for (size_t index = 0; index < forest.trees.size(); ++index) {
     const Tree& tree = forest.trees[index];
-    places_[tree.output].push_back({index, static_cast<TermId>(next[tree.output])});
-    next[tree.output] += tree.nodes.size();
+    const auto [first, end] = forest.outputs_of(tree);
+    for (size_t output = first; output < end; ++output, ++entries_per_row_) {
+      places_[output].push_back({index, static_cast<TermId>(next[output])});
+      next[output] += tree.nodes.size();
+    }
   }
 }
 
 void LeafEncoder::load(Span<const RowId> rows, double* /*tile*/, Entries& entries) const {
   const size_t trees = forest_.trees.size();
   entries.lists_per_row = places_.size();
-  entries.values.resize(rows.size() * trees, 1);
-  entries.terms.resize(rows.size() * trees);
+  entries.values.resize(rows.size() * entries_per_row_, 1);
+  entries.terms.resize(rows.size() * entries_per_row_);
   entries.starts.assign(1, 0);
   for (const RowId row : rows) prefetch_for_later(leaves_.data() + row * trees);
   TermId* next = entries.terms.data();
@@ -56,9 +62,13 @@ Forest LeafEncoder::plus(Span<const double> base, Span<const double> coefficient
     forest.base[output] += base[output];
     for (const Place& place : places_[output]) {
       const double* change = &coefficients[output * shape.terms + place.first_term];
-      for (Node& node : forest.trees[place.tree].nodes) node.value += *change++;
-      average_leaves(forest.trees[place.tree]);
-      gradwood::hold_monotone(forest.trees[place.tree], directions);
+      Tree& tree = forest.trees[place.tree];
+      for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+        if (tree.nodes[id].is_leaf()) forest.value(tree, id, output) += change[id];
+      }
+      tree.add_up_covers();
+      tree.average_values();
+      gradwood::hold_monotone(tree, directions);
     }
   }
   return forest;

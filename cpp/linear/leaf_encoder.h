@@ -32,6 +32,7 @@ class LeafEncoder final : public Encoder {
   const Forest& forest_;
   Span<const NodeId> leaves_;
   std::vector<std::vector<Place>> places_;  // of each output's trees
+  size_t entries_per_row_ = 0;
 };
 
 }  // namespace gradwood

@@ -28,9 +28,11 @@ struct Forest {
     return tree.has_vector_leaves() ? Range{0, outputs()}
                                     : Range{tree.output, size_t{tree.output} + 1};
   }
-  double value(const Tree& tree, NodeId node, size_t output) const {
-    return tree.has_vector_leaves() ? value_row(tree, tree.nodes[node].value_row)[output]
-                                    : tree.nodes[node].value;
+  template <class AnyTree>
+  auto& value(AnyTree& tree, NodeId id, size_t output) const {
+    auto& node = tree.nodes[id];
+    return tree.has_vector_leaves() ? tree.all_values[node.value_row * outputs() + output]
+                                    : node.value;
   }
   const double* value_row(const Tree& tree, size_t row) const {
     return &tree.all_values[row * outputs()];

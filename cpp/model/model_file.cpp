@@ -1,5 +1,5 @@
-// Each field of the model is one array, which holds that field of all trees, nodes or features in
-// turn. transfer() lists the fields once, for both directions.
+// Each field of the model is one array, which holds that field of all features or rows in turn, and
+// the trees are one more. transfer() lists them once, for both directions.
 #include "model/model_file.h"
 
 #include <array>
@@ -10,14 +10,14 @@
 
 #include "core/error.h"
 #include "model/archive.h"
+#include "model/packed_trees.h"
 #include "model/upgrade.h"
 
 namespace gradwood {
 namespace {
 
 template <class T>
-using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, uint8_t,
-                                  std::conditional_t<std::is_same_v<T, uint16_t>, uint32_t, T>>;
+using Stored = std::conditional_t<std::is_enum_v<T> || std::is_same_v<T, bool>, uint8_t, T>;
 
 using Values = std::variant<std::vector<uint8_t>, std::vector<uint32_t>, std::vector<uint64_t>,
                             std::vector<int64_t>, std::vector<float>, std::vector<double>,
@@ -43,13 +43,7 @@ class Saver {
     for (const T& item : items) each(item);
   }
 
-  // A list that several owners share is written for the first, and named by its number after that.
-  template <class Each>
-  void shared(Name name, const Codes& codes, const Each& each) {
-    const auto [place, is_new] = numbers_.try_emplace(codes.get(), numbers_.size());
-    field(name, place->second);
-    if (is_new) each(*codes);
-  }
+  void trees(const std::vector<Tree>& all) { arrays_.emplace_back("trees", pack(all)); }
 
   template <class Variant>
   void alternative(Name name, const Variant& variant) {
@@ -65,7 +59,6 @@ class Saver {
   }
 
  private:
-  std::unordered_map<const void*, uint64_t> numbers_;
   std::unordered_map<Name, size_t> places_;
   std::vector<std::pair<std::string, Values>> arrays_;
 };
@@ -95,13 +88,10 @@ class Loader {
     while (items.size() < count) each(items.emplace_back());
   }
 
-  template <class Each>
-  void shared(Name name, Codes& codes, const Each& each) {
-    uint64_t number = 0;
-    field(name, number);
-    if (number > shared_.size()) fail("the model file is damaged: '", name, "' is out of range");
-    if (number == shared_.size()) each(*shared_.emplace_back(codes));
-    codes = shared_[number];
+  void trees(std::vector<Tree>& all) {
+    if (version() < 3) return list("trees", all, [&](Tree& tree) { unpacked_tree(tree); });
+    const std::vector<uint8_t> bytes = archive_.get<uint8_t>("trees");
+    all = unpack_trees(bytes);
   }
 
   template <class... Types>
@@ -113,6 +103,35 @@ class Loader {
   }
 
  private:
+  // Formats 1 and 2 have an array for each field of the trees too. A list of categories that
+  // several share is written for the first, and named by its number after that.
+  void unpacked_tree(Tree& tree) {
+    field("tree.output", tree.output);
+    field("tree.round", tree.round);
+    uint64_t number = 0;
+    field("tree.categories", number);
+    if (number > shared_.size()) fail("the model file is damaged: a tree has no categories");
+    if (number == shared_.size()) {
+      list("categories", *shared_.emplace_back(tree.categories),
+           [&](uint32_t& code) { field("category", code); });
+    }
+    tree.categories = shared_[number];
+    list("tree.all_values", tree.all_values, [&](double& value) { field("value", value); });
+    list("tree.nodes", tree.nodes, [&](Node& node) {
+      field("node.value", node.value);
+      if (tree.has_vector_leaves() && version() == 2) field("node.value_row", node.value_row);
+      field("node.cover", node.cover);
+      field("node.left", node.left);
+      if (node.is_leaf()) return;
+      field("split.gain", node.gain);
+      field("split.feature", node.feature);
+      field("split.threshold", node.threshold);
+      field("split.missing_left", node.missing_left);
+      field("split.first_category", node.first_category);
+      field("split.category_count", node.category_count);
+    });
+  }
+
   ArchiveReader archive_;
   std::vector<Codes> shared_;
   std::unordered_map<Name, std::pair<Values, size_t>> arrays_;
@@ -149,34 +168,6 @@ void transfer_derived(File& file, DerivedRef& derived) {
   }
 }
 
-template <class File, class TreeRef>
-void transfer_tree(File& file, TreeRef& tree) {
-  file.field("tree.output", tree.output);
-  file.field("tree.round", tree.round);
-  if (file.version() >= 3) file.field("tree.member", tree.member);
-  file.shared("tree.categories", tree.categories, [&](auto& codes) {
-    file.list("categories", codes, [&](auto& code) { file.field("category", code); });
-  });
-  file.list("tree.all_values", tree.all_values, [&](auto& value) { file.field("value", value); });
-  file.list("tree.nodes", tree.nodes, [&](auto& node) {
-    file.field("node.value", node.value);
-    if (tree.has_vector_leaves() && file.version() >= 2)
-      file.field("node.value_row", node.value_row);
-    file.field("node.cover", node.cover);
-    file.field("node.left", node.left);
-    if (node.is_leaf()) return;
-    file.field("split.gain", node.gain);
-    file.field("split.feature", node.feature);
-    file.field("split.threshold", node.threshold);
-    file.field("split.missing_left", node.missing_left);
-    file.field("split.first_category", node.first_category);
-    file.field("split.category_count", node.category_count);
-    if (file.version() < 3 || node.threshold != kNoThreshold) return;
-    file.field("split.encoded_column", node.encoded_column);
-    file.field("split.encoded_bin", node.encoded_bin);
-  });
-}
-
 template <class File, class ModelRef>
 void transfer(File& file, ModelRef& model) {
   file.field("notes", model.metadata);
@@ -199,7 +190,7 @@ void transfer(File& file, ModelRef& model) {
               [&](auto& value) { file.field("weight", value); });
     file.list("derived", model.schema.derived, [&](auto& each) { transfer_derived(file, each); });
   }
-  file.list("trees", model.forest.trees, [&](auto& tree) { transfer_tree(file, tree); });
+  file.trees(model.forest.trees);
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ using NodeId = uint32_t;
 // No value lies below it. So a split by this threshold sends only the missing values left.
 constexpr double kNoThreshold = -std::numeric_limits<double>::infinity();
 
+enum class Nodes : uint8_t { kAll, kLeaves, kSplits };
+
 struct Node {
   static constexpr uint16_t kNotEncoded = UINT16_MAX;
 
@@ -38,6 +40,9 @@ struct Node {
   uint16_t encoded_column = kNotEncoded;
 
   bool is_leaf() const { return left == 0; }
+  bool is_among(Nodes which) const {
+    return which != (is_leaf() ? Nodes::kSplits : Nodes::kLeaves);
+  }
   NodeId right() const { return left + 1; }
 
   void set_encoding(size_t column, size_t bin) {
@@ -78,6 +83,25 @@ struct Tree {
 
   void give_each_node_a_value_row() {
     for (NodeId id = 0; id < nodes.size(); ++id) nodes[id].value_row = id;
+  }
+
+  // One field of some nodes, in their order.
+  std::vector<double> collect(double Node::* field, Nodes which) const;
+  void assign(double Node::* field, Nodes which, const double* numbers);
+
+  // These set the splits' covers and values from the leaves'.
+  void add_up_covers();
+  void average_values();
+  double mean_of_children(const Node& split) const;
+
+  // Rounds the leaves' values, the gains and any fractional covers; see short_numbers.h.
+  void shorten_numbers();
+
+  // Calls change(number) on every value, which it may overwrite.
+  template <class Change>
+  void for_values(const Change& change) {
+    for (Node& node : nodes) change(node.value);
+    for (double& value : all_values) change(value);
   }
 
   Span<const uint32_t> left_categories(const Node& node) const {

@@ -27,7 +27,12 @@ void number_leaves(RowSet* leaves, size_t count, Span<RowSet> planes) {
 }  // namespace
 
 BitsetPredictor::BitsetPredictor(const Forest& forest, size_t features)
-    : forest_(forest), tests_(forest, features), trees_of_(forest.outputs()) {
+    : forest_(forest), trees_of_(forest.outputs()) {
+  const size_t leaves = (forest.nodes() + forest.trees.size()) / 2;
+  forks_.reserve(leaves);
+  nodes_.reserve(leaves);
+  values_.reserve(leaves);
+  DistinctTests distinct;
   std::vector<uint32_t> numbers;
   for (const Tree& tree : forest.trees) {
     if (tree.has_vector_leaves()) trees_of_.clear();
@@ -38,16 +43,24 @@ BitsetPredictor::BitsetPredictor(const Forest& forest, size_t features)
     for (NodeId id = 0; id < tree.nodes.size(); ++id) {
       const Node& node = tree.nodes[id];
       if (node.is_leaf()) continue;
-      forks_.push_back({tests_.of_split(tree, node), numbers[id]});
+      forks_.push_back({{distinct.number_of(tree, node), node.missing_left}, numbers[id]});
       numbers[node.left] = numbers[id];
       numbers[node.right()] = static_cast<uint32_t>(nodes_.size() - first);
       nodes_[first + numbers[id]] = node.left;
       nodes_.push_back(node.right());
     }
-    for (size_t leaf = first; leaf < nodes_.size(); ++leaf)
-      values_.push_back(tree.nodes[nodes_[leaf]].value);
+    for (size_t leaf = first; leaf < nodes_.size(); ++leaf) {
+      const Node& node = tree.nodes[nodes_[leaf]];
+      values_.push_back(tree.has_vector_leaves() ? node.value_row : node.value);
+    }
     first_leaves_.push_back(nodes_.size());
     most_leaves_ = std::max(most_leaves_, nodes_.size() - first);
+  }
+  // So far, each fork has its test's number and whether the missing values go left.
+  tests_.emplace(distinct, features);
+  for (Fork& fork : forks_) {
+    const SplitTests::Answers both = tests_->of_test(fork.left.by_value);
+    fork.left = {both.by_value, fork.left.by_missing != 0 ? both.by_missing : SplitTests::kNoRows};
   }
 }
 
@@ -94,27 +107,45 @@ void BitsetPredictor::add_output(Span<const size_t> trees, size_t rows, Scratch&
   add(trees.data() + done, trees.size() - done);
 }
 
+// A row's margins lie side by side meanwhile, as a vector leaf's values do.
+void BitsetPredictor::add_vectors(size_t trees, size_t rows, Scratch& scratch,
+                                  Planes<double>& margins) const {
+  const size_t outputs = forest_.outputs();
+  double* const by_row = scratch.by_row.data();
+  margins.copy_by_row(rows, by_row);
+  Numbers numbers;
+  for (size_t index = 0; index < trees; ++index) {
+    route(index, scratch, numbers);
+    dispatch([&, &tree = forest_.trees[index], values = &values_[first_leaves_[index]]](auto) {
+      for (size_t row = 0; row < rows && !tree.has_vector_leaves(); ++row)
+        by_row[row * outputs + tree.output] += values[numbers[row]];
+      for (size_t row = 0; row < rows && tree.has_vector_leaves(); ++row) {
+        const double* own = forest_.value_row(tree, static_cast<uint32_t>(values[numbers[row]]));
+        double* __restrict sums = by_row + row * outputs;
+        for (size_t output = 0; output < outputs; ++output) sums[output] += own[output];
+      }
+    });
+  }
+  for (size_t output = 0; output < outputs; ++output) {
+    for (size_t row = 0; row < rows; ++row) margins[output][row] = by_row[row * outputs + output];
+  }
+}
+
 void BitsetPredictor::add_leaves(const Table& table, Range rows, size_t trees, Scratch& scratch,
                                  Planes<double>& margins) const {
-  tests_.answer(table, rows, scratch.answers.data());
+  tests_->answer(table, rows, scratch.answers.data());
   for (size_t output = 0; output < trees_of_.size(); ++output) {
     const std::vector<size_t>& own = trees_of_[output];
     const auto count =
         static_cast<size_t>(std::lower_bound(own.begin(), own.end(), trees) - own.begin());
     add_output({own.data(), count}, rows.size(), scratch, margins[output]);
   }
-  Numbers numbers;
-  for (size_t index = 0; index < trees && trees_of_.empty(); ++index) {
-    route(index, scratch, numbers);
-    const Tree& tree = forest_.trees[index];
-    for (size_t row = 0; row < rows.size(); ++row)
-      forest_.add_leaf(tree, nodes_[first_leaves_[index] + numbers[row]], row, margins);
-  }
+  if (trees_of_.empty()) add_vectors(trees, rows.size(), scratch, margins);
 }
 
 void BitsetPredictor::find_leaves(const Table& table, Range rows, size_t trees, Scratch& scratch,
                                   NodeId* by_row) const {
-  tests_.answer(table, rows, scratch.answers.data());
+  tests_->answer(table, rows, scratch.answers.data());
   Numbers numbers;
   for (size_t tree = 0; tree < trees; ++tree) {
     route(tree, scratch, numbers);

@@ -5,9 +5,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/planes.h"
+#include "model/forest.h"
 #include "predict/split_tests.h"
 
 namespace gradwood {
@@ -19,10 +21,13 @@ class BitsetPredictor {
   // One worker's space.
   struct Scratch {
     explicit Scratch(const BitsetPredictor& predictor)
-        : answers(predictor.tests_.answer_count()), reached(predictor.most_leaves_) {}
+        : answers(predictor.tests_->answer_count()),
+          reached(predictor.most_leaves_),
+          by_row(predictor.trees_of_.empty() ? RowSet::kRows * predictor.forest_.outputs() : 0) {}
 
     Buffer<RowSet> answers;
     Buffer<RowSet> reached;
+    Buffer<double> by_row;  // the margins, for vector leaves
   };
 
   // The forest must outlive this, and have no tree of more than kMostLeaves.
@@ -45,13 +50,14 @@ class BitsetPredictor {
 
   void route(size_t tree, Scratch& scratch, Numbers& numbers) const;
   void add_output(Span<const size_t> trees, size_t rows, Scratch& scratch, double* margins) const;
+  void add_vectors(size_t trees, size_t rows, Scratch& scratch, Planes<double>& margins) const;
 
   const Forest& forest_;
-  SplitTests tests_;
+  std::optional<SplitTests> tests_;
   std::vector<size_t> first_leaves_{0};  // of each tree, with the end. It has one fork fewer
   std::vector<Fork> forks_;
   std::vector<NodeId> nodes_;                  // of each leaf
-  std::vector<double> values_;                 // of each leaf
+  std::vector<double> values_;                 // of each leaf, or its value_row
   std::vector<std::vector<size_t>> trees_of_;  // each output; empty if any has vector leaves
   size_t most_leaves_ = 1;
 };

@@ -13,6 +13,19 @@ void unite_in_turn(RowSet* sets, size_t count) {
   for (size_t i = 0; i < count; ++i) sets[i] = running = running | sets[i];
 }
 
+// Each code that any of the sets has, once.
+template <class Sets>
+std::vector<double> listed_in(const Sets& sets) {
+  std::vector<uint32_t> all;
+  std::vector<uint32_t> more;
+  for (const auto& [codes, answer] : sets) {
+    more.clear();
+    std::set_union(all.begin(), all.end(), codes.begin(), codes.end(), std::back_inserter(more));
+    all.swap(more);
+  }
+  return {all.begin(), all.end()};
+}
+
 }  // namespace
 
 bool SplitTests::Smaller::operator()(Codes a, Codes b) const {
@@ -21,32 +34,34 @@ bool SplitTests::Smaller::operator()(Codes a, Codes b) const {
          std::lexicographical_compare(a.begin(), a.end(), b.begin(), b.end());
 }
 
-SplitTests::SplitTests(const Forest& forest, size_t features)
+SplitTests::SplitTests(const DistinctTests& tests, size_t features)
     : probes_of_(features, {kNoProbe, kNoProbe}) {
-  for (const Tree& tree : forest.trees) {
-    for (const Node& node : tree.nodes) {
-      if (node.is_leaf()) continue;
-      const bool is_listing = node.category_count > 0;
-      uint32_t& index = probes_of_[node.feature][is_listing];
-      if (index == kNoProbe) {
-        index = static_cast<uint32_t>(probes_.size());
-        probes_.push_back({node.feature, is_listing, {}, {}});
-      }
-      Probe& probe = probes_[index];
-      const Codes codes = tree.left_categories(node);
-      if (!is_listing) probe.points.cuts.push_back(node.threshold);
-      if (is_listing && probe.sets.try_emplace(codes).second)
-        probe.points.cuts.insert(probe.points.cuts.end(), codes.begin(), codes.end());
+  for (const DistinctTests::Test& test : tests.all()) {
+    const bool is_listing = !test.codes.empty();
+    uint32_t& index = probes_of_[test.feature][is_listing];
+    if (index == kNoProbe) {
+      index = static_cast<uint32_t>(probes_.size());
+      probes_.push_back({test.feature, is_listing, {}, {}});
     }
+    Probe& probe = probes_[index];
+    is_listing ? void(probe.sets.try_emplace(test.codes))
+               : probe.points.cuts.push_back(test.threshold);
   }
   for (Probe& probe : probes_) {
     std::vector<double>& points = probe.points.cuts;
+    if (probe.is_listing) points = listed_in(probe.sets);
     std::sort(points.begin(), points.end());
     points = {points.begin(), std::unique(points.begin(), points.end())};
     searches_.emplace_back(probe.points, probe.missing_bin());
     probe.first = answer_count_;
     answer_count_ += probe.missing_bin() + 2;
     plan_unions(probe);
+  }
+  for (const DistinctTests::Test& test : tests.all()) {
+    const Probe& probe = probes_[probes_of_[test.feature][!test.codes.empty()]];
+    of_tests_.push_back({probe.is_listing ? probe.sets.at(test.codes)
+                                          : probe.first + probe.points.bin_of(test.threshold) - 1,
+                         probe.first + probe.missing_bin()});
   }
 }
 
@@ -75,13 +90,6 @@ void SplitTests::plan_unions(Probe& probe) {
     if (base == &unchained && codes.size() > kLarge && ends.size() < kMostChains)
       ends.push_back(unchained);
   }
-}
-
-SplitTests::Answers SplitTests::of_split(const Tree& tree, const Node& split) const {
-  const Probe& probe = probes_[probes_of_[split.feature][split.category_count > 0]];
-  return {probe.is_listing ? probe.sets.at(tree.left_categories(split))
-                           : probe.first + probe.points.bin_of(split.threshold) - 1,
-          split.missing_left ? probe.first + probe.missing_bin() : kNoRows};
 }
 
 // A category that no split lists goes to bin 0.

@@ -12,31 +12,34 @@
 
 #include "binning/bin_search.h"
 #include "data/table.h"
-#include "model/forest.h"
+#include "model/distinct_tests.h"
 #include "predict/row_set.h"
 
 namespace gradwood {
 
 class SplitTests {
  public:
+  static constexpr uint32_t kNoRows = 0;  // the first answer
+
   // The rows that go left are those of two answers together.
   struct Answers {
     uint32_t by_value;
     uint32_t by_missing;
   };
 
-  // The forest must outlive this.
-  SplitTests(const Forest& forest, size_t features);
+  // The tests' trees must outlive this.
+  SplitTests(const DistinctTests& tests, size_t features);
   SplitTests(const SplitTests&) = delete;
 
   size_t answer_count() const { return answer_count_; }
-  Answers of_split(const Tree& tree, const Node& split) const;
+
+  // Of the test with that number, if the missing values go left.
+  Answers of_test(size_t number) const { return of_tests_[number]; }
 
   // Writes every answer, for at most RowSet::kRows rows.
   void answer(const Table& table, Range rows, RowSet* answers) const;
 
  private:
-  static constexpr uint32_t kNoRows = 0;  // the first answer
   static constexpr uint32_t kNoProbe = UINT32_MAX;
 
   using Codes = Span<const uint32_t>;
@@ -72,6 +75,7 @@ class SplitTests {
   std::vector<Probe> probes_;
   std::vector<BinSearch> searches_;
   std::vector<std::array<uint32_t, 2>> probes_of_;  // each feature: for thresholds, and for lists
+  std::vector<Answers> of_tests_;
   std::vector<Union> unions_;
   std::vector<uint32_t> parts_;
   uint32_t answer_count_ = 1;

@@ -6,13 +6,13 @@
 #include <optional>
 #include <utility>
 
-#include "core/bits.h"
 #include "data/row_mean.h"
 #include "grow/constraints.h"
 #include "grow/leaf_values.h"
 #include "grow/split_statistics.h"
 #include "objective/intercept.h"
 #include "predict/predictor.h"
+#include "train/vector_leaves.h"
 
 namespace gradwood {
 namespace {
@@ -59,8 +59,14 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       keeps_gradients_(table.files() == nullptr || !objective.is_row_by_row() ||
                        params.parallel_trees > 1 || !workers_.peers().is_alone()),
       gradients_(objective_.outputs(), keeps_gradients_ ? table.rows() : 0),
+      sketch_(1, params.has_vector_leaves() ? table.rows() : 0),
       learner_(table, params, workers_) {
   check_targets(objective_, targets, table.rows());
+  if (params.has_vector_leaves() && (objective.outputs() == 1 || objective.fits_residuals() ||
+                                     params.balances_totals || !params.directions.empty())) {
+    fail("trees with vector leaves need several outputs and a loss with curvature, and take no ",
+         "monotone_constraints or balance_totals; leave mixture unset");
+  }
   if (forest_.base.empty()) forest_.base = fit_intercept(objective_, targets, workers_);
   if (forest_.outputs() != objective_.outputs()) {
     fail("the objective has ", objective_.outputs(), " outputs, but training was to start from ",
@@ -107,13 +113,18 @@ void Booster::watch(const Table& table, Span<const double> offsets, const Table*
 
 void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
                              Planes<double>& margins) const {
-  std::vector<double> values;
-  values.reserve(tree.nodes.size());
-  for (const Node& node : tree.nodes) values.push_back(node.value);
-  workers_.for_blocks(margins.rows(), kBlockRows, 1, [&](Range rows, size_t) {
-    double* margin = margins[tree.output];
-    const double* value = values.data();
-    for (size_t row = rows.begin; row < rows.end; ++row) margin[row] += value[leaves[row]];
+  const Range outputs = forest_.outputs_of(tree);
+  Planes<double> values(outputs.size(), tree.nodes.size());
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    for (size_t i = 0; i < outputs.size(); ++i)
+      values[i][id] = forest_.value(tree, id, outputs.begin + i);
+  }
+  workers_.for_blocks(margins.rows(), kBlockRows, outputs.size(), [&](Range rows, size_t) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      double* margin = margins[outputs.begin + i];
+      const double* value = values[i];
+      for (size_t row = rows.begin; row < rows.end; ++row) margin[row] += value[leaves[row]];
+    }
   });
 }
 
@@ -139,11 +150,10 @@ Marks Booster::features_of(size_t output) const {
   return usable;
 }
 
-Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey key,
-                       double learning_rate) {
+Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey key) {
   const GradientSummary& summary = gradients.summary;
   check_gradients(summary, rounds_);
-  learner_.use_only(features_of(output));
+  if (!params_.has_vector_leaves()) learner_.use_only(features_of(output));
   Tree tree = learner_.fit(gradients, sampled_, key.with(output));
   tree.output = static_cast<uint32_t>(output);
   tree.round = static_cast<uint32_t>(rounds_);
@@ -156,13 +166,9 @@ Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey
     fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
                             sampled_, params_, workers_);
   }
-  if (params_.smoothing > 0) {
-    const double rows = params_.subsample * static_cast<double>(summary.rows);
-    smooth_values(tree, params_.smoothing * tree.nodes[0].cover / rows);
-  }
+  smooth(tree, summary);
   hold_monotone(tree, params_.directions);
-  for (Node& node : tree.nodes) {
-    node.value *= learning_rate;
+  for (const Node& node : tree.nodes) {
     if (!std::isfinite(node.cover)) diverged(tree.round, "a leaf value");
   }
   const bool has_counts =
@@ -174,11 +180,37 @@ Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey
   return tree;
 }
 
+void Booster::smooth(Tree& tree, const GradientSummary& summary) const {
+  const double rows = params_.subsample * static_cast<double>(summary.rows);
+  if (params_.smoothing > 0) smooth_values(tree, params_.smoothing * tree.nodes[0].cover / rows);
+}
+
+Tree Booster::fit_vector_tree(Span<const GradientColumn> gradients, RandomKey key) {
+  for (const GradientColumn& each : gradients) check_gradients(each.summary, rounds_);
+  project(gradients, key.with(Purpose::kSketch), workers_, sketch_);
+  Tree tree = fit_tree(sketch_[0], 0, key);
+  std::vector<Tree> copies(workers_.count(), tree);
+  give_vector_leaves(tree, gradients.size());
+  // With peers, the outputs must take their turns in order.
+  const size_t cost = workers_.peers().is_alone() ? targets_.rows() * gradients.size() : 0;
+  workers_.for_each(gradients.size(), cost, [&](size_t output, size_t worker) {
+    Tree& own = copies[worker];
+    fit_leaves(own, gradients[output], learner_.leaves(), sampled_, params_, workers_);
+    smooth(own, gradients[output].summary);
+    for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+      const size_t first = tree.nodes[id].value_row * gradients.size();
+      if (own.nodes[id].is_leaf()) tree.all_values[first + output] = own.nodes[id].value;
+    }
+  });
+  return tree;
+}
+
 void Booster::apply(Tree& tree, const NodeId* leaves) {
-  for (Node& node : tree.nodes) {
-    node.value = bit_cast<double>(bit_cast<uint64_t>(node.value) & value_mask_);
-    if (!std::isfinite(node.value)) diverged(tree.round, "a leaf value");
-  }
+  tree.for_values([&](double value) {
+    if (!std::isfinite(value)) diverged(tree.round, "a leaf value");
+  });
+  if (params_.has_short_numbers) tree.shorten_numbers();
+  leaves_ += tree.nodes.size() / 2 + 1;
   add_to_margins(tree, leaves, margins_);
   for (Watched& set : watched_) {
     set.rows.find_leaves(tree, set.leaves.data());
@@ -188,19 +220,29 @@ void Booster::apply(Tree& tree, const NodeId* leaves) {
 
 void Booster::boost(double learning_rate) {
   const RandomKey of_round = key_.with(rounds_);
-  const std::vector<GradientColumn> gradients = differentiate();
   std::vector<Tree> trees;
-  for (size_t copy = 0; copy < params_.parallel_trees; ++copy) {
+  const auto add = [&](Tree tree) {
+    tree.for_values([=](double& value) { value *= learning_rate; });
+    const NodeId* leaves = learner_.leaves();
+    if (params_.balances_totals) {
+      waiting_.push_back({std::move(tree), {leaves, leaves + targets_.rows()}});
+    } else {
+      apply(trees.emplace_back(std::move(tree)), leaves);
+    }
+  };
+  const auto sample = [&](size_t copy) {
     const RandomKey key = copy == 0 ? of_round : of_round.with(Purpose::kParallelTree).with(copy);
     sample_rows(targets_.rows(), params_.subsample, key, workers_, sampled_);
-    for (size_t output = 0; output < forest_.outputs(); ++output) {
-      Tree tree = fit_tree(gradients[output], output, key, learning_rate);
-      const NodeId* leaves = learner_.leaves();
-      if (params_.balances_totals) {
-        waiting_.push_back({std::move(tree), {leaves, leaves + targets_.rows()}});
-      } else {
-        apply(trees.emplace_back(std::move(tree)), leaves);
-      }
+    return key;
+  };
+  for (size_t step = 0; step < params_.vector_trees; ++step)
+    add(fit_vector_tree(differentiate(), sample(step)));
+  if (!params_.has_vector_leaves()) {
+    const std::vector<GradientColumn> gradients = differentiate();
+    for (size_t copy = 0; copy < params_.parallel_trees; ++copy) {
+      const RandomKey key = sample(copy);
+      for (size_t output = 0; output < forest_.outputs(); ++output)
+        add(fit_tree(gradients[output], output, key));
     }
   }
   if (!params_.balances_totals) end_round(std::move(trees));

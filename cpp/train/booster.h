@@ -27,7 +27,8 @@ class Booster {
   // As for a TreeLearner.
   void count_rows_in(const TrainingTable& served) { learner_.count_rows_in(served); }
 
-  // Adds one tree for each output. If totals are balanced, they wait for shift_round().
+  // Adds a tree for each output, or one for all. If totals are balanced, they wait for
+  // shift_round().
   void boost(double learning_rate);
 
   // Adds this share of the training rows' margins, with the waiting trees, to `sums`.
@@ -39,12 +40,10 @@ class Booster {
   // Later trees count in the margins, but are not kept.
   void keep_only(size_t rounds) { kept_rounds_ = rounds; }
 
-  // From now on, node values have so many of their last bits clear.
-  void leave_bits_clear(unsigned bits) { value_mask_ = UINT64_MAX << bits; }
-
   const Planes<double>& margins(size_t watched) const { return watched_.at(watched).margins; }
   const Forest& forest() const { return forest_; }
   size_t rounds() const { return rounds_; }
+  size_t leaves() const { return leaves_; }  // of all the trees that it has grown
 
  private:
   struct Watched {
@@ -65,8 +64,9 @@ class Booster {
   Planes<double> margins_so_far(size_t rows, const Batches& batches,
                                 Span<const double> offsets) const;
   std::vector<GradientColumn> differentiate();
-  Tree fit_tree(const GradientColumn& gradients, size_t output, RandomKey key,
-                double learning_rate);
+  Tree fit_tree(const GradientColumn& gradients, size_t output, RandomKey key);
+  Tree fit_vector_tree(Span<const GradientColumn> gradients, RandomKey key);
+  void smooth(Tree& tree, const GradientSummary& summary) const;
   Marks features_of(size_t output) const;
   void apply(Tree& tree, const NodeId* leaves);
   void end_round(std::vector<Tree> trees);
@@ -78,15 +78,16 @@ class Booster {
   const Objective& objective_;
   const TreeParams params_;
   const RandomKey key_;
-  uint64_t value_mask_ = UINT64_MAX;
   Forest forest_;
   size_t rounds_;
+  size_t leaves_ = 0;
   size_t kept_rounds_ = SIZE_MAX;
   double total_weight_ = 0;
   std::vector<Waiting> waiting_;
   Planes<double> margins_;
   const bool keeps_gradients_;  // if not, they are computed at each use, to save memory
   Gradients gradients_;
+  Gradients sketch_;  // for vector leaves
   Marks sampled_;
   TreeLearner learner_;
   std::deque<Watched> watched_;

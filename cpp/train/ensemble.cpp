@@ -1,7 +1,6 @@
 #include "train/ensemble.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "data/row_mean.h"
@@ -26,10 +25,12 @@ Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Obj
       cells_(table.rows() *
              (table.values() == nullptr ? table.features() : table.values()->values_per_row())),
       may_deal_(objective.is_thread_safe() && table.files() == nullptr &&
-                workers_.peers().is_alone()) {
-  for (const Member& member : members) weights_.push_back(member.weight);
-  if (std::accumulate(weights_.begin(), weights_.end(), size_t{0}) != kWholeWeight ||
-      std::count(weights_.begin(), weights_.end(), 0) > 0)
+                workers_.peers().is_alone()),
+      members_(members) {
+  size_t whole = 0;
+  for (const Member& member : members) whole += member.weight;
+  const auto is_idle = [](const Member& member) { return member.weight == 0; };
+  if (whole != kWholeWeight || std::any_of(members.begin(), members.end(), is_idle))
     fail("a mixture's weights must be positive and add up to 1");
   for (const Member& member : members) {
     Forest own = members.size() == 1 ? start : part_of(start, boosters_.size());
@@ -39,7 +40,6 @@ Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Obj
                               : RandomKey(seed).with(Purpose::kMember).with(member.seed_key);
     boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_,
                            original);
-    if (members.size() > 1) boosters_.back().leave_bits_clear(kWeightBits);
   }
 }
 
@@ -80,13 +80,16 @@ Forest Ensemble::part_of(const Forest& whole, size_t member) const {
   Forest part{whole.base, {}};
   for (const Tree& tree : whole.trees) {
     if (tree.member != member) continue;
-    for (Node& node : part.trees.emplace_back(tree).nodes) {
-      node.value /= weight(member);
-      node.gain /= weight(member);
-    }
+    Tree& own = part.trees.emplace_back(tree);
+    own.for_values([&](double& value) { value /= weight(member); });
+    for (Node& node : own.nodes) node.gain /= weight(member);
   }
-  const size_t share = whole.rounds() * whole.outputs();
-  if (part.trees.size() != share || whole.trees.size() != share * weights_.size())
+  const auto share_of = [&](const Member& each) {
+    return whole.rounds() * each.params.trees_for(whole.outputs());
+  };
+  size_t all = 0;
+  for (const Member& each : members_) all += share_of(each);
+  if (part.trees.size() != share_of(members_[member]) || whole.trees.size() != all)
     fail("the model to start from is not of this mixture");
   return part;
 }
@@ -98,15 +101,20 @@ Forest Ensemble::forest(size_t rounds) const {
     for (size_t index = 0, end = part.trees_in(rounds); index < end; ++index) {
       Tree& tree = whole.trees.emplace_back(part.trees[index]);
       tree.member = static_cast<uint32_t>(member);
-      for (Node& node : tree.nodes) {
-        node.value *= weight(member);
-        node.gain *= weight(member);
-      }
+      tree.for_values([&](double& value) { value *= weight(member); });
+      for (Node& node : tree.nodes) node.gain *= weight(member);
+      if (members_[member].params.has_short_numbers) tree.average_values();
     }
   }
   std::stable_sort(whole.trees.begin(), whole.trees.end(),
                    [](const Tree& a, const Tree& b) { return a.round < b.round; });
   return whole;
+}
+
+size_t Ensemble::leaves() const {
+  size_t count = 0;
+  for (const Booster& booster : boosters_) count += booster.leaves();
+  return count;
 }
 
 void Ensemble::watch(const Table& table, const Targets& targets, const Table* original) {

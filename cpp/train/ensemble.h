@@ -1,8 +1,8 @@
 // Boosters that each fit the same rows by themselves, and whose weighted mean is one forest. Each
 // of its rounds has a round of every booster. A single booster is the simplest case.
 //
-// Weights are whole 32nds and the boosters leave five bits of each value clear, so that weighting
-// loses nothing and a forest can be taken apart again to go on training.
+// Weights are whole 32nds and the boosters' numbers are short, so that weighting loses nothing and
+// a forest can be taken apart again to go on training.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,7 @@ namespace gradwood {
 
 class Ensemble {
  public:
-  static constexpr unsigned kWeightBits = 5;
-  static constexpr unsigned kWholeWeight = 1U << kWeightBits;
+  static constexpr unsigned kWholeWeight = 32;
 
   struct Member {
     TreeParams params;
@@ -46,6 +45,7 @@ class Ensemble {
   double score(size_t watched, const std::string& metric);
 
   Forest forest(size_t rounds) const;
+  size_t leaves() const;  // of all the trees that it has grown
 
  private:
   struct Watched {
@@ -55,7 +55,7 @@ class Ensemble {
     size_t responses_after = SIZE_MAX;  // so many rounds
   };
 
-  double weight(size_t member) const { return weights_[member] / double{kWholeWeight}; }
+  double weight(size_t member) const { return members_[member].weight / double{kWholeWeight}; }
   Forest part_of(const Forest& whole, size_t member) const;
   void balance_round();
 
@@ -65,7 +65,7 @@ class Ensemble {
   const bool balances_totals_;
   const size_t cells_;
   const bool may_deal_;  // whole boosters among the workers
-  std::vector<unsigned> weights_;
+  const std::vector<Member> members_;
   std::deque<Booster> boosters_;
   std::deque<Watched> watched_;
 };

@@ -9,6 +9,7 @@ import numpy as np
 from gradwood._api.dataset import Dataset, checked_rows, takes_one_dataset
 from gradwood._api.model import Model, callbacks_of
 from gradwood._boosting.boosting import Boosting, advance_together
+from gradwood._boosting.budget import Budget
 from gradwood._boosting.training_data import prepares_alike
 from gradwood._data.rows import Rows
 from gradwood._fit.folds import check_queries, make_folds
@@ -22,8 +23,8 @@ from gradwood._params.arguments import RANKING
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets.deriving import with_derived_features
-from gradwood._presets.pilots import PreparedFold
 from gradwood._presets.planning import Planner
+from gradwood._presets.race import PreparedFold
 from gradwood._types import Array, History
 from gradwood.callbacks import Callback, Checkpoint
 
@@ -70,14 +71,16 @@ def cv(
     """
     whole, own = checked_rows(data).whole_for("cv"), callbacks_of(callbacks)
     given = BoostParams.of(params)
-    if given.validation_fraction or any(isinstance(x, Checkpoint) for x in own.all):
+    is_for_one = given.validation_fraction or given.max_model_size or given.time_limit
+    if is_for_one or any(isinstance(x, Checkpoint) for x in own.all):
         raise BadParameter(
-            "cv trains a model for each fold; it takes no validation_fraction or Checkpoint"
+            "cv trains a model for each fold; it takes no validation_fraction or Checkpoint, and no "
+            "max_model_size or time_limit"
         )
     task = Task.of(given, whole, None)
     whole, _ = with_derived_features(whole, {}, task, given, None)
     distinct = without_oversampling(whole, task, given)
-    planner = Planner(Problem(task, distinct, {}, "valid"), given, None, own)
+    planner = Planner(Problem(task, distinct, {}, "valid"), given, None, own, Budget())
     rows, task, chosen = planner.problem.data, planner.problem.task, planner.params
     if not planner.stops:  # or else it has checked them
         check_undivided(rows, task)

@@ -9,6 +9,7 @@ from gradwood._api.dataset import Dataset, checked_rows, takes_one_dataset
 from gradwood._api.model import Model, callbacks_of, data_of, load
 from gradwood._api.valid import Valid, named_sets
 from gradwood._boosting.boosting import Boosting
+from gradwood._boosting.budget import Budget
 from gradwood._boosting.plan import Plan
 from gradwood._boosting.resuming import with_constraints_of
 from gradwood._data.rows import Rows
@@ -65,6 +66,8 @@ def fit_boosted(
     trainer_of: Callable[[Plan], BoostTrainer] = Boosting.of,
 ) -> ModelData:
     """Every fit of boosted trees comes this way. Dask brings a trainer of its own."""
+    budget = Budget.of(params)
+
     # What is to be learnt: the objective, and any classes.
     task = Task.of(params, data, goal, start)
     params = params if start is None else with_constraints_of(start, params)
@@ -76,7 +79,7 @@ def fit_boosted(
     problem = replace(problem, data=without_oversampling(data, task, params))
 
     # The preset fills in what the user left unset, if need be by pilot runs.
-    plan = Planner(problem, params, start, callbacks).plan()
+    plan = Planner(problem, params, start, callbacks, budget).plan()
 
     # The rows are encoded and binned, and the engine's boosters made.
     trainer = trainer_of(plan)
@@ -84,7 +87,8 @@ def fit_boosted(
     if plan.measured is not None:
         trainer.scoreboard.replay(plan.measured, plan.rounds.start)
 
-    return run_rounds(trainer, plan.rounds, plan.callbacks)
+    model = run_rounds(trainer, plan.rounds, budget.timing(plan.callbacks))
+    return budget.met_by(model, plan.rounds.start, trainer.model)
 
 
 def open_init_model(init_model: Any) -> ModelData | None:

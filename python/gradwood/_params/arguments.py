@@ -182,6 +182,17 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         "How unset parameters are chosen: 'auto' tunes them to the data, and 'plain' is textbook "
         "boosting.",
     )
+    max_model_size: int | Auto | None = _declare(
+        Whole(1) | OFF,
+        None,
+        "The most bytes in the model's file. 'auto' plans for it, and any fit drops the last rounds "
+        "that exceed it.",
+    )
+    time_limit: float | Auto | None = _declare(
+        Real(0, ends="()") | OFF,
+        None,
+        "Seconds. 'auto' plans for them, and any fit ends with the round in which they run out.",
+    )
     objective: str | Callable[..., Any] = _declare(
         OneOf(*_core.objective_names()) | Function(),
         "auto",

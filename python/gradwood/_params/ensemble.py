@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from gradwood._params.rules import Real, Rule
 
 WHOLE_WEIGHT = 32  # a booster's weight is a whole number of 32nds
+VECTOR_TREES = 3  # in a round, one after another, if each serves all the outputs
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class TreeType:
     is_symmetric: bool = False
     random_cuts: int = 0
     smoothing: float = 0.0
+    has_vector_leaves: bool = False
     sees_all_rows: bool = False
     # It sees every column at every node. Among its like, it also takes categories as they are.
     sees_all_columns: bool = False
@@ -33,6 +35,9 @@ TREE_TYPES = {
     "random": TreeType(5, node_columns=0.4, random_cuts=1),
     "plain": TreeType(6, max_depth=6, sees_all_rows=True, sees_all_columns=True),
     "small": TreeType(7, max_depth=2, sees_all_columns=True),
+    "vector": TreeType(8, max_depth=6, smoothing=100.0, has_vector_leaves=True),
+    "vector_shallow": TreeType(9, 4, node_columns=0.4, smoothing=30.0, has_vector_leaves=True),
+    "vector_symmetric": TreeType(10, 6, is_symmetric=True, smoothing=10.0, has_vector_leaves=True),
 }
 
 

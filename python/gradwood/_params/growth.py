@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gradwood import _core
-from gradwood._params.ensemble import WHOLE_WEIGHT, Member
+from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member
 from gradwood._params.resolved import BoostParams, TreeParams
 from gradwood._params.rules import BadParameter
 
@@ -37,6 +37,8 @@ class Growth:
     is_symmetric: bool = False
     random_cuts: int = 0
     smoothing: float = 0.0
+    vector_trees: int = 0
+    has_short_numbers: bool = False
     tolerates_rounding: bool = False
     most_listed: int = 32
     light_category: float = 10.0
@@ -125,6 +127,8 @@ def _booster(tree: Growth, member: Member) -> BoosterSpec:
         is_symmetric=kind.is_symmetric,
         random_cuts=kind.random_cuts,
         smoothing=kind.smoothing,
+        vector_trees=VECTOR_TREES * kind.has_vector_leaves,
+        has_short_numbers=True,
         tolerates_rounding=not kind.sees_all_rows,  # far less noise than sampling adds
     )
     return BoosterSpec(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key)

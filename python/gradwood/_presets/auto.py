@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gradwood._params.arguments import LOG_LINKED
-from gradwood._params.ensemble import WHOLE_WEIGHT, Member, Members
+from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import plain
@@ -22,7 +22,12 @@ _MUCH_WORK = 1e7
 _MOST_TREES, _FEWEST_ROUNDS = 20_000, 100  # to which that limit may cut a model
 _MOST_BINS = 256
 _CLOSE = 0.25  # to the leading loss
-_SLOWER = 3.5  # the final rounds, than the pilot runs
+_SLOWER, _LEAST_SLOWER = 3.5, 2.0  # the final rounds, than the pilot runs
+_COST_OF_A_TREE = 400
+_FREE_COST, _HEAVY_COST = 250_000, 2_000_000  # of the pilot runs' trees; of the final ones
+_GAIN_TO_DOUBLE = 0.002
+_MANY_OUTPUTS = 8
+_VECTORS = ("vector", "vector_shallow", "vector_symmetric")
 _FURTHER = 1.25  # smaller steps and more rows allow a longer way before the fit overfits
 _PLAIN = (Member("plain"),)
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
@@ -60,17 +65,24 @@ def search(params: BoostParams, situation: Situation) -> Search:
     is_shaped = params.is_given(*_SHAPING) or params.tree_method != "hist"
     if is_shaped or not is_new or situation.width > 2000:
         types = ["deep"]
+    # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
+    follow_ups: dict[Members, list[Members]] = {_PLAIN: _alone(["small"])}
+    if is_new and not is_shaped and _suits_vector_leaves(params, situation):
+        scout, *others = sorted(types, key=lambda each: each != "shallow")
+        follow_ups[(Member(scout),)] = _alone(others)
+        types = [*_VECTORS, scout]
     if is_new and all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x)):
         types.append("plain")
     # The hessian of several classes is doubled, which halves each step.
     rate = (0.25 if situation.is_large else 0.15) * (2 if situation.objective == "softmax" else 1)
     return Search(
-        [(Member(each),) for each in types],
+        _alone(types),
         rate,
         rounds=max(_FEWEST_ROUNDS, min(400, _MOST_TREES // situation.outputs)),
         patience=situation.own_patience(params) or 20,
         chooses_rate=True,
         chooses_shifts=shifts,
+        follow_ups=follow_ups,
     )
 
 
@@ -111,11 +123,6 @@ def is_unneeded(ensemble: Members, losses: Sequence[float], rival: Sequence[floa
     return losses[-1] > earlier - 0.01 * abs(earlier)
 
 
-def follow_ups(leader: Members) -> list[Members]:
-    """Where "plain" has won, a few columns hold the signal, and less depth may overfit less."""
-    return [(Member("small"),)] if leader == _PLAIN else []
-
-
 def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) -> list[int]:
     """Weights that were fitted to a validation set are drawn toward equal ones.
 
@@ -132,26 +139,51 @@ def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) 
     return even
 
 
+def cost_of_round(ensemble: Members, leaves: float, situation: Situation) -> float:
+    """In bytes of the file, and for each tree as many more as its prediction is worth."""
+    is_vector = any(each.tree_type.has_vector_leaves for each in ensemble or ())
+    values = situation.outputs if is_vector else 1
+    return leaves * (5.5 + 2 * values) + _COST_OF_A_TREE * _trees(ensemble, situation)
+
+
+def size_penalty(cost: float) -> float:
+    """The share of the loss that a model must gain to be worth the cost of its pilot runs."""
+    return _GAIN_TO_DOUBLE * math.log2(max(cost / _FREE_COST, 1))
+
+
+def final_rounds(
+    best_rounds: dict[Member, int], cost: float, share: float, situation: Situation
+) -> int:
+    """From pilot runs of that cost, on that share of the rows. A heavy model takes longer steps."""
+    slower = min(max(_HEAVY_COST / cost, _LEAST_SLOWER), 2.0 if situation.is_large else _SLOWER)
+    wanted = slower * _further(share) * sum(x * each.weight for each, x in best_rounds.items())
+    most = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
+    return int(min(max(wanted, 50), most))
+
+
+def raised(rate: float) -> float:
+    """For a budget that allows too few rounds."""
+    return min(3 * rate, 0.8)
+
+
 def slowed(
     params: BoostParams,
     best_rounds: dict[Member, int],
-    pilot_rate: float,
+    rounds: int,
     share: float,
-    situation: Situation,
-) -> tuple[BoostParams, int]:
-    """The final ensemble, rate and rounds, from pilot runs on that share of the rows."""
-    further = _FURTHER / math.cbrt(share)
-    slower = 2.0 if situation.is_large else _SLOWER
-    wanted = slower * further * sum(best * each.weight for each, best in best_rounds.items())
-    most = max(_MOST_TREES // (len(best_rounds) * situation.outputs), _FEWEST_ROUNDS)
-    rounds = int(min(max(wanted, 50), most))
-    rates = {x: pilot_rate * min(further * best / rounds, 1.0) for x, best in best_rounds.items()}
+    pilot_and_most_rate: tuple[float, float],
+) -> BoostParams:
+    """With the final ensemble, and rates that take it as far in so many rounds as it should go."""
+    rate, most = pilot_and_most_rate
+    rates = {
+        x: min(rate * _further(share) * best / rounds, most) for x, best in best_rounds.items()
+    }
     top = max(rates.values())
     members = tuple(replace(x, pace=round(rate / top, 3) or 0.001) for x, rate in rates.items())
     # Coarse bins suit many weak columns. Where "plain" leads, a few strong ones need fine bins.
     if sum(each.weight for each in members if each.tree_type.sees_all_columns) >= 0.5:
         params = params.filled(max_bin=_MOST_BINS)
-    return params.filled(mixture=members, learning_rate=float(f"{top:.3g}")), rounds
+    return params.filled(mixture=members, learning_rate=float(f"{top:.3g}"))
 
 
 def hastened(params: BoostParams, rounds: int, share: float) -> tuple[BoostParams, int]:
@@ -161,6 +193,32 @@ def hastened(params: BoostParams, rounds: int, share: float) -> tuple[BoostParam
     return replace(params, learning_rate=rate * quicker), math.ceil(
         rounds * math.cbrt(share) / quicker
     )
+
+
+def _alone(types: Sequence[str]) -> list[Members]:
+    return [(Member(each),) for each in types]
+
+
+def _further(share: float) -> float:
+    return _FURTHER / math.cbrt(share)
+
+
+def _trees(ensemble: Members, situation: Situation) -> int:
+    """In a round."""
+    kinds = [each.tree_type for each in ensemble or _PLAIN]
+    return sum(VECTOR_TREES if each.has_vector_leaves else situation.outputs for each in kinds)
+
+
+def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:
+    """Their splits follow a projection of the gradients, which these parameters do not speak of."""
+    is_free = not (
+        params.balance_totals
+        or params.monotone_constraints
+        or params.leaf_penalty
+        or params.reg_alpha
+    )
+    has_curvature = situation.objective in ("softmax", "logistic", "squared_error")
+    return situation.outputs >= _MANY_OUTPUTS and has_curvature and is_free
 
 
 def _should_stop(params: BoostParams, situation: Situation) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from gradwood._boosting.budget import Budget
 from gradwood._boosting.plan import Plan
 from gradwood._boosting.resuming import check_has_the_classes, unfinished_plan
 from gradwood._boosting.training_data import prepare, prepares_alike
@@ -19,7 +20,8 @@ from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto, outliers, plain
 from gradwood._presets.deriving import with_own_text_models
-from gradwood._presets.pilots import Outcome, PreparedFold, run_pilots, scores_after, shifts_after
+from gradwood._presets.pilots import Outcome, run_pilots, scores_after, shifts_after
+from gradwood._presets.race import PreparedFold
 from gradwood._presets.situation import Preset, Situation
 
 PRESETS: dict[str, Preset] = {"auto": auto, "plain": plain}
@@ -27,7 +29,12 @@ PRESETS: dict[str, Preset] = {"auto": auto, "plain": plain}
 
 class Planner:
     def __init__(
-        self, problem: Problem, params: BoostParams, start: ModelData | None, callbacks: Callbacks
+        self,
+        problem: Problem,
+        params: BoostParams,
+        start: ModelData | None,
+        callbacks: Callbacks,
+        budget: Budget,
     ) -> None:
         holds_out = params.validation_fraction is not None or params.folds is not None
         if params.is_plain and problem.sets and not (problem.has_valid or holds_out):
@@ -35,7 +42,7 @@ class Planner:
             params = replace(params, early_stopping_rounds=None)
             callbacks = callbacks.without_stopping()
         self._start, self._first = start, 0 if start is None else start.n_rounds
-        self._callbacks, self._task = callbacks, problem.task
+        self._callbacks, self._task, self._budget = callbacks, problem.task, budget
         self._situation = situation = Situation.of(problem, start, callbacks)
         preset = PRESETS[params.preset]
         self.params = params = preset.choose(params, situation)
@@ -93,7 +100,14 @@ class Planner:
     def run_pilots(self, folds: Sequence[PreparedFold], share: float = 1.0) -> Outcome:
         folds = self._ordinary(folds)
         return run_pilots(
-            folds, self.params, self.metrics, self._search, self._situation, self._callbacks, share
+            folds,
+            self.params,
+            self.metrics,
+            self._search,
+            self._situation,
+            self._callbacks,
+            self._budget,
+            share,
         )
 
     def _ordinary(self, folds: Sequence[PreparedFold]) -> Sequence[PreparedFold]:
@@ -161,11 +175,8 @@ class Planner:
 
     def _scored_forward(self, outcome: Outcome, data: Rows, share: float) -> Outcome:
         """For rows in time order, the last score is the plan's on later rows than it learnt."""
-        if not (
-            folds := later_folds(
-                data, self._task, LAST_TENTHS[-auto.folds_to_use(self._situation) :]
-            )
-        ):
+        count = 1 if self._budget.spent > 0.1 else auto.folds_to_use(self._situation)
+        if not (folds := later_folds(data, self._task, LAST_TENTHS[-count:])):
             return outcome
         params, rounds = replace(outcome.params, eval_metric=self.metrics), outcome.rounds
         if self.chooses_rate:
@@ -230,6 +241,7 @@ class Planner:
         elif not keeps_totals and not params.is_given("balance_totals"):
             is_skewed = outliers.are_skewed(self._sample, task, params.label_range)
             params = params.filled(balance_totals=is_skewed)
+            self._search = auto.search(params, self._situation)
         self.params = params
 
     def _without_outliers(self, problem: Problem) -> Problem:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from gradwood._data.weights import typical_weight
@@ -76,6 +76,7 @@ class Search:
     patience: int
     chooses_rate: bool = False  # and the ensemble; or else only the rounds
     chooses_shifts: bool = False  # of the quantiles
+    follow_ups: dict[Members, list[Members]] = field(default_factory=dict)  # if that one wins
 
 
 class Preset(Protocol):

@@ -1,0 +1,99 @@
+"""Which pilot runs make up the ensemble, and with what weights."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from itertools import permutations
+from typing import TypeAlias
+
+import numpy as np
+
+from gradwood._boosting.boosting import Boosting
+from gradwood._params.ensemble import WHOLE_WEIGHT
+from gradwood._presets import auto
+from gradwood._presets.race import Pilot, Race
+from gradwood._presets.situation import Situation
+from gradwood._types import Array
+
+Mix: TypeAlias = dict[Pilot, int]  # their weights, in 32nds
+
+
+def mix_of(
+    race: Race, situation: Situation, is_affordable: Callable[[Mix], bool], *, can_mix: bool
+) -> Mix:
+    """Pilot runs with and without target encoding may have had different tables."""
+    leader = race.leader
+    pilots = [x for x in race.kept if can_mix or x.is_unencoded == leader.is_unencoded]
+    if situation.is_large or len(pilots) == 1:
+        return {leader: WHOLE_WEIGHT}
+    best = sorted(pilots, key=lambda x: x.board.best_loss)[: auto.most_boosters(situation)]
+    pilots = [x for x in pilots if x in best]
+    parts = _weigh(pilots, tuple(WHOLE_WEIGHT * (pilot is leader) for pilot in pilots))
+    parts = auto.evened(parts, [pilot.board.best_loss for pilot in pilots], situation)
+    mix = {pilot: part for pilot, part in zip(pilots, parts, strict=True) if part}
+    return _trimmed(mix, situation, is_affordable)
+
+
+def margins_of(mix: Mix) -> list[Array]:
+    """For each fold, the weighted mean of the pilot runs' margins at their best rounds."""
+    return [
+        sum((part / WHOLE_WEIGHT * x.margins[fold] for x, part in mix.items() if part), np.zeros(1))
+        for fold in range(len(next(iter(mix)).margins))
+    ]
+
+
+def _loss(mix: Mix) -> float:
+    boards = list(map(Boosting.scoreboard_at, next(iter(mix)).trainers, margins_of(mix)))
+    for board in boards:
+        board.enter_start()
+    return sum(board.best_loss for board in boards)
+
+
+def _weigh(pilots: Sequence[Pilot], parts: tuple[int, ...]) -> list[int]:
+    """Moves an eighth of the weight at a time while that lowers the loss."""
+
+    @functools.cache
+    def loss(parts: tuple[int, ...]) -> float:
+        return _loss(dict(zip(pilots, parts, strict=True)))
+
+    step = WHOLE_WEIGHT // 8
+    while moves := [
+        tuple(part + step * ((i == to) - (i == source)) for i, part in enumerate(parts))
+        for source, to in permutations(range(len(parts)), 2)
+        if parts[source]
+    ]:
+        if not loss(best := min(moves, key=loss)) < loss(parts):
+            break
+        parts = best
+    return list(parts)
+
+
+def _trimmed(mix: Mix, situation: Situation, is_affordable: Callable[[Mix], bool]) -> Mix:
+    """Without the boosters that gain too little for their size, or that a budget cannot hold."""
+
+    def with_size(each: Mix) -> float:
+        loss = _loss(each)
+        return loss + abs(loss) * auto.size_penalty(cost_of(each, situation))
+
+    while len(mix) > 1:
+        fewer = min((_without(mix, pilot) for pilot in mix), key=with_size)
+        is_free = not auto.size_penalty(cost_of(mix, situation))
+        if is_affordable(mix) and (is_free or with_size(mix) <= with_size(fewer)):
+            break
+        mix = fewer
+    return mix
+
+
+def cost_of(mix: Mix, situation: Situation) -> float:
+    """The ensemble's `auto.cost_of_round`, for as many rounds as its pilot runs took."""
+    rounds = sum(x.best_round * part for x, part in mix.items()) / WHOLE_WEIGHT
+    return rounds * math.fsum(
+        auto.cost_of_round(x.ensemble, x.leaves_a_round, situation) for x in mix
+    )
+
+
+def _without(mix: Mix, dropped: Pilot) -> Mix:
+    left = WHOLE_WEIGHT - mix[dropped]
+    rest = {x: part * WHOLE_WEIGHT // left for x, part in mix.items() if x is not dropped}
+    rest[max(rest, key=rest.__getitem__)] += WHOLE_WEIGHT - sum(rest.values())
+    return rest

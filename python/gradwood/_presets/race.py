@@ -1,0 +1,137 @@
+"""Pilot runs side by side: quick boosters on part of the rows, which are scored on the rest."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from gradwood._boosting.boosting import Boosting, advance_together
+from gradwood._boosting.budget import Budget, size_of
+from gradwood._boosting.training_data import TrainingData
+from gradwood._data.rows import Rows
+from gradwood._fit.scoreboard import Scoreboard
+from gradwood._model.data import ModelData
+from gradwood._params.ensemble import sees_all_columns
+from gradwood._params.resolved import BoostParams
+from gradwood._presets import auto
+from gradwood._types import Array
+
+PreparedFold: TypeAlias = tuple[TrainingData, dict[str, Rows]]  # to train on, and one set to score
+
+_BYTES_OF_A_SCORE = 24  # in a model's history
+_SHARE_OF_SIZE = 0.75  # that a pilot run may fill. The final rounds go further, on more rows
+_TIME_FOR_ALL, _TIME_FOR_LEADER = 0.25, 0.45  # shares of a time limit
+
+
+class Pilot:
+    """One ensemble, on every fold. It keeps the first fold's trees of so many rounds."""
+
+    def __init__(self, folds: Sequence[PreparedFold], params: BoostParams, kept: int) -> None:
+        self.ensemble = params.mixture
+        self.is_unencoded = sees_all_columns(self.ensemble)
+        self.trainers = [
+            Boosting(prepared.unencoded if self.is_unencoded else prepared, sets, params)
+            for prepared, sets in folds
+        ]
+        for each in self.trainers:
+            each.engine.keep_only(kept if each is self.trainers[0] else 0)
+        self.board = Scoreboard.mean_of([each.scoreboard for each in self.trainers])
+        self.losses: list[float] = []  # the best so far, after each round
+        self.margins: list[Array] = []  # at the best round
+        self._first = folds[0][0].forest.rounds
+        self._sizes: dict[int, int] = {}  # of its model, after some rounds
+
+    @property
+    def best_round(self) -> int:
+        return self.board.best_round or 1
+
+    @property
+    def leaves_a_round(self) -> float:
+        return self.trainers[0].engine.leaves / len(self.losses)
+
+    def record(self) -> None:
+        self.board.record()
+        self.losses.append(self.board.best_loss)
+        if self.best_round == len(self.losses):
+            self.margins = [each.last_margins() for each in self.trainers]
+
+    def sizes(self) -> tuple[float, float]:
+        """The bytes of its model's file without any round, and for each, as lately measured."""
+        last = 1 << len(self.losses).bit_length() - 1
+        for rounds in {last // 2, last} - self._sizes.keys():
+            model = self.trainers[0].model(self._first + rounds)
+            self._sizes[rounds] = size_of(model) + rounds * _BYTES_OF_A_SCORE
+        each = max((self._sizes[last] - self._sizes[last // 2]) / (last - last // 2), 1)
+        return self._sizes[last] - last * each, each
+
+
+def rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
+    """That an ensemble of these can have in so many bytes."""
+    if size == math.inf:
+        return size
+    fixed, each = zip(*(pilot.sizes() for pilot in pilots), strict=True)
+    return float((size - max(fixed)) / sum(each))
+
+
+class Race:
+    """A `Trainer` of several pilot runs, which drops those that fall behind."""
+
+    def __init__(self, patience: int, start: ModelData | None, budget: Budget) -> None:
+        self.running, self.kept = list[Pilot](), list[Pilot]()
+        self._patience, self._start, self._budget = patience, start, budget
+        self.scoreboard = Scoreboard({}, higher_is_better=False)
+        self._seconds, self._rounds = 0.0, 0
+
+    @property
+    def leader(self) -> Pilot:
+        return min(self.kept, key=lambda pilot: pilot.board.best_loss)
+
+    @property
+    def seconds_a_round(self) -> float:
+        """Of one booster on one fold."""
+        return self._seconds / self._rounds
+
+    @property
+    def is_pressed_for_time(self) -> bool:
+        return self._budget.spent > _TIME_FOR_ALL
+
+    def enter(self, pilots: list[Pilot]) -> None:
+        self.running, self.kept = pilots, [*self.kept, *pilots]
+
+    def advance(self, index: int) -> None:
+        began, trainers = time.monotonic(), [x for each in self.running for x in each.trainers]
+        advance_together(trainers, index)
+        self._seconds += time.monotonic() - began
+        self._rounds += len(trainers)
+        for pilot in self.running:
+            pilot.record()
+        self.kept = [x for x in self.kept if not self._is_out(x)] or self.kept
+        if self.is_pressed_for_time and len(self.running) > 1:
+            self.kept = [self.leader]
+        self.running = [x for x in self.running if x in self.kept and self._goes_on(x)]
+
+    def is_gaining(self, pilot: Pilot) -> bool:
+        return len(pilot.losses) - pilot.best_round < self._patience
+
+    def is_full(self, pilot: Pilot) -> bool:
+        return len(pilot.losses) + 1 > _SHARE_OF_SIZE * rounds_within(self._budget.size, [pilot])
+
+    def _goes_on(self, pilot: Pilot) -> bool:
+        has_time = self._budget.spent < _TIME_FOR_LEADER
+        return has_time and self.is_gaining(pilot) and not self.is_full(pilot)
+
+    def _is_out(self, pilot: Pilot) -> bool:
+        if not (others := [x.losses for x in self.kept if x is not pilot]):
+            return False
+        rival = min(others, key=lambda losses: losses[-1])
+        is_hopeless = pilot in self.running and auto.is_hopeless(pilot.losses, rival[-1])
+        return is_hopeless or auto.is_unneeded(pilot.ensemble, pilot.losses, rival)
+
+    def model(self, rounds: int) -> ModelData | None:
+        """For Ctrl-C: the init_model, or the leader's first rounds as a draft."""
+        if not self.running or self._start is not None:
+            return self._start
+        leader, trainer = self.leader, self.leader.trainers[0]
+        trainer.metadata = replace(trainer.metadata, is_draft=True)
+        return trainer.model(min(leader.best_round, len(leader.losses)))
