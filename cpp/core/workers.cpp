@@ -5,9 +5,9 @@
 #include <thread>
 #include <utility>
 
-#include "core/buffer.h"
 #include "core/contention.h"
 #include "core/cpu_quota.h"
+#include "core/team.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -45,9 +45,11 @@ size_t team_size(size_t requested) {
   return std::min({allowed, quota, kMostThreads});
 }
 size_t this_worker() { return static_cast<size_t>(omp_get_thread_num()); }
+bool is_in_region() { return omp_in_parallel() != 0; }
 #else
 size_t team_size(size_t /*requested*/) { return 1; }
 size_t this_worker() { return 0; }
+bool is_in_region() { return false; }
 #endif
 
 // OpenMP ends the process if it cannot start a thread, so ordinary threads try first.
@@ -68,72 +70,64 @@ bool can_start(size_t team) {
 // A thread's first exception allocates its record of them, and ends the process if it cannot.
 void prepare_to_throw() { [[maybe_unused]] const volatile int count = std::uncaught_exceptions(); }
 
-// Each worker starts on its own stretch of the tasks, so that pass after pass it meets the same
-// rows in its cache, and then helps with the others' stretches.
-struct alignas(kCacheLine) Stretch {
-  std::atomic<size_t> next{0};
-  size_t end = 0;
-  Clock::duration busy{};  // of the worker that starts here
-};
+void run_in_team(SharedTasks& tasks, size_t threads) {
+  Team team(threads);
+  std::atomic<Clock::rep> busy{0};
+  const bool has_new_threads = std::exchange(last_team, threads) < threads;
+  const Clock::time_point start = Clock::now();
+#ifdef _OPENMP
+#pragma omp parallel num_threads(static_cast<int>(threads))
+#endif
+  {
+    if (has_new_threads) prepare_to_throw();
+    busy += team.join(tasks, this_worker()).count();
+  }
+  contention.record(threads, start, Clock::now(), Clock::duration(busy));
+}
 
 }  // namespace
 
 #ifdef _OPENMP
 bool built_with_openmp() { return true; }
-bool Workers::is_in_task() { return omp_in_parallel() != 0; }
 #else
 bool built_with_openmp() { return false; }
-bool Workers::is_in_task() { return false; }
 #endif
 
 Workers::Workers(size_t threads, std::function<void()> poll)
     : count_(team_size(threads)), poll_(std::move(poll)) {}
 
-void Workers::run(size_t tasks, size_t team,
+void Workers::poll() const {
+  if (poll_ && Team::here().thread == 0) poll_();
+}
+
+size_t Workers::count_for(size_t cost) const {
+  constexpr size_t kWorthSharing = 20'000;
+  constexpr size_t kWorthOffering = 500'000;  // in case a thread falls idle meanwhile
+  if (cost < kWorthSharing) return 1;
+  const Team::Place& place = Team::here();
+  if (place.team == nullptr) return is_in_region() ? 1 : count_;
+  if (place.team->threads() > count_ || place.level + 1 == Team::kLevels) return 1;
+  return cost >= kWorthOffering ? place.team->threads() : 1 + place.team->idle();
+}
+
+void Workers::run(size_t tasks, size_t threads,
                   const std::function<void(size_t, size_t)>& task) const {
   const auto run_one = [&](size_t index, size_t worker) {
     task(index, worker);
     if (worker == 0) poll();
   };
-  if (team > 1 && tasks > 1) team = contention.team(team, Clock::now());
-  if (team == 1 || tasks <= 1 || !can_start(team)) {
-    for (size_t index = 0; index < tasks; ++index) run_one(index, 0);
+  const Team::Place place = Team::here();
+  const bool is_outermost = place.team == nullptr;
+  if (is_outermost && threads > 1 && tasks > 1) threads = contention.team(threads, Clock::now());
+  if (threads == 1 || tasks <= 1 || (is_outermost && !can_start(threads))) {
+    const size_t worker = place.thread < count_ ? place.thread : 0;
+    for (size_t index = 0; index < tasks; ++index) run_one(index, worker);
     return;
   }
-
-  std::vector<Stretch> stretches(team);
-  for (size_t worker = 0; worker < team; ++worker) {
-    stretches[worker].next = piece(tasks, team, worker).begin;
-    stretches[worker].end = piece(tasks, team, worker).end;
-  }
-  std::atomic<bool> failed{false};
-  std::exception_ptr error;
-  const bool has_new_threads = std::exchange(last_team, team) < team;
-  const Clock::time_point start = Clock::now();
-#ifdef _OPENMP
-#pragma omp parallel num_threads(static_cast<int>(team))
-#endif
-  {
-    const size_t worker = this_worker();
-    if (has_new_threads) prepare_to_throw();
-    const Clock::time_point arrival = Clock::now();
-    try {
-      for (size_t offset = 0; offset < team; ++offset) {
-        Stretch& stretch = stretches[(worker + offset) % team];
-        while (stretch.next < stretch.end && !failed) {
-          const size_t index = stretch.next++;
-          if (index < stretch.end) run_one(index, worker);
-        }
-      }
-    } catch (...) {
-      if (!failed.exchange(true)) error = std::current_exception();
-    }
-    stretches[worker].busy = Clock::now() - arrival;
-  }
-  Clock::duration busy{};
-  for (const Stretch& stretch : stretches) busy += stretch.busy;
-  contention.record(team, start, Clock::now(), busy);
-  if (error) std::rethrow_exception(error);
+  const SharedTasks::Task each = std::cref(run_one);
+  SharedTasks shared(tasks, is_outermost ? threads : place.team->threads(), each);
+  is_outermost ? run_in_team(shared, threads) : place.team->offer(shared);
+  shared.rethrow();
 }
 
 }  // namespace gradwood

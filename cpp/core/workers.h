@@ -27,9 +27,9 @@ class Workers {
   const Communicator& peers() const { return peers_; }
   void join(Communicator peers) { peers_ = std::move(peers); }
 
-  // How many workers are worth waking for work of about this many nanoseconds. Work within a
-  // shared task is not shared again.
-  size_t count_for(size_t cost) const { return cost < kWorthSharing || is_in_task() ? 1 : count_; }
+  // How many workers are worth waking for work of about this many nanoseconds. Within a shared task
+  // that depends on how many are idle, so scratch space must be for count().
+  size_t count_for(size_t cost) const;
 
   // Calls task(index, worker) for each index. `cost` is a rough total in nanoseconds.
   template <class Task>
@@ -46,10 +46,8 @@ class Workers {
     });
   }
 
-  // For a long task of worker 0 to call now and then.
-  void poll() const {
-    if (poll_) poll_();
-  }
+  // For a long task to call now and then.
+  void poll() const;
 
   // One make() for each worker, as scratch space.
   template <class Make>
@@ -61,10 +59,7 @@ class Workers {
   }
 
  private:
-  static constexpr size_t kWorthSharing = 30'000;
-
-  static bool is_in_task();
-  void run(size_t tasks, size_t team, const std::function<void(size_t, size_t)>& task) const;
+  void run(size_t tasks, size_t threads, const std::function<void(size_t, size_t)>& task) const;
 
   size_t count_;
   std::function<void()> poll_;

@@ -266,10 +266,9 @@ std::vector<TextModel> fit_text(Span<const std::string_view> texts, const Target
       kWhole + 1,
       {rows.ngrams, static_cast<uint32_t>(scores), std::vector<float>(rows.ngrams.size() * scores),
        spellings(strongest_words(rows, residuals), rows, texts), rows.common});
-  workers.for_each(scores, SIZE_MAX, [&](size_t score, size_t worker) {
-    const std::vector<Lanes> weights = fit_score(rows, residuals[score], targets, folds, seed, [&] {
-      if (worker == 0) workers.poll();
-    });
+  workers.for_each(scores, SIZE_MAX, [&](size_t score, size_t) {
+    const std::vector<Lanes> weights =
+        fit_score(rows, residuals[score], targets, folds, seed, [&] { workers.poll(); });
     for (size_t ngram = 0; ngram < weights.size(); ++ngram) {
       for (size_t lane = 0; lane <= kWhole; ++lane)
         models[lane].weights[ngram * scores + score] = weights[ngram][lane];

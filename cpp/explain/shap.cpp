@@ -86,7 +86,7 @@ void shap_values(const Model& model, const Table& table, bool interactions, cons
                 interactions ? out + rows.begin * stride + output * size : nullptr;
             walkers[worker].walk(tree, wanted, *plan.of_trees[index], tile, rows.size(),
                                  {&totals[output * each], pairs, width, stride});
-            if (worker == 0) workers.poll();
+            workers.poll();
           };
           if (tree.has_vector_leaves() && !interactions) {
             walk(PathWalker::kAllOutputs, 0);

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/bits.h"
-#include "core/planes.h"
 #include "grow/fixed_gradients.h"
 #include "grow/regulariser.h"
 #include "simd/dispatch.h"
@@ -40,29 +39,26 @@ void fit_leaves(Tree& tree, const GradientColumn& gradients, const NodeId* leave
                 Span<const uint8_t> sampled, const TreeParams& params, const Workers& workers) {
   const Units units = finest_units(gradients);
   const size_t nodes = tree.nodes.size();
-  const size_t team = workers.count_for(gradients.rows);
   const size_t copies = sums_per_node(nodes);
-  Planes<WideCell> partial(team, nodes * copies);
-  std::fill_n(partial[0], team * partial.stride(), WideCell{});
+  std::vector<std::vector<WideCell>> partial(workers.count());
   workers.for_blocks(gradients.rows, kBlockRows, 1, [&](Range rows, size_t worker) {
+    partial[worker].resize(nodes * copies);
     gradients.with_pairs(rows, [&](const GradPair* pairs) {
       dispatch([&](auto) {
         add_rows(pairs, leaves + rows.begin, sampled.empty() ? nullptr : &sampled[rows.begin],
-                 rows.size(), {1 / units.grad, 1 / units.hess}, copies, partial[worker]);
+                 rows.size(), {1 / units.grad, 1 / units.hess}, copies, partial[worker].data());
       });
     });
   });
 
   const Regulariser regulariser(params, units);
-  WideCell* const sums = partial[0];
-  for (size_t id = 0; id < nodes; ++id) {
-    WideCell sum{};
-    for (size_t worker = 0; worker < team; ++worker) {
-      for (size_t copy = 0; copy < copies; ++copy) sum += partial[worker][id * copies + copy];
+  std::vector<WideCell> sums(nodes);
+  for (const std::vector<WideCell>& part : partial) {
+    for (size_t first = 0, id = 0; first < part.size(); first += copies, ++id) {
+      for (size_t copy = 0; copy < copies; ++copy) sums[id] += part[first + copy];
     }
-    sums[id] = sum;
   }
-  workers.peers().sum<WideCell>({sums, nodes});
+  workers.peers().sum<WideCell>(sums);
   for (size_t id = nodes; id-- > 0;) {
     Node& node = tree.nodes[id];
     if (!node.is_leaf()) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/random.h"
@@ -35,6 +36,11 @@ struct Split {
   // Ties go to the lowest feature, so the order of the search does not matter.
   bool loses_to(double other_gain, FeatureId other) const {
     return other_gain > gain || (other_gain == gain && other < feature);
+  }
+
+  // Takes the other's place, if that is better.
+  void improve(Split& other) {
+    if (other.exists() && loses_to(other.gain, other.feature)) *this = std::move(other);
   }
 };
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/bits.h"
-#include "core/planes.h"
 #include "grow/fixed_gradients.h"
 #include "simd/dispatch.h"
 #include "simd/elementary.h"
@@ -43,11 +42,11 @@ void weigh_nodes(Tree& tree, Span<const NodeId> leaves, Span<const uint8_t> samp
                  Span<const double> weights, double total_weight, const Workers& workers) {
   const double unit = weights.empty() ? 1 : unit_for(total_weight, 50);
   const size_t nodes = tree.nodes.size();
-  const size_t team = workers.count_for(leaves.size());
-  Planes<int64_t> partial(team, nodes * kCopies);
-  std::fill_n(partial[0], team * partial.stride(), 0);
-  workers.for_blocks(leaves.size(), 8 * kBlockRows, 1, [&](Range rows, size_t worker) {
-    const auto add = [rows, leaf = leaves.data(), sums = partial[worker]](const auto& weight_of) {
+  std::vector<std::vector<int64_t>> partial(workers.count());
+  workers.for_blocks(leaves.size(), 4 * kBlockRows, 1, [&](Range rows, size_t worker) {
+    partial[worker].resize(nodes * kCopies);
+    const auto add = [rows, leaf = leaves.data(),
+                      sums = partial[worker].data()](const auto& weight_of) {
       for (size_t row = rows.begin; row < rows.end; ++row)
         sums[leaf[row] * kCopies + row % kCopies] += weight_of(row);
     };
@@ -59,8 +58,8 @@ void weigh_nodes(Tree& tree, Span<const NodeId> leaves, Span<const uint8_t> samp
   });
 
   std::vector<int64_t> sums(nodes);
-  for (size_t worker = 0; worker < team; ++worker) {
-    for (size_t i = 0; i < nodes * kCopies; ++i) sums[i / kCopies] += partial[worker][i];
+  for (const std::vector<int64_t>& part : partial) {
+    for (size_t i = 0; i < part.size(); ++i) sums[i / kCopies] += part[i];
   }
   workers.peers().sum<int64_t>(sums);
   for (size_t id = nodes; id-- > 0;) {

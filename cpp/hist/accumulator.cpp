@@ -139,12 +139,12 @@ void Accumulator::add_up(const BinnedTable& page, size_t group_index, Range posi
   });
 }
 
-void Accumulator::drain(size_t group, const FixedGradients& gradients, bool adds, bool is_positive,
-                        Histogram& histogram) {
-  const Range range = table_->layout().groups[group].bins;
+void Accumulator::drain(size_t group, Range range, const FixedGradients& gradients, bool adds,
+                        bool is_positive, Histogram& histogram) {
+  const size_t first = range.begin - table_->layout().groups[group].bins.begin;
   const RunningSums out = histogram.from(range.begin);
   gradients.with_cells([&](auto pairs) {
-    const auto* bins = cells<typename decltype(pairs)::Cell>(range.size());
+    const auto* bins = cells<typename decltype(pairs)::Cell>(0) + first;
     dispatch([&, shift = gradients.shift()](auto) {
       unpack_all(bins, range.size(), shift, adds, &Sums::grad, out.grad);
       unpack_all(bins, range.size(), shift, adds, &Sums::hess, out.hess);

@@ -26,8 +26,8 @@ class alignas(kCacheLine) Accumulator {
   void add_up(const BinnedTable& page, size_t group, Range positions,
               const FixedGradients& gradients);
 
-  // Puts the result in the group's part of a histogram, or adds it to what is there.
-  void drain(size_t group, const FixedGradients& gradients, bool adds, bool is_positive,
+  // Puts some of the group's bins into a histogram, or adds them to what is there.
+  void drain(size_t group, Range bins, const FixedGradients& gradients, bool adds, bool is_positive,
              Histogram& histogram);
 
  private:

@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
 #include "simd/dispatch.h"
 
 namespace gradwood {
+namespace {
+
+constexpr size_t kStripeBins = 1536;
+
+}  // namespace
 
 // A node to add up from its rows, and perhaps its sibling to get by subtraction.
 struct HistogramFinder::Job {
@@ -20,13 +26,19 @@ struct HistogramFinder::Job {
   std::array<Histogram, 2> histograms;
 };
 
-// One group of features of one job.
+// One group of features of one job. Its bins are locked in stripes, so that several workers can
+// drain their sums into it at once.
 struct alignas(kCacheLine) HistogramFinder::Block {
+  static constexpr size_t kMostStripes = 8;
+  struct Stripe {
+    std::mutex mutex;
+    bool is_begun = false;
+  };
+
   Job* job = nullptr;
   size_t group = 0;
-  std::mutex mutex;
-  bool is_begun = false;
-  size_t rows_added = 0;
+  std::array<Stripe, kMostStripes> stripes;
+  std::atomic<size_t> rows_added{0};
   std::array<Split, 2> best;
 };
 
@@ -138,14 +150,21 @@ void HistogramFinder::run(const Task& task, const PagedRows::Page& page, size_t 
   Block& block = *task.block;
   Job& job = *block.job;
   Accumulator& accumulator = accumulators_[worker];
-  bool is_complete = false;
+  const Range bins = table_.layout().groups[block.group].bins;
+  const size_t stripes = std::clamp<size_t>(bins.size() / kStripeBins, 1, Block::kMostStripes);
   const auto add = [&](Range positions, bool is_positive) {
     accumulator.add_up(page.bins, block.group, positions, gradients_);
-    const std::scoped_lock lock(block.mutex);
-    accumulator.drain(block.group, gradients_, std::exchange(block.is_begun, true), is_positive,
-                      job.histograms[Job::kAdded]);
-    block.rows_added += positions.size();
-    is_complete = block.rows_added == job.rows;
+    for (size_t turn = 0; turn < stripes; ++turn) {
+      const size_t index = (worker + turn) % stripes;
+      const Range own = piece(bins.size() / kBinAlignment, stripes, index);
+      Block::Stripe& stripe = block.stripes[index];
+      const std::scoped_lock lock(stripe.mutex);
+      accumulator.drain(
+          block.group,
+          {bins.begin + own.begin * kBinAlignment, bins.begin + own.end * kBinAlignment},
+          gradients_, std::exchange(stripe.is_begun, true), is_positive,
+          job.histograms[Job::kAdded]);
+    }
   };
   for (size_t first = task.rows.begin; first < task.rows.end; first += kCellRows) {
     const size_t count = std::min(kCellRows, task.rows.end - first);
@@ -155,9 +174,10 @@ void HistogramFinder::run(const Task& task, const PagedRows::Page& page, size_t 
     if (sums_positive_) add({0, positives}, true);
     if (positives < count) add({positives, count}, false);
   }
-  if (is_complete && rows_.is_whole()) finish(block, worker);
+  if (rows_.is_whole() && (block.rows_added += task.rows.size()) == job.rows) finish(block, worker);
 }
 
+// A sparse table's rare features are one large group, whose scan idle workers help with.
 void HistogramFinder::finish(Block& block, size_t worker) {
   Job& job = *block.job;
   const Group& group = table_.layout().groups[block.group];
@@ -166,10 +186,23 @@ void HistogramFinder::finish(Block& block, size_t worker) {
       job.histograms[Job::kRemainder].subtract(job.histograms[Job::kAdded], group.bins);
     });
   }
+  const Span<const FeatureId> features = features_to_scan(block.group);
+  const size_t parts = std::min(workers_.count_for(group.bins.size()), features.size());
   for (const size_t side : {Job::kAdded, Job::kRemainder}) {
     if (job.leaves[side] == nullptr) continue;
-    block.best[side] = scanners_[worker].scan(*regulariser_, *job.leaves[side],
-                                              features_to_scan(block.group), job.histograms[side]);
+    const auto scan = [&](Range own, size_t scanner) {
+      return scanners_[scanner].scan(*regulariser_, *job.leaves[side],
+                                     features.slice(own.begin, own.size()), job.histograms[side]);
+    };
+    if (parts <= 1) {
+      block.best[side] = scan({0, features.size()}, worker);
+      continue;
+    }
+    std::vector<Split> found(parts);
+    workers_.for_each(parts, SIZE_MAX, [&](size_t part, size_t helper) {
+      found[part] = scan(piece(features.size(), parts, part), helper);
+    });
+    for (Split& each : found) block.best[side].improve(each);
   }
 }
 
@@ -179,7 +212,7 @@ void HistogramFinder::add_peers(Span<Block> blocks) {
   for (Block& block : blocks) {
     for (const Span<int64_t> part :
          block.job->histograms[Job::kAdded].sums_in(table_.layout().groups[block.group].bins)) {
-      if (!block.is_begun) std::fill(part.begin(), part.end(), 0);
+      if (!block.stripes[0].is_begun) std::fill(part.begin(), part.end(), 0);
       parts.push_back(part);
     }
   }
@@ -226,11 +259,8 @@ std::vector<Split> HistogramFinder::find(const Tree& tree, Span<const OpenLeaf> 
       if (jobs[index].leaves[side] == nullptr) continue;
       const auto leaf = static_cast<size_t>(jobs[index].leaves[side] - leaves.data());
       histograms[leaf] = &jobs[index].histograms[side];
-      for (size_t block = index; block < blocks.size(); block += jobs.size()) {
-        Split& found = blocks[block].best[side];
-        if (found.exists() && splits[leaf].loses_to(found.gain, found.feature))
-          splits[leaf] = std::move(found);
-      }
+      for (size_t block = index; block < blocks.size(); block += jobs.size())
+        splits[leaf].improve(blocks[block].best[side]);
     }
   }
   if (!leaves.empty()) refine(leaves, histograms, splits);

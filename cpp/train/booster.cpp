@@ -38,18 +38,16 @@ void check_gradients(const GradientSummary& summary, size_t round) {
 
 }  // namespace
 
-Booster::Watched::Watched(const Table& table, const BinnedTable& training, Planes<double> start,
-                          const Workers& workers)
-    : bins(table, training, workers),
-      rows(table, bins, workers),
-      leaves(table.rows()),
-      margins(std::move(start)) {}
+Booster::Scratch::Scratch(const Booster& booster)
+    : learner(booster.table_, booster.params_, booster.workers_) {
+  if (booster.served_ != nullptr) learner.count_rows_in(*booster.served_);
+}
 
 Booster::Booster(const TrainingTable& table, const Targets& targets, const Objective& objective,
                  Forest start, const TreeParams& params, RandomKey key, Workers workers,
                  const Table* original)
     : workers_(std::move(workers)),
-      bins_(table.bins()),
+      table_(table),
       targets_(targets),
       objective_(objective),
       params_(params),
@@ -59,8 +57,7 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       keeps_gradients_(table.files() == nullptr || !objective.is_row_by_row() ||
                        params.parallel_trees > 1 || !workers_.peers().is_alone()),
       gradients_(objective_.outputs(), keeps_gradients_ ? table.rows() : 0),
-      sketch_(1, params.has_vector_leaves() ? table.rows() : 0),
-      learner_(table, params, workers_) {
+      sketch_(1, params.has_vector_leaves() ? table.rows() : 0) {
   check_targets(objective_, targets, table.rows());
   if (params.has_vector_leaves() && (objective.outputs() == 1 || objective.fits_residuals() ||
                                      params.balances_totals || !params.directions.empty())) {
@@ -108,7 +105,8 @@ Planes<double> Booster::margins_so_far(size_t rows, const Batches& batches,
 
 void Booster::watch(const Table& table, Span<const double> offsets, const Table* original) {
   const auto whole = [&](const auto& visit) { visit(original == nullptr ? table : *original); };
-  watched_.emplace_back(table, bins_, margins_so_far(table.rows(), whole, offsets), workers_);
+  watched_.push_back(
+      {table, {table, table_.bins(), workers_}, margins_so_far(table.rows(), whole, offsets)});
 }
 
 void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
@@ -150,20 +148,21 @@ Marks Booster::features_of(size_t output) const {
   return usable;
 }
 
-Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey key) {
+Tree Booster::fit_tree(TreeLearner& learner, const GradientColumn& gradients, size_t output,
+                       RandomKey key) {
   const GradientSummary& summary = gradients.summary;
   check_gradients(summary, rounds_);
-  if (!params_.has_vector_leaves()) learner_.use_only(features_of(output));
-  Tree tree = learner_.fit(gradients, sampled_, key.with(output));
+  if (!params_.has_vector_leaves()) learner.use_only(features_of(output));
+  Tree tree = learner.fit(gradients, sampled_, key.with(output));
   tree.output = static_cast<uint32_t>(output);
   tree.round = static_cast<uint32_t>(rounds_);
   const bool is_explained = rounds_ < kept_rounds_ && !params_.explains_as_xgboost;
   if (is_explained) {
     const double dispersion = dispersion_of(gradients, params_.subsample, tree, workers_);
-    discount_chance(tree, dispersion, bins_.cuts());
+    discount_chance(tree, dispersion, table_.bins().cuts());
   }
   if (objective_.fits_residuals()) {
-    fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner_.leaves(),
+    fit_leaves_to_residuals(tree, objective_, targets_, margins_[output], learner.leaves(),
                             sampled_, params_, workers_);
   }
   smooth(tree, summary);
@@ -174,7 +173,7 @@ Tree Booster::fit_tree(const GradientColumn& gradients, size_t output, RandomKey
   const bool has_counts =
       targets_.weights.empty() && summary.has_constant_hess() && summary.lowest_hess() == 1;
   if (is_explained && !has_counts && !objective_.fits_residuals()) {
-    weigh_nodes(tree, {learner_.leaves(), targets_.rows()}, sampled_, targets_.weights,
+    weigh_nodes(tree, {learner.leaves(), targets_.rows()}, sampled_, targets_.weights,
                 total_weight_, workers_);
   }
   return tree;
@@ -185,17 +184,18 @@ void Booster::smooth(Tree& tree, const GradientSummary& summary) const {
   if (params_.smoothing > 0) smooth_values(tree, params_.smoothing * tree.nodes[0].cover / rows);
 }
 
-Tree Booster::fit_vector_tree(Span<const GradientColumn> gradients, RandomKey key) {
+Tree Booster::fit_vector_tree(TreeLearner& learner, Span<const GradientColumn> gradients,
+                              RandomKey key) {
   for (const GradientColumn& each : gradients) check_gradients(each.summary, rounds_);
   project(gradients, key.with(Purpose::kSketch), workers_, sketch_);
-  Tree tree = fit_tree(sketch_[0], 0, key);
-  std::vector<Tree> copies(workers_.count(), tree);
+  const Tree shape = fit_tree(learner, sketch_[0], 0, key);
+  Tree tree = shape;
   give_vector_leaves(tree, gradients.size());
   // With peers, the outputs must take their turns in order.
   const size_t cost = workers_.peers().is_alone() ? targets_.rows() * gradients.size() : 0;
-  workers_.for_each(gradients.size(), cost, [&](size_t output, size_t worker) {
-    Tree& own = copies[worker];
-    fit_leaves(own, gradients[output], learner_.leaves(), sampled_, params_, workers_);
+  workers_.for_each(gradients.size(), cost, [&](size_t output, size_t) {
+    Tree own = shape;
+    fit_leaves(own, gradients[output], learner.leaves(), sampled_, params_, workers_);
     smooth(own, gradients[output].summary);
     for (NodeId id = 0; id < tree.nodes.size(); ++id) {
       const size_t first = tree.nodes[id].value_row * gradients.size();
@@ -205,45 +205,61 @@ Tree Booster::fit_vector_tree(Span<const GradientColumn> gradients, RandomKey ke
   return tree;
 }
 
-void Booster::apply(Tree& tree, const NodeId* leaves) {
+void Booster::apply(Tree& tree, const NodeId* leaves, Scratch& scratch) {
   tree.for_values([&](double value) {
     if (!std::isfinite(value)) diverged(tree.round, "a leaf value");
   });
   if (params_.has_short_numbers) tree.shorten_numbers();
-  leaves_ += tree.nodes.size() / 2 + 1;
   add_to_margins(tree, leaves, margins_);
-  for (Watched& set : watched_) {
-    set.rows.find_leaves(tree, set.leaves.data());
-    add_to_margins(tree, set.leaves.data(), set.margins);
+  for (size_t index = 0; index < watched_.size(); ++index) {
+    Watched& set = watched_[index];
+    if (index == scratch.watched.size())
+      scratch.watched.emplace_back(set.values, set.bins, workers_);
+    if (scratch.watched_leaves.size() < set.bins.rows())
+      scratch.watched_leaves = Buffer<NodeId>(set.bins.rows());
+    scratch.watched[index].find_leaves(tree, scratch.watched_leaves.data());
+    add_to_margins(tree, scratch.watched_leaves.data(), set.margins);
   }
+}
+
+// Workers take whole trees of a small table, where the scratch space for each is small too.
+void Booster::fit_outputs(Span<const GradientColumn> gradients, RandomKey key, double learning_rate,
+                          Tree* trees) {
+  constexpr size_t kMostRows = size_t{1} << 18U;
+  constexpr size_t kMostBins = size_t{1} << 14U;
+  const bool is_small =
+      table_.rows() <= kMostRows && table_.bins().layout().histogram_bins <= kMostBins;
+  const bool is_dealt = is_small && table_.files() == nullptr && workers_.peers().is_alone();
+  const auto fit = [&](size_t output, Scratch& scratch) {
+    TreeLearner& learner = scratch.learner;
+    Tree tree = params_.has_vector_leaves() ? fit_vector_tree(learner, gradients, key)
+                                            : fit_tree(learner, gradients[output], output, key);
+    tree.for_values([=](double& value) { value *= learning_rate; });
+    const NodeId* leaves = learner.leaves();
+    if (params_.balances_totals) {
+      waiting_[output] = {std::move(tree), {leaves, leaves + targets_.rows()}};
+    } else {
+      apply(trees[output] = std::move(tree), leaves, scratch);
+    }
+  };
+  const size_t count = params_.has_vector_leaves() ? 1 : gradients.size();
+  workers_.for_each(count, is_dealt ? 50 * count * table_.rows() : 0, [&](size_t output, size_t) {
+    scratch_.lend([&](Scratch& scratch) { fit(output, scratch); }, *this);
+  });
 }
 
 void Booster::boost(double learning_rate) {
   const RandomKey of_round = key_.with(rounds_);
-  std::vector<Tree> trees;
-  const auto add = [&](Tree tree) {
-    tree.for_values([=](double& value) { value *= learning_rate; });
-    const NodeId* leaves = learner_.leaves();
-    if (params_.balances_totals) {
-      waiting_.push_back({std::move(tree), {leaves, leaves + targets_.rows()}});
-    } else {
-      apply(trees.emplace_back(std::move(tree)), leaves);
-    }
-  };
-  const auto sample = [&](size_t copy) {
-    const RandomKey key = copy == 0 ? of_round : of_round.with(Purpose::kParallelTree).with(copy);
+  const size_t turns = std::max(params_.vector_trees, params_.parallel_trees);
+  const size_t each = params_.has_vector_leaves() ? 1 : forest_.outputs();
+  std::vector<Tree> trees(turns * each);
+  std::vector<GradientColumn> gradients;
+  waiting_.resize(params_.balances_totals ? each : 0);
+  for (size_t turn = 0; turn < turns; ++turn) {
+    if (turn == 0 || params_.has_vector_leaves()) gradients = differentiate();
+    const RandomKey key = turn == 0 ? of_round : of_round.with(Purpose::kParallelTree).with(turn);
     sample_rows(targets_.rows(), params_.subsample, key, workers_, sampled_);
-    return key;
-  };
-  for (size_t step = 0; step < params_.vector_trees; ++step)
-    add(fit_vector_tree(differentiate(), sample(step)));
-  if (!params_.has_vector_leaves()) {
-    const std::vector<GradientColumn> gradients = differentiate();
-    for (size_t copy = 0; copy < params_.parallel_trees; ++copy) {
-      const RandomKey key = sample(copy);
-      for (size_t output = 0; output < forest_.outputs(); ++output)
-        add(fit_tree(gradients[output], output, key));
-    }
+    fit_outputs(gradients, key, learning_rate, &trees[turn * each]);
   }
   if (!params_.balances_totals) end_round(std::move(trees));
 }
@@ -258,14 +274,16 @@ void Booster::add_margins(size_t output, double share, Span<double> sums) const 
 
 void Booster::shift_round(Span<const double> shifts) {
   std::vector<Tree> trees;
-  for (auto& [tree, leaves] : std::exchange(waiting_, {})) {
+  for (Waiting& each : waiting_) {
+    Tree& tree = trees.emplace_back(std::move(each.tree));
     for (Node& node : tree.nodes) node.value += shifts[tree.output];
-    apply(trees.emplace_back(std::move(tree)), leaves.data());
+    scratch_.lend([&](Scratch& scratch) { apply(tree, each.leaves.data(), scratch); }, *this);
   }
   end_round(std::move(trees));
 }
 
 void Booster::end_round(std::vector<Tree> trees) {
+  for (const Tree& tree : trees) leaves_ += tree.nodes.size() / 2 + 1;
   if (rounds_++ >= kept_rounds_) return;
   std::stable_sort(trees.begin(), trees.end(),
                    [](const Tree& a, const Tree& b) { return a.output < b.output; });

@@ -5,6 +5,7 @@
 #include <deque>
 #include <vector>
 
+#include "core/pool.h"
 #include "model/forest.h"
 #include "objective/objective.h"
 #include "train/tree_learner.h"
@@ -24,8 +25,8 @@ class Booster {
   // Adds a validation set.
   void watch(const Table& table, Span<const double> offsets, const Table* original);
 
-  // As for a TreeLearner.
-  void count_rows_in(const TrainingTable& served) { learner_.count_rows_in(served); }
+  // As for a TreeLearner, before the first round.
+  void count_rows_in(const TrainingTable& served) { served_ = &served; }
 
   // Adds a tree for each output, or one for all. If totals are balanced, they wait for
   // shift_round().
@@ -47,13 +48,18 @@ class Booster {
 
  private:
   struct Watched {
-    Watched(const Table& table, const BinnedTable& training, Planes<double> start,
-            const Workers& workers);
-
+    const Table& values;
     BinnedTable bins;
-    PagedRows rows;
-    Buffer<NodeId> leaves;
     Planes<double> margins;
+  };
+
+  // What one tree at a time needs.
+  struct Scratch {
+    explicit Scratch(const Booster& booster);
+
+    TreeLearner learner;
+    std::deque<PagedRows> watched;
+    Buffer<NodeId> watched_leaves;
   };
 
   struct Waiting {
@@ -64,16 +70,20 @@ class Booster {
   Planes<double> margins_so_far(size_t rows, const Batches& batches,
                                 Span<const double> offsets) const;
   std::vector<GradientColumn> differentiate();
-  Tree fit_tree(const GradientColumn& gradients, size_t output, RandomKey key);
-  Tree fit_vector_tree(Span<const GradientColumn> gradients, RandomKey key);
+  void fit_outputs(Span<const GradientColumn> gradients, RandomKey key, double learning_rate,
+                   Tree* trees);
+  Tree fit_tree(TreeLearner& learner, const GradientColumn& gradients, size_t output,
+                RandomKey key);
+  Tree fit_vector_tree(TreeLearner& learner, Span<const GradientColumn> gradients, RandomKey key);
   void smooth(Tree& tree, const GradientSummary& summary) const;
   Marks features_of(size_t output) const;
-  void apply(Tree& tree, const NodeId* leaves);
+  void apply(Tree& tree, const NodeId* leaves, Scratch& scratch);
   void end_round(std::vector<Tree> trees);
   void add_to_margins(const Tree& tree, const NodeId* leaves, Planes<double>& margins) const;
 
   const Workers workers_;
-  const BinnedTable& bins_;
+  const TrainingTable& table_;
+  const TrainingTable* served_ = nullptr;
   const Targets targets_;
   const Objective& objective_;
   const TreeParams params_;
@@ -83,14 +93,14 @@ class Booster {
   size_t leaves_ = 0;
   size_t kept_rounds_ = SIZE_MAX;
   double total_weight_ = 0;
-  std::vector<Waiting> waiting_;
+  std::vector<Waiting> waiting_;  // for each output
   Planes<double> margins_;
   const bool keeps_gradients_;  // if not, they are computed at each use, to save memory
   Gradients gradients_;
   Gradients sketch_;  // for vector leaves
   Marks sampled_;
-  TreeLearner learner_;
   std::deque<Watched> watched_;
+  Pool<Scratch> scratch_;
 };
 
 }  // namespace gradwood

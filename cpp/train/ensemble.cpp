@@ -11,7 +11,7 @@
 namespace gradwood {
 namespace {
 
-constexpr size_t kBlockRows = 1024;
+constexpr size_t kBlockRows = 256;
 
 }  // namespace
 
@@ -22,8 +22,6 @@ Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Obj
       objective_(objective),
       targets_(targets),
       balances_totals_(members.at(0).params.balances_totals),
-      cells_(table.rows() *
-             (table.values() == nullptr ? table.features() : table.values()->values_per_row())),
       may_deal_(objective.is_thread_safe() && table.files() == nullptr &&
                 workers_.peers().is_alone()),
       members_(members) {
@@ -73,7 +71,8 @@ void Ensemble::balance_round() {
       shifts.push_back(mean([=](size_t row) { return labels[row] - margins[row]; }));
     }
   }
-  for (Booster& booster : boosters_) booster.shift_round(shifts);
+  workers_.for_each(boosters_.size(), may_deal_ ? SIZE_MAX : 0,
+                    [&](size_t member, size_t) { boosters_[member].shift_round(shifts); });
 }
 
 Forest Ensemble::part_of(const Forest& whole, size_t member) const {
@@ -125,23 +124,22 @@ void Ensemble::watch(const Table& table, const Targets& targets, const Table* or
       {targets, {outputs, boosters_.size() > 1 ? table.rows() : 0}, {outputs, table.rows()}});
 }
 
-// A small table's tree has too little work to share, so each worker then takes whole boosters.
+// Workers take whole boosters, and those that are left without one help the others.
 void Ensemble::boost(Span<Ensemble* const> ensembles, Span<const double> rates) {
-  constexpr size_t kCellsToShare = 500'000;
   std::vector<Booster*> all;
   for (Ensemble* ensemble : ensembles) {
     for (Booster& booster : ensemble->boosters_) all.push_back(&booster);
   }
   if (all.empty() || all.size() != rates.size()) fail("each booster needs one rate");
   const Ensemble& first = *ensembles[0];
-  const size_t workers = first.workers_.count();
-  const bool is_dealt = all.size() % workers == 0 || all.size() > 2 * workers ||
-                        first.cells_ < kCellsToShare * workers / all.size();
-  first.workers_.for_each(all.size(), is_dealt && first.may_deal_ ? SIZE_MAX : 0,
+  first.workers_.for_each(all.size(), first.may_deal_ ? SIZE_MAX : 0,
                           [&](size_t index, size_t) { all[index]->boost(rates[index]); });
-  for (Ensemble* ensemble : ensembles) {
-    if (ensemble->balances_totals_) ensemble->balance_round();
-  }
+  first.workers_.for_each(ensembles.size(),
+                          first.may_deal_ && first.balances_totals_ ? SIZE_MAX : 0,
+                          [&](size_t index, size_t) {
+                            if (ensembles[index]->balances_totals_)
+                              ensembles[index]->balance_round();
+                          });
 }
 
 const Planes<double>& Ensemble::margins(size_t watched) {
@@ -166,7 +164,7 @@ const Planes<double>& Ensemble::responses(size_t watched) {
   const size_t rounds = boosters_[0].rounds();
   if (std::exchange(set.responses_after, rounds) != rounds) {
     const Planes<double>& mixed = margins(watched);
-    workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {
+    workers_.for_blocks(mixed.rows(), kBlockRows, 5 * mixed.outputs(), [&](Range rows, size_t) {
       respond(objective_.link(), mixed, rows, set.responses, rows.begin);
     });
   }

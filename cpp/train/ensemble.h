@@ -63,7 +63,6 @@ class Ensemble {
   const Objective& objective_;
   const Targets targets_;
   const bool balances_totals_;
-  const size_t cells_;
   const bool may_deal_;  // whole boosters among the workers
   const std::vector<Member> members_;
   std::deque<Booster> boosters_;
