@@ -6,6 +6,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -65,20 +66,28 @@ def accuracy() -> None:
 def speed(scale: float, threads: int) -> None:
     bandwidth = read_bandwidth(threads)
     print(f"A fit of {EPOCHS} epochs, over {EPOCHS}. Memory is read at {bandwidth / 1e9:.1f} GB/s.")
-    for name, make in SPEED_TABLES.items():
+    for (name, make), stops in product(SPEED_TABLES.items(), (False, True)):
         data = split(*make(scale))
-        X = data.X
+        X, name = data.X, name + ", stopping" * stops
+        stopping = {"batch_size": 256, "early_stopping_rounds": EPOCHS} if stops else {}
         estimators = [
-            gw.LinearClassifier(epochs=EPOCHS, reg_lambda=1e-4, n_jobs=threads, verbose=False),
+            gw.LinearClassifier(
+                epochs=EPOCHS, reg_lambda=1e-4, n_jobs=threads, verbose=False, **stopping
+            ),
             linear_model.SGDClassifier(
-                "log_loss", alpha=1e-4, max_iter=EPOCHS, tol=None, random_state=0
+                "log_loss",
+                alpha=1e-4,
+                max_iter=EPOCHS,
+                tol=None,
+                early_stopping=stops,
+                random_state=0,
             ),
         ]
         runs = [[timed_loss(each, data, "binary") for each in estimators] for _ in range(5)]
         ours, theirs = (statistics.median(run[i][0] for run in runs) / EPOCHS for i in (0, 1))
         size = X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes
         print(
-            f"{name:7} gradwood {1e3 * ours:6.1f} ms, loss {runs[0][0][1]:.4f}; SGDClassifier "
+            f"{name:17} gradwood {1e3 * ours:6.1f} ms, loss {runs[0][0][1]:.4f}; SGDClassifier "
             f"{1e3 * theirs:6.1f} ms, loss {runs[0][1][1]:.4f}; {theirs / ours:.1f}×, and "
             f"{size / ours / bandwidth:.0%} of the bandwidth",
             flush=True,

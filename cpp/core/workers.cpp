@@ -101,7 +101,6 @@ void Workers::poll() const {
 }
 
 size_t Workers::count_for(size_t cost) const {
-  constexpr size_t kWorthSharing = 20'000;
   constexpr size_t kWorthOffering = 500'000;  // in case a thread falls idle meanwhile
   if (cost < kWorthSharing) return 1;
   const Team::Place& place = Team::here();

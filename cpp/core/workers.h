@@ -59,6 +59,8 @@ class Workers {
   }
 
  private:
+  static constexpr size_t kWorthSharing = 30'000;
+
   void run(size_t tasks, size_t threads, const std::function<void(size_t, size_t)>& task) const;
 
   size_t count_;

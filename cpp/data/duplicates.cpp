@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/bits.h"
 #include "core/random.h"
 #include "data/near_duplicates.h"
 #include "data/row_hashes.h"
@@ -94,10 +95,10 @@ class CopyFinder {
   bool is_id(FeatureId id, const RowSets& ties) const {
     if (categories_[id] > 0) return true;
     if (!frequencies_.is_whole(id) || 4 * by_label_.count > ties.count) return false;
-    std::vector<std::pair<double, RowId>> labels;
+    std::vector<std::pair<int64_t, RowId>> labels;
     for (RowId row = 0; row < table_.rows(); ++row) {
       if (ties.sizes[row] > 0)
-        labels.emplace_back(frequencies_.rank(id, table_.value(id, row)), by_label_.first_of[row]);
+        labels.emplace_back(ordered_key(table_.value(id, row)), by_label_.first_of[row]);
     }
     std::sort(labels.begin(), labels.end());
     double changes = 0;

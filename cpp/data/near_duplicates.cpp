@@ -27,11 +27,15 @@ struct Ranks {
     if (4 * width < static_cast<size_t>(bit_width(table.rows())) + 4) width = 0;
     all.resize(table.rows() * width);
     workers.for_blocks(table.rows(), 1024, 50 * width, [&](Range rows, size_t) {
+      std::vector<double> values(rows.size());
       for (size_t column = 0; column < width; ++column) {
         const FeatureId id = ids[column * ids.size() / width];
-        for (size_t row = rows.begin; row < rows.end; ++row)
-          all[row * width + column] =
-              static_cast<float>(frequencies.rank(id, table.value(id, row)));
+        for (size_t i = 0; i < rows.size() && table.is_sparse(); ++i)
+          values[i] = table.value(id, rows.begin + i);
+        if (!table.is_sparse()) table.read(id, rows, values.data());
+        for (size_t i = 0; i < rows.size(); ++i)
+          all[(rows.begin + i) * width + column] =
+              static_cast<float>(frequencies.rank(id, values[i]));
       }
     });
   }
@@ -73,7 +77,10 @@ std::optional<RowSets> find_near_copies(const Table& table, const Frequencies& f
   std::iota(parents.begin(), parents.end(), 0);
   std::copy(known.begin(), known.end(), parents.begin());
   for (size_t grid = 0; grid < kGrids; ++grid) {
-    for (size_t row = 0; row < cells.size(); ++row) cells[row] = ranks.cell(row, RandomKey(grid));
+    workers.for_blocks(cells.size(), 1024, 2 * ranks.width, [&](Range rows, size_t) {
+      for (size_t row = rows.begin; row < rows.end; ++row)
+        cells[row] = ranks.cell(row, RandomKey(grid));
+    });
     const RowSets shared(cells);
     size_t links = 0;
     for (size_t row = 0; row < cells.size(); ++row) {

@@ -32,7 +32,7 @@ class Frontier {
 
   // The nodes to try next; none when the tree is finished.
   std::vector<NodeId> next(size_t most) {
-    constexpr size_t kMostGuesses = 16;
+    constexpr size_t kMostGuesses = 64;
     if (!is_limited()) {
       const size_t rest = stack_.size() - std::min(most, stack_.size());
       tried_.assign(stack_.data() + rest, stack_.data() + stack_.size());

@@ -51,6 +51,11 @@ RowTraversal::RowTraversal(const Forest& forest, const UsedFeatures& used)
     }
     has_vector_leaves_ |= tree.has_vector_leaves();
   }
+  for (const FeatureId id : used.ids) features_.insert(features_.end(), 2, id);
+  features_.push_back(0);
+  size_t reads = 0;
+  for (const Root& root : roots_) reads += root.depth;
+  is_wide_ = sets_.empty() && 8 * used.ids.size() > reads;
   if (!roots_.empty()) roots_.insert(roots_.end(), kTreesAtOnce - 1, roots_.back());
 }
 
@@ -129,55 +134,79 @@ inline void RowTraversal::add_leaf(size_t tree, uint32_t end, size_t row,
   }
 }
 
-// Takes one row through some trees at once, and returns the steps at which it ends.
-template <bool kHasSets>
-RowTraversal::Ends RowTraversal::ends_of(const double* slots, const Root* roots) const {
+// Takes one row through several trees at once.
+template <class GoesRight>
+void RowTraversal::walk_row(size_t row, size_t trees, const GoesRight& goes_right,
+                            Planes<double>& margins) const {
   const Step* const steps = steps_.data();
   const auto is_leaf = [steps](uint32_t place) { return steps[place].left == place; };
-  Ends places;
-  uint32_t depth = 0;
-  for (size_t i = 0; i < kTreesAtOnce; ++i) {
-    places[i] = roots[i].step;
-    depth = std::max(depth, roots[i].depth);
-  }
-  for (; depth > 0; --depth) {
-#pragma GCC unroll 24
-    for (uint32_t& place : places) {
-      const Step& step = steps[place];
-      place =
-          step.left + uint32_t{kHasSets && step.slot < 0 ? leaves_set(step, slots[~step.slot & ~1])
-                                                         : slots[step.slot] >= step.number};
+  for (size_t first = 0; first < trees; first += kTreesAtOnce) {
+    std::array<uint32_t, kTreesAtOnce> places;
+    uint32_t depth = 0;
+    for (size_t i = 0; i < kTreesAtOnce; ++i) {
+      places[i] = roots_[first + i].step;
+      depth = std::max(depth, roots_[first + i].depth);
     }
-    if (depth % 8 == 0 && std::all_of(places.begin(), places.end(), is_leaf)) break;
+    for (; depth > 0; --depth) {
+#pragma GCC unroll 24
+      for (uint32_t& place : places) place = steps[place].left + goes_right(steps[place]);
+      if (depth % 8 == 0 && std::all_of(places.begin(), places.end(), is_leaf)) break;
+    }
+    const size_t count = std::min(kTreesAtOnce, trees - first);
+    if (margins.outputs() == 1 && !has_vector_leaves_) {
+      double margin = margins[0][row];
+      for (size_t i = 0; i < count; ++i) margin += steps[places[i]].number;
+      margins[0][row] = margin;
+    } else {
+      for (size_t i = 0; i < count; ++i) add_leaf(first + i, places[i], row, margins);
+    }
   }
-  return places;
 }
 
 // Each slot gets its own copy of the value, in which a missing value that goes right is infinite. A
 // step is then one comparison.
 void RowTraversal::walk_one_row(const double* values, size_t height, size_t trees,
                                 Planes<double>& margins) const {
-  std::vector<double> slots(2 * used_.ids.size() + 2);
-  for (size_t slot = 0; slot < slots.size(); slot += 2) {
-    slots[slot] = values[slot / 2 * height];
-    slots[slot + 1] = std::isnan(slots[slot]) ? HUGE_VAL : slots[slot];
+  std::vector<double> copies(2 * used_.ids.size() + 2);
+  for (size_t slot = 0; slot < copies.size(); slot += 2) {
+    copies[slot] = values[slot / 2 * height];
+    copies[slot + 1] = std::isnan(copies[slot]) ? HUGE_VAL : copies[slot];
   }
-  for (size_t first = 0; first < trees; first += kTreesAtOnce) {
-    const Ends ends = sets_.empty() ? ends_of<false>(slots.data(), &roots_[first])
-                                    : ends_of<true>(slots.data(), &roots_[first]);
-    const size_t count = std::min(kTreesAtOnce, trees - first);
-    if (margins.outputs() == 1 && !has_vector_leaves_) {
-      double margin = margins[0][0];
-      for (size_t i = 0; i < count; ++i) margin += steps_[ends[i]].number;
-      margins[0][0] = margin;
-    } else {
-      for (size_t i = 0; i < count; ++i) add_leaf(first + i, ends[i], 0, margins);
-    }
+  const double* const slots = copies.data();
+  const auto by_threshold = [slots](const Step& step) {
+    return uint32_t{slots[step.slot] >= step.number};
+  };
+  const auto by_either = [&](const Step& step) {
+    return step.slot < 0 ? uint32_t{leaves_set(step, slots[~step.slot & ~1])} : by_threshold(step);
+  };
+  sets_.empty() ? walk_row(0, trees, by_threshold, margins)
+                : walk_row(0, trees, by_either, margins);
+}
+
+// Reads just the cells of a matrix that the walks come to.
+template <class Value>
+void RowTraversal::walk_in_place(const Table& table, Range rows, size_t trees,
+                                 Planes<double>& margins) const {
+  const auto of_leaves = static_cast<uint32_t>(2 * used_.ids.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto goes_right =
+        [of_leaves, features = features_.data(),
+         cells = static_cast<const Value*>(table.row_at(rows.begin + i))](const Step& step) {
+          const auto slot = static_cast<uint32_t>(step.slot);
+          const double value = cells[features[slot]];
+          return (uint32_t{value >= step.number} | (uint32_t{std::isnan(value)} & slot)) &
+                 uint32_t{slot != of_leaves};
+        };
+    walk_row(i, trees, goes_right, margins);
   }
 }
 
-void RowTraversal::add_leaves(const Table& /*table*/, Range rows, size_t trees, Scratch& scratch,
+void RowTraversal::add_leaves(const Table& table, Range rows, size_t trees, Scratch& scratch,
                               Planes<double>& margins) const {
+  if (is_wide_ && table.has_rows_of(Dtype::kF32))
+    return walk_in_place<float>(table, rows, trees, margins);
+  if (is_wide_ && table.has_rows_of(Dtype::kF64))
+    return walk_in_place<double>(table, rows, trees, margins);
   if (rows.size() == 1)
     return walk_one_row(scratch.tile.load(rows), scratch.tile.height(), trees, margins);
   walk(rows, trees, scratch, [&](size_t tree, const uint32_t* ends) {

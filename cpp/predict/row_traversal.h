@@ -57,14 +57,16 @@ class RowTraversal {
   };
 
   static constexpr size_t kTreesAtOnce = 24;  // for a single row
-  using Ends = std::array<uint32_t, kTreesAtOnce>;
 
   bool leaves_set(const Step& step, double value) const;
   void add_leaf(size_t tree, uint32_t end, size_t row, Planes<double>& margins) const;
-  template <bool kHasSets>
-  Ends ends_of(const double* slots, const Root* roots) const;
+  template <class GoesRight>
+  void walk_row(size_t row, size_t trees, const GoesRight& goes_right,
+                Planes<double>& margins) const;
   void walk_one_row(const double* values, size_t height, size_t trees,
                     Planes<double>& margins) const;
+  template <class Value>
+  void walk_in_place(const Table& table, Range rows, size_t trees, Planes<double>& margins) const;
   template <class Visit>
   void walk(Range rows, size_t trees, Scratch& scratch, const Visit& visit) const;
   size_t advance(Span<Walk> walks, const double* values, size_t height) const;
@@ -74,8 +76,10 @@ class RowTraversal {
   const UsedFeatures& used_;
   std::vector<Step> steps_;
   std::vector<Span<const uint32_t>> sets_;
-  std::vector<Root> roots_;  // with the last repeated, to fill a row's last group of trees
+  std::vector<Root> roots_;          // with the last repeated, to fill a row's last group of trees
+  std::vector<FeatureId> features_;  // of each slot
   bool has_vector_leaves_ = false;
+  bool is_wide_ = false;  // whether a row has more to copy than its walks would read
 };
 
 }  // namespace gradwood

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "simd/dispatch.h"
 
@@ -54,7 +55,7 @@ SplitTests::SplitTests(const DistinctTests& tests, size_t features)
     points = {points.begin(), std::unique(points.begin(), points.end())};
     searches_.emplace_back(probe.points, probe.missing_bin());
     probe.first = answer_count_;
-    answer_count_ += probe.missing_bin() + 2;
+    answer_count_ += probe.missing_bin() + 1;
     plan_unions(probe);
   }
   for (const DistinctTests::Test& test : tests.all()) {
@@ -119,6 +120,7 @@ void SplitTests::fill_dense(const Table& table, Range rows, size_t probe, RowSet
   });
 }
 
+// The entries that some probe wants are first picked out, with no branch to mispredict.
 void SplitTests::fill_sparse(const Table& table, Range rows, RowSet* answers) const {
   dispatch([&](auto lanes) {
     const auto set_of = [&](size_t probe, double value) -> RowSet& {
@@ -126,24 +128,34 @@ void SplitTests::fill_sparse(const Table& table, Range rows, RowSet* answers) co
       find_bins(lanes, probe, &value, 1, &bin);
       return answers[probes_[probe].first + bin];
     };
-    const auto stored = [&](size_t probe) -> RowSet& {
-      return answers[probes_[probe].first + probes_[probe].missing_bin() + 1];
+    struct Wanted {
+      uint32_t probe;
+      uint32_t row;
+      double value;
     };
-    std::fill_n(answers, answer_count_, RowSet{});
+    std::vector<Wanted> wanted;
+    size_t count = 0;
     std::vector<double> values;
-    for (size_t row = 0; row < rows.size(); ++row) {
+    std::fill_n(answers, answer_count_, RowSet{});
+    for (uint32_t row = 0; row < rows.size(); ++row) {
       const Span<const int32_t> features = table.stored(rows.begin + row, values);
+      wanted.resize(std::max(wanted.size(), count + 2 * features.size()));
       for (size_t i = 0; i < features.size(); ++i) {
         for (const uint32_t probe : probes_of_[static_cast<size_t>(features[i])]) {
-          if (probe == kNoProbe) continue;
-          set_of(probe, values[i]).add(row);
-          stored(probe).add(row);
+          wanted[count] = {probe, row, values[i]};
+          count += probe != kNoProbe ? 1U : 0U;
         }
       }
+      if (count < 512 && row + 1 < rows.size()) continue;
+      for (const Wanted& each : Span<Wanted>(wanted.data(), std::exchange(count, 0)))
+        set_of(each.probe, each.value).add(each.row);
     }
     for (size_t probe = 0; probe < probes_.size(); ++probe) {
+      RowSet stored{};
+      for (size_t bin = 0; bin <= probes_[probe].missing_bin(); ++bin)
+        stored = stored | answers[probes_[probe].first + bin];
       RowSet& absent = set_of(probe, table.absent(probes_[probe].feature));
-      absent = absent | ~stored(probe);
+      absent = absent | ~stored;
     }
   });
 }

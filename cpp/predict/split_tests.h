@@ -47,8 +47,8 @@ class SplitTests {
     bool operator()(Codes a, Codes b) const;
   };
 
-  // One feature's thresholds, or its listed categories. Its answers are a set for each bin, then
-  // for the missing values, and then for the rows that a sparse table stores.
+  // One feature's thresholds, or its listed categories. Its answers are a set for each bin, and
+  // then for the missing values.
   struct Probe {
     FeatureId feature = 0;
     bool is_listing = false;

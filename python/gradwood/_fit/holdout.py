@@ -15,15 +15,17 @@ from gradwood._types import Array
 
 
 def hold_out(
-    data: Rows, fraction: float, params: Params, strata: Array | None
+    data: Rows, fraction: float, params: Params, strata: Array | None, *, minds_copies: bool
 ) -> tuple[Rows, Rows]:
     """The rows to train on and the rest."""
-    return data.divide(_held_rows(data, fraction, params, strata))
+    group_of = kept_together(data, params.threads) if minds_copies else data.group_codes()
+    return data.divide(_held_rows(data, fraction, params.random_state, strata, group_of))
 
 
-def _held_rows(data: Rows, fraction: float, params: Params, strata: Array | None) -> Array:
+def _held_rows(
+    data: Rows, fraction: float, seed: int, strata: Array | None, group_of: Array | None
+) -> Array:
     """Groups stay whole. Or else copies do, and each stratum gives a share."""
-    seed, group_of = params.random_state, kept_together(data, params.threads)
     kinds = np.zeros(len(data), np.intp) if strata is None else strata
     weights = data.weights
     if group_of is not None:
@@ -52,7 +54,7 @@ def _draw(strata: Array, fraction: float, seed: int) -> Array:
     """Marks each stratum's lowest draws, but never all of them."""
     draws = _core.holdout_draws(len(strata), seed)
     is_held = np.zeros(len(strata), dtype=bool)
-    by_stratum = np.argsort(strata, kind="stable")
+    by_stratum = np.argsort(strata.astype(np.min_scalar_type(strata.max())), kind="stable")
     for members in np.split(by_stratum, np.cumsum(np.bincount(strata))[:-1]):
         count = min(max(round(fraction * len(members)), 1), len(members) - 1)
         if count > 0:
@@ -73,7 +75,7 @@ def validation_folds(
             return _fair(folds, data, groups, strata, may_move=True)
         return _fair(folds, data, data.group_codes(), strata, may_move=False)
     if params.validation_fraction is not None:
-        is_held = _held_rows(data, params.validation_fraction, params, strata)
+        is_held = _held_rows(data, params.validation_fraction, seed, strata, groups)
         return [(np.flatnonzero(~is_held), np.flatnonzero(is_held))]
     count = 5
     if strata is not None and len(sizes := np.bincount(strata)) == 2:

@@ -62,14 +62,16 @@ class Problem:
                 weighted[name] = weigh(valid)
         return replace(self, data=weigh(self.data), sets=weighted)
 
-    def with_holdout(self, params: LossParams) -> Problem:
+    def with_holdout(self, params: LossParams, *, minds_copies: bool = True) -> Problem:
         """Without a `validation_fraction` or any set, an `eval_metric` scores the training rows."""
         data, task = self.data, self.task
         if params.validation_fraction is None:
             is_asked = not self.sets and params.is_given("eval_metric")
             return replace(self, sets={"train": data.to_score()}) if is_asked else self
         check_undivided(data, task)
-        rest, held = hold_out(data, params.validation_fraction, params, task.strata(data))
+        rest, held = hold_out(
+            data, params.validation_fraction, params, task.strata(data), minds_copies=minds_copies
+        )
         return replace(self, data=rest).validating_on("holdout", held)
 
 

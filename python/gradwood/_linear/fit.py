@@ -9,8 +9,11 @@ from gradwood._fit.task import Goal, Task
 from gradwood._fit.validation import Problem, check_can_stop
 from gradwood._linear.passes import fit_in_passes
 from gradwood._linear.training import Learnt, LinearTraining
+from gradwood._model.terms import term_count
 from gradwood._params.resolved import LinearParams
 from gradwood._params.rules import BadParameter
+
+_ROWS_FOR_A_TERM = 1000  # from which a row's copies tell the model next to nothing about it
 
 
 def fit_linear(
@@ -24,7 +27,8 @@ def fit_linear(
     elif callbacks.stops_early:
         params = params.filled(validation_fraction=0.2 if len(data) < 10_000 else 0.1)
     check_can_stop(params, stops=callbacks.stops_early, has_valid=problem.has_valid)
-    problem = problem.with_class_weights(params).with_holdout(params)
+    may_memorise = len(data) < _ROWS_FOR_A_TERM * term_count(data.schema())
+    problem = problem.with_class_weights(params).with_holdout(params, minds_copies=may_memorise)
     if isinstance(problem.data, Batched):
         return fit_in_passes(problem, params, callbacks)
     return LinearTraining(problem, params, None, is_stream=False).run(callbacks)
