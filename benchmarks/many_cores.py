@@ -46,7 +46,7 @@ def report(name: str, estimator: Callable[[int], Any], data: Split, threads: int
         work = time.perf_counter() - start
         return work, work - (saved() - before)
 
-    (work, shared), (alone, _) = seconds(threads), seconds(1)
+    (alone, _), (work, shared) = seconds(1), seconds(threads)
     print(f"{name:22}{alone:12.2f}{work / shared:14.1f}{alone / shared:14.1f}", flush=True)
 
 

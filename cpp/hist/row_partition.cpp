@@ -102,6 +102,7 @@ void RowPartition::reset(Span<const uint8_t> marks, uint8_t wanted) {
     }
     shard.nodes.assign(1, {all.begin, end});
   });
+  sizes_.assign(1, count_rows(0));
 }
 
 size_t RowPartition::separate(const Node& node, const Route& route, const Shard& shard,
@@ -145,7 +146,7 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
   size_t cost = 0;
   for (const NodeId parent : parents) {
     routes.push_back(route_of(table_, tree, tree.nodes[parent]));
-    cost += parent < shards_[0].nodes.size() ? size(parent) : table_.rows() / parent;
+    cost += 50 * shards_.size() + 2 * (parent < sizes_.size() ? size(parent) : table_.rows() / parent);
   }
   workers_.for_each(shards_.size(), cost, [&](size_t index, size_t worker) {
     Shard& shard = shards_[index];
@@ -161,6 +162,12 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
       shard.nodes[node.right()] = {middle, end};
     }
   });
+  sizes_.resize(tree.nodes.size());
+  for (const NodeId parent : parents) {
+    const Node& node = tree.nodes[parent];
+    sizes_[node.left] = count_rows(node.left);
+    sizes_[node.right()] = sizes_[parent] - sizes_[node.left];
+  }
 }
 
 void RowPartition::label_rows(const Tree& tree, Span<const NodeId> leaf_labels,
@@ -193,7 +200,7 @@ void RowPartition::mark_rows(Span<const NodeId> nodes, bool clears, uint8_t* mar
   });
 }
 
-size_t RowPartition::size(NodeId node) const {
+size_t RowPartition::count_rows(NodeId node) const {
   size_t total = 0;
   for (const Shard& shard : shards_) total += shard.nodes[node].end - shard.nodes[node].begin;
   return total;

@@ -35,7 +35,7 @@ class RowPartition {
   // Marks each node's rows with its position plus 1, or clears those marks again.
   void mark_rows(Span<const NodeId> nodes, bool clears, uint8_t* marks) const;
 
-  size_t size(NodeId node) const;
+  size_t size(NodeId node) const { return sizes_[node]; }
 
   // Copies some of a node's rows, by their position among its rows.
   void copy(NodeId node, Range positions, RowId* out) const;
@@ -50,6 +50,7 @@ class RowPartition {
     std::vector<Positions> nodes;  // in rows_
   };
 
+  size_t count_rows(NodeId node) const;
   size_t separate(const Node& node, const Route& route, const Shard& shard, Span<RowId> rows,
                   RowId* spare);
 
@@ -57,6 +58,7 @@ class RowPartition {
   const BinnedTable& table_;
   const Workers& workers_;
   std::vector<Shard> shards_;
+  std::vector<size_t> sizes_;  // of each node
   Buffer<RowId> rows_;
   Buffer<uint8_t> listed_;  // a listed feature's column, all zero between uses
   std::shared_ptr<std::vector<Buffer<RowId>>> spares_;  // for each worker
