@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 
 import gradwood as gw
 from gradwood._model import recoding
-from samples import fit, mixed, shops, trees
+from gradwood._model.trees import Tree, trees_of
+from samples import fit, mixed, numbers, shops, trees
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -42,6 +43,64 @@ def test_a_model_comes_back_whole(model, tmp_path):
             trees(model),
         )
         assert_array_equal(copy.predict(frame, "label"), model.predict(frame, "label"))
+
+
+def odd_numbers(rng, count):
+    return [
+        rng.normal(size=count),
+        rng.integers(0, 2**33, count) * 1.0,
+        rng.integers(0, 300, count) * 1.0,
+        np.where(rng.random(count) < 0.8, 0, rng.random(count)),
+        rng.choice([0.0, -0.0, 0.5, -1, 5e-324, 2.0**-200], count),
+        rng.integers(-128, 128, count) * 1e300 / 128,
+    ][rng.integers(6)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_packing_keeps_every_bit_of_any_tree(seed):
+    rng = np.random.default_rng(seed)
+    model, forest = fit(*numbers()), gw._core.Forest([0.0, 1.0])
+    for index in range(6):
+        left, leaves = [0], [0]
+        for _ in range(rng.integers(40)):
+            left[leaves.pop(rng.integers(len(leaves)) * (index % 2))] = len(left)
+            leaves += [len(left), len(left) + 1]
+            left += [0, 0]
+        left, count = np.array(left), len(left)
+        codes = np.unique(rng.integers(rng.choice([9, 300, 2**32]), size=30))
+        of_splits = {
+            "gain": odd_numbers(rng, count),
+            "feature": rng.integers(4, size=count),
+            "threshold": rng.choice([-np.inf, -0.0, 0.0, *rng.normal(size=5)], count),
+            "missing_left": rng.integers(2, size=count),
+            "category_count": rng.integers(len(codes), size=count) * (rng.random(count) < 0.3),
+        }
+        Tree(
+            output=index % 2,
+            round=1000 * index,
+            left=left,
+            value=odd_numbers(rng, count),
+            cover=np.minimum(abs(odd_numbers(rng, count)), 1e200),
+            first_category=0 * left,
+            categories=codes,
+            all_values=odd_numbers(rng, 2 * count * (index > 3)),
+            **{name: np.where(left > 0, each, 0) for name, each in of_splits.items()},
+        ).add_to(forest)
+    written = model._data.revised(forest=forest).engine
+    read = gw._core.Model.from_bytes(written.to_bytes())
+    before, after = (
+        [(x.output, x.round, x.nodes()) for x in trees_of(each.forest)] for each in (written, read)
+    )
+    assert repr(after) == repr(before)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_an_untuned_model_takes_under_ten_bytes_a_leaf(weighted):
+    X, y = numbers(5000)
+    model = gw.train(gw.Dataset(X, y, np.exp(X[:, 3]) if weighted else None))
+    leaves = sum((tree.left == 0).sum() for tree in trees_of(model._engine.forest))
+    assert len(model._engine.to_bytes()) < 10 * leaves
+    assert trees(pickle.loads(pickle.dumps(model))) == trees(model)
 
 
 @pytest.mark.parametrize("name", ["1-trees", "1-linear", "1-forest", "1-intervals", "2-forest"])
@@ -95,10 +154,10 @@ def test_a_node_s_values_must_lie_in_its_tree():
         .fit([[0], [1], [2]], [0, 1, 2])
         .model_._engine.to_bytes()
     )
-    root = data.index(b"node.value_row") + len("node.value_row") + 9  # past the type and count
-    data[root] = 3  # the last of a row of zeros and one for each class
+    leaf = -5  # the file ends with each node's row, and the checksum
+    data[leaf] = 3  # the last of a row of zeros and one for each class
     gw._core.Model.from_bytes(resealed(data))
-    data[root] = 4
+    data[leaf] = 4
     with pytest.raises(ValueError, match="values do not match its nodes"):
         gw._core.Model.from_bytes(resealed(data))
 

@@ -21,7 +21,7 @@ def plain_traversal(model, cells):
         at = np.zeros(len(cells), int)
         for node in np.flatnonzero(tree.left):
             here = at == node
-            values = cells[here, tree.feature[node]]
+            values = cells[here, tree.feature[node]].astype(float)
             is_left = (
                 np.isin(values, tree.codes(node))
                 if tree.category_count[node]
@@ -74,6 +74,14 @@ def with_classes(make):
     return make.fit(X, np.digitize(y, [-1, 0, 1])).model_, X
 
 
+def with_wide_rows(dtype, outputs):
+    """The walks read fewer cells than the trees test, and so read them in place."""
+    X, y = numbers(600, 300)
+    X = np.where(X > 1.5, np.nan, X).astype(dtype)
+    return fit(X, np.column_stack([y, -y])[:, :outputs].squeeze(), n_estimators=15), X
+
+
+MIXED = [{"shape": shape, "weight": 0.5, "pace": 1} for shape in ("vector", "deep")]
 CASES = {
     "shallow": lambda: on_thresholds(n_estimators=29),
     "many thresholds": lambda: on_thresholds(tree_method="exact", n_estimators=40),
@@ -84,6 +92,9 @@ CASES = {
     "chains of sets": lambda: with_categories(preset="auto", n_estimators=30),
     "sparse": with_sparse_rows,
     "classes": lambda: with_classes(gw.BoostedClassifier(n_estimators=9)),
+    "wide floats": lambda: with_wide_rows(np.float32, 1),
+    "wide doubles": lambda: with_wide_rows(np.float64, 2),
+    "vector and scalar": lambda: with_classes(gw.BoostedClassifier(n_estimators=3, mixture=MIXED)),
     "forest of classes": lambda: with_classes(gw.ForestClassifier(n_estimators=3)),
 }
 

@@ -40,6 +40,13 @@ def digest(n_jobs):
         for shape in ("deep", "symmetric", "coarse", "random")
     ]
     cases.append((X, y, {"categorical": [2, 4], "preset": "auto", "mixture": mixture}))
+    mixture = [
+        {"shape": shape, "weight": 0.5, "pace": 1} for shape in ("vector_symmetric", "shallow")
+    ]
+    three = np.column_stack([y, y > 0, -y])
+    cases.append((X, three, {"mixture": mixture, "validation_fraction": 0.1}))
+    wide = sparse.random_array((3000, 4000), density=0.01, format="csr", rng=rng)
+    cases.append((wide, wide @ rng.normal(size=4000), {"max_depth": 2}))
     for name in ("exact", "global", "local"):
         cases += [(table, labels, more | METHODS[name]) for table, labels, more in cases[:3]]
         cases.append((rare, y, {"grow_policy": "lossguide", "max_leaves": 30} | METHODS[name]))

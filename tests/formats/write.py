@@ -69,6 +69,10 @@ def write(prefix):
     calibrated = gw.train(targets, n_estimators=2, max_depth=1).calibrate(targets)
     calibrated.save(f"{prefix}-targets.gw")
     expected["upper end"] = calibrated.predict_interval(X)[:, 1, 1]
+    mixture = [{"shape": "vector", "weight": 1.0, "pace": 1.0}]
+    vectors = gw.train(targets, mixture=mixture, n_estimators=1, max_depth=2)
+    vectors.save(f"{prefix}-vectors.gw")
+    expected["vectors"] = vectors.predict(X)
     X, y = visits()
     derived = gw.train(gw.Dataset(X, y), n_estimators=5, max_depth=4)
     derived.save(f"{prefix}-derived.gw")
