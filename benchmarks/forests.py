@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import pickle
 import time
 from typing import Any
 
@@ -50,6 +51,17 @@ def measure(forest: Any, data: Split) -> tuple[float, float, float]:
     return seconds, np.sqrt(np.mean((shares - members) ** 2)), error
 
 
+def cost_of_classes(trees: int, threads: int) -> None:
+    print(f"{'classes':30}{'MB':>8}{'seconds for the SHAP values of 256 rows':>42}")
+    for classes in (5, 50):
+        X, y = synthetic.multiclass(8000, 20, classes)
+        model = gw.ForestClassifier(n_estimators=trees, n_jobs=threads).fit(X, y).model_
+        start = time.perf_counter()
+        model.explain(X[:256], n_jobs=threads)
+        seconds = time.perf_counter() - start
+        print(f"{classes:<30}{len(pickle.dumps(model)) / 1e6:8.1f}{seconds:9.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=TABLES, default=list(TABLES))
@@ -57,6 +69,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    cost_of_classes(options.trees, options.threads)
     shared = {"n_estimators": options.trees, "n_jobs": options.threads, "random_state": 0}
     print(
         f"{'':30}{'rows':>8}{'seconds':>9}{'theirs':>8}{'faster':>8}"

@@ -20,6 +20,8 @@ def main() -> None:
     for variables, (script, *arguments) in [
         ({}, ["speed.py", "--chart", options.chart, *quick]),
         ({}, ["scaling.py", "--workloads", "tall", "--threads", "1", "2", *quick]),
+        ({}, ["many_cores.py"]),
+        ({}, ["budgets.py"]),
         ({}, ["growth.py", *quick]),
         ({}, ["floor.py"]),
         ({}, ["serving.py", *quick]),

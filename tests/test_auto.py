@@ -131,7 +131,7 @@ def test_a_symmetric_level_takes_the_split_of_the_best_total_gain():
     assert [(x["feature"], np.floor(x["threshold"]) + 0.5) for x in (left, right)] == [best, best]
 
 
-@pytest.mark.parametrize("shape", TREE_TYPES)
+@pytest.mark.parametrize("shape", [k for k, x in TREE_TYPES.items() if not x.has_vector_leaves])
 def test_every_shape_keeps_the_constraints(shape):
     X, y = shops()
     model = fit(

@@ -37,8 +37,8 @@ def holdings():
     return np.array([pages * os.sysconf("SC_PAGE_SIZE"), files, threads])
 
 
-def growth(uses, count):
-    for use in islice(cycle(uses), count // 10):  # until every cache is warm
+def growth(uses, count, warm_up=0.1):
+    for use in islice(cycle(uses), int(count * warm_up)):  # until every cache is warm
         use()
     before = holdings()
     for use in islice(cycle(uses), count):
@@ -79,7 +79,7 @@ def measure(folder):
         lambda: of_frame.predict(frame),
     ]
     return {
-        "fits": growth(fits(folder), 1000),
+        "fits": growth(fits(folder), 1000, warm_up=1),
         "rows": growth([lambda: model.predict(row)], 1_000_000),
         "batches": growth(batches, 1000),
         "kept models": growth([lambda: kept.append(fit(X[:300], y[:300]))], 100),

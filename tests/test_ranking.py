@@ -79,7 +79,7 @@ def test_query_ids_may_come_in_any_order_and_grades_be_high(objective):
 def test_an_untuned_ranker_stops_on_whole_held_out_queries(tmp_path):
     X, y, group, _ = problem("lambdarank", 3000)
     ranker = gw.BoostedRanker(eval_metric="ndcg@3").fit(X, y, group=group)
-    assert ranker.best_iteration_ == 1 + np.argmax(ranker.model_.history["holdout"]["ndcg@3"])
+    assert ranker.best_iteration_ == len(ranker.model_.history["holdout"]["ndcg@3"]) < 2000
     ranker.save(tmp_path / "m.gw")
     assert gw.BoostedRanker.load(tmp_path / "m.gw").score(X, y, group=group) > 0.93
 

@@ -146,7 +146,8 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
   size_t cost = 0;
   for (const NodeId parent : parents) {
     routes.push_back(route_of(table_, tree, tree.nodes[parent]));
-    cost += 50 * shards_.size() + 2 * (parent < sizes_.size() ? size(parent) : table_.rows() / parent);
+    cost +=
+        50 * shards_.size() + 2 * (parent < sizes_.size() ? size(parent) : table_.rows() / parent);
   }
   workers_.for_each(shards_.size(), cost, [&](size_t index, size_t worker) {
     Shard& shard = shards_[index];

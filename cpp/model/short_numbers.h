@@ -11,6 +11,13 @@
 
 namespace gradwood {
 
+constexpr unsigned kMemberWeightBits = 5;
+
+// With so many of its last bits clear, so that multiplying it by as many loses nothing.
+inline double with_room(double number, unsigned bits) {
+  return bit_cast<double>(bit_cast<uint64_t>(number) >> bits << bits);
+}
+
 // The nearest, for a number from −1 to 1.
 inline uint16_t to_bfloat16(double ratio) {
   return static_cast<uint16_t>((bit_cast<uint32_t>(static_cast<float>(ratio)) + 0x8000U) >> 16U);
@@ -34,8 +41,7 @@ inline bool are_counts(Span<const double> numbers) {
 
 // It never reverses the order of two numbers.
 inline void shorten(Span<double> numbers) {
-  constexpr unsigned kRoom = 8 + 5;  // for a bfloat16's bits and a weight's
-  const auto unit = bit_cast<double>(bit_cast<uint64_t>(largest_of(numbers)) >> kRoom << kRoom);
+  const double unit = with_room(largest_of(numbers), 8 + kMemberWeightBits);
   if (!std::isnormal(unit)) return;
   for (double& number : numbers) number = unit * from_bfloat16(to_bfloat16(number / unit));
 }

@@ -40,15 +40,19 @@ double Tree::mean_of_children(const Node& split) const {
   return left.value + (right.value - left.value) * (cover > 0 ? right.cover / cover : 0.5);
 }
 
-void Tree::shorten_numbers() {
+void Tree::shorten_numbers(bool keeps_values) {
   const auto shorten_field = [this](double Node::* field, Nodes which) {
     std::vector<double> numbers = collect(field, which);
     shorten(numbers);
     assign(field, which, numbers.data());
   };
-  shorten_field(&Node::value, Nodes::kLeaves);
+  if (keeps_values) {
+    for_values([](double& value) { value = with_room(value, kMemberWeightBits); });
+  } else {
+    shorten_field(&Node::value, Nodes::kLeaves);
+    shorten(all_values);
+  }
   shorten_field(&Node::gain, Nodes::kSplits);
-  shorten(all_values);
   if (!are_counts(collect(&Node::cover, Nodes::kLeaves)))
     shorten_field(&Node::cover, Nodes::kLeaves);
   add_up_covers();

@@ -94,8 +94,9 @@ struct Tree {
   void average_values();
   double mean_of_children(const Node& split) const;
 
-  // Rounds the leaves' values, the gains and any fractional covers; see short_numbers.h.
-  void shorten_numbers();
+  // Rounds the leaves' values, the gains and any fractional covers; see short_numbers.h. Values
+  // that it keeps only make room for a weight.
+  void shorten_numbers(bool keeps_values);
 
   // Calls change(number) on every value, which it may overwrite.
   template <class Change>

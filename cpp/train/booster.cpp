@@ -209,7 +209,8 @@ void Booster::apply(Tree& tree, const NodeId* leaves, Scratch& scratch) {
   tree.for_values([&](double value) {
     if (!std::isfinite(value)) diverged(tree.round, "a leaf value");
   });
-  if (params_.has_short_numbers) tree.shorten_numbers();
+  // Rounding the values would unbalance the totals again.
+  if (params_.has_short_numbers) tree.shorten_numbers(params_.balances_totals);
   add_to_margins(tree, leaves, margins_);
   for (size_t index = 0; index < watched_.size(); ++index) {
     Watched& set = watched_[index];

@@ -10,13 +10,14 @@
 #include <string>
 #include <vector>
 
+#include "model/short_numbers.h"
 #include "train/booster.h"
 
 namespace gradwood {
 
 class Ensemble {
  public:
-  static constexpr unsigned kWholeWeight = 32;
+  static constexpr unsigned kWholeWeight = 1U << kMemberWeightBits;
 
   struct Member {
     TreeParams params;
