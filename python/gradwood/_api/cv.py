@@ -74,8 +74,8 @@ def cv(
     is_for_one = given.validation_fraction or given.max_model_size or given.time_limit
     if is_for_one or any(isinstance(x, Checkpoint) for x in own.all):
         raise BadParameter(
-            "cv trains a model for each fold; it takes no validation_fraction or Checkpoint, and no "
-            "max_model_size or time_limit"
+            "cv trains a model for each fold; it takes no validation_fraction or Checkpoint, and "
+            "no max_model_size or time_limit"
         )
     task = Task.of(given, whole, None)
     whole, _ = with_derived_features(whole, {}, task, given, None)

@@ -73,7 +73,7 @@ class Model:
 
     @property
     def n_trees(self) -> int:
-        """One for each round, output and booster; a random forest's tree serves all the classes."""
+        """One for each round, output and booster, except that a tree of vector leaves serves all."""
         return self._engine.forest.n_trees
 
     @property

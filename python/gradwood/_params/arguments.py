@@ -185,8 +185,8 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
     max_model_size: int | Auto | None = _declare(
         Whole(1) | OFF,
         None,
-        "The most bytes in the model's file. 'auto' plans for it, and any fit drops the last rounds "
-        "that exceed it.",
+        "The most bytes in the model's file. 'auto' plans for it, and any fit drops the last "
+        "rounds that exceed it.",
     )
     time_limit: float | Auto | None = _declare(
         Real(0, ends="()") | OFF,

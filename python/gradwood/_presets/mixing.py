@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import permutations
 from typing import TypeAlias
 
@@ -18,9 +18,7 @@ from gradwood._types import Array
 Mix: TypeAlias = dict[Pilot, int]  # their weights, in 32nds
 
 
-def mix_of(
-    race: Race, situation: Situation, is_affordable: Callable[[Mix], bool], *, can_mix: bool
-) -> Mix:
+def mix_of(race: Race, situation: Situation, *, can_mix: bool) -> Mix:
     """Pilot runs with and without target encoding may have had different tables."""
     leader = race.leader
     pilots = [x for x in race.kept if can_mix or x.is_unencoded == leader.is_unencoded]
@@ -31,7 +29,7 @@ def mix_of(
     parts = _weigh(pilots, tuple(WHOLE_WEIGHT * (pilot is leader) for pilot in pilots))
     parts = auto.evened(parts, [pilot.board.best_loss for pilot in pilots], situation)
     mix = {pilot: part for pilot, part in zip(pilots, parts, strict=True) if part}
-    return _trimmed(mix, situation, is_affordable)
+    return _trimmed(mix, race, situation)
 
 
 def margins_of(mix: Mix) -> list[Array]:
@@ -68,7 +66,7 @@ def _weigh(pilots: Sequence[Pilot], parts: tuple[int, ...]) -> list[int]:
     return list(parts)
 
 
-def _trimmed(mix: Mix, situation: Situation, is_affordable: Callable[[Mix], bool]) -> Mix:
+def _trimmed(mix: Mix, race: Race, situation: Situation) -> Mix:
     """Without the boosters that gain too little for their size, or that a budget cannot hold."""
 
     def with_size(each: Mix) -> float:
@@ -76,9 +74,11 @@ def _trimmed(mix: Mix, situation: Situation, is_affordable: Callable[[Mix], bool
         return loss + abs(loss) * auto.size_penalty(cost_of(each, situation))
 
     while len(mix) > 1:
+        fits = race.rounds_allowed(list(mix), situation.rows) >= max(x.best_round for x in mix)
+        if fits and not auto.size_penalty(cost_of(mix, situation)):
+            break
         fewer = min((_without(mix, pilot) for pilot in mix), key=with_size)
-        is_free = not auto.size_penalty(cost_of(mix, situation))
-        if is_affordable(mix) and (is_free or with_size(mix) <= with_size(fewer)):
+        if fits and with_size(mix) <= with_size(fewer):
             break
         mix = fewer
     return mix

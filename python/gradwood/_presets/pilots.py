@@ -16,13 +16,12 @@ from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import auto
 from gradwood._presets.mixing import Mix, cost_of, margins_of, mix_of
-from gradwood._presets.race import Pilot, PreparedFold, Race, rounds_within
+from gradwood._presets.race import Pilot, PreparedFold, Race
 from gradwood._presets.situation import Search, Situation
 from gradwood._types import Array, History
 from gradwood.callbacks import ProgressBar
 
 _DRAFT_TREES = 1000  # that a pilot run keeps for the sake of Ctrl-C
-_SAFE_SIZE, _SAFE_TIME = 0.9, 0.7  # the shares of what a budget seems to allow that a plan takes
 
 
 @dataclass(frozen=True)
@@ -50,28 +49,17 @@ def run_pilots(
     """Each fold has that share of the table's rows."""
     quick = replace(params, eval_metric=metrics)
     race = _raced(folds, quick, search, situation, callbacks, budget)
-    leader = race.leader
-    if search.chooses_rate and race.is_full(leader) and not race.is_pressed_for_time:
+    if search.chooses_rate and race.is_full(race.leader) and not race.is_pressed_for_time:
         # Longer steps may get further in the same bytes.
         bolder = replace(search, rate=auto.raised(rate_at(search.rate, 0)))
         rival = _raced(folds, quick, bolder, situation, callbacks, budget)
-        if rival.leader.board.best_loss < leader.board.best_loss:
+        if rival.leader.board.best_loss < race.leader.board.best_loss:
             race, search = rival, bolder
 
-    def room(mix: Mix) -> float:
-        """The rounds that the budget allows."""
-        seconds = len(mix) * race.seconds_a_round * situation.rows / len(folds[0][0].data)
-        left = _SAFE_TIME * budget.seconds * (1 - budget.spent)
-        by_time = left / seconds if seconds else math.inf
-        return min(_SAFE_SIZE * rounds_within(budget.size, list(mix)), by_time)
-
-    mix = mix_of(
-        race,
-        situation,
-        lambda mix: room(mix) >= max(pilot.best_round for pilot in mix),
-        can_mix=not any(x.replaces_categories for x, _ in folds),
-    )
+    mix = mix_of(race, situation, can_mix=not any(x.replaces_categories for x, _ in folds))
     shifts, expected = _measure(mix, shifts_quantiles=search.chooses_shifts)
+    leader, rounds = race.leader, race.leader.best_round
+    scores = leader.board.history["valid"]
     if search.chooses_rate:
         best_rounds = {
             replace(member, weight=part / WHOLE_WEIGHT): pilot.best_round
@@ -79,13 +67,13 @@ def run_pilots(
             for member in pilot.ensemble or ()
         }
         wanted = auto.final_rounds(best_rounds, cost_of(mix, situation), share, situation)
-        rounds = int(max(min(wanted, room(mix)), 1))
+        rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
         rate = rate_at(search.rate, 0)
         most = auto.raised(rate) if rounds < wanted else rate
         params = auto.slowed(params, best_rounds, rounds, share, (rate, most))
-        scores = _at_each_round(race.leader, rounds)
-    else:
-        rounds, scores = race.leader.best_round, race.leader.board.history["valid"]
+        reached = min(leader.best_round, math.ceil(rounds * most / rate))
+        scores = _at_each_round(leader, reached, rounds)
+        expected = {} if rounds < wanted and reached < leader.best_round else expected
     for name, score in expected.items():
         scores[name][rounds - 1] = score
     unscored = [np.nan] * folds[0][0].forest.rounds
@@ -155,7 +143,7 @@ def _mean_shifts(trainers: Sequence[Boosting], margins: Sequence[Array]) -> list
     return list(np.mean(list(map(Boosting.best_shifts, trainers, margins)), axis=0).tolist())
 
 
-def _at_each_round(pilot: Pilot, rounds: int) -> dict[str, list[float]]:
-    """Its scores up to its best round, each repeated for the slower rounds that go as far."""
-    stages = [max((index + 1) * pilot.best_round // rounds - 1, 0) for index in range(rounds)]
+def _at_each_round(pilot: Pilot, reached: int, rounds: int) -> dict[str, list[float]]:
+    """Its scores up to the round that is reached, each repeated for the rounds that go as far."""
+    stages = [max((index + 1) * reached // rounds - 1, 0) for index in range(rounds)]
     return {name: [x[i] for i in stages] for name, x in pilot.board.history["valid"].items()}

@@ -21,6 +21,7 @@ PreparedFold: TypeAlias = tuple[TrainingData, dict[str, Rows]]  # to train on, a
 
 _BYTES_OF_A_SCORE = 24  # in a model's history
 _SHARE_OF_SIZE = 0.75  # that a pilot run may fill. The final rounds go further, on more rows
+_SAFE_SIZE, _SAFE_TIME = 0.9, 0.7  # the shares of what a budget seems to allow that a plan takes
 _TIME_FOR_ALL, _TIME_FOR_LEADER = 0.25, 0.45  # shares of a time limit
 
 
@@ -39,6 +40,7 @@ class Pilot:
         self.board = Scoreboard.mean_of([each.scoreboard for each in self.trainers])
         self.losses: list[float] = []  # the best so far, after each round
         self.margins: list[Array] = []  # at the best round
+        self.rows = sum(len(prepared.data) for prepared, _ in folds)
         self._first = folds[0][0].forest.rounds
         self._sizes: dict[int, int] = {}  # of its model, after some rounds
 
@@ -66,7 +68,7 @@ class Pilot:
         return self._sizes[last] - last * each, each
 
 
-def rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
+def _rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
     """That an ensemble of these can have in so many bytes."""
     if size == math.inf:
         return size
@@ -81,16 +83,11 @@ class Race:
         self.running, self.kept = list[Pilot](), list[Pilot]()
         self._patience, self._start, self._budget = patience, start, budget
         self.scoreboard = Scoreboard({}, higher_is_better=False)
-        self._seconds, self._rounds = 0.0, 0
+        self._seconds, self._rows = 0.0, 0  # that the boosters have spent, and passed over
 
     @property
     def leader(self) -> Pilot:
         return min(self.kept, key=lambda pilot: pilot.board.best_loss)
-
-    @property
-    def seconds_a_round(self) -> float:
-        """Of one booster on one fold."""
-        return self._seconds / self._rounds
 
     @property
     def is_pressed_for_time(self) -> bool:
@@ -103,7 +100,7 @@ class Race:
         began, trainers = time.monotonic(), [x for each in self.running for x in each.trainers]
         advance_together(trainers, index)
         self._seconds += time.monotonic() - began
-        self._rounds += len(trainers)
+        self._rows += sum(pilot.rows for pilot in self.running)
         for pilot in self.running:
             pilot.record()
         self.kept = [x for x in self.kept if not self._is_out(x)] or self.kept
@@ -111,15 +108,20 @@ class Race:
             self.kept = [self.leader]
         self.running = [x for x in self.running if x in self.kept and self._goes_on(x)]
 
-    def is_gaining(self, pilot: Pilot) -> bool:
-        return len(pilot.losses) - pilot.best_round < self._patience
+    def rounds_allowed(self, pilots: Sequence[Pilot], rows: int) -> float:
+        """By the budget, for an ensemble of these on so many rows."""
+        seconds = len(pilots) * rows * self._seconds / self._rows
+        left = _SAFE_TIME * self._budget.seconds * (1 - self._budget.spent)
+        by_time = left / seconds if seconds else math.inf
+        return min(_SAFE_SIZE * _rounds_within(self._budget.size, pilots), by_time)
 
     def is_full(self, pilot: Pilot) -> bool:
-        return len(pilot.losses) + 1 > _SHARE_OF_SIZE * rounds_within(self._budget.size, [pilot])
+        return len(pilot.losses) + 1 > _SHARE_OF_SIZE * _rounds_within(self._budget.size, [pilot])
 
     def _goes_on(self, pilot: Pilot) -> bool:
         has_time = self._budget.spent < _TIME_FOR_LEADER
-        return has_time and self.is_gaining(pilot) and not self.is_full(pilot)
+        is_gaining = len(pilot.losses) - pilot.best_round < self._patience
+        return has_time and is_gaining and not self.is_full(pilot)
 
     def _is_out(self, pilot: Pilot) -> bool:
         if not (others := [x.losses for x in self.kept if x is not pilot]):
