@@ -42,19 +42,29 @@ class BitsetPredictor {
  private:
   using Numbers = std::array<uint16_t, RowSet::kRows>;
 
-  // A left child keeps its parent's number, and the right child of the nth split gets the number n.
+  // A left child keeps its parent's number.
   struct Fork {
     SplitTests::Answers left;
     uint32_t number;
   };
 
+  // In a shallow tree, a leaf's number has a bit for each depth, which is set for a turn to the
+  // right. In any other, the right child of the nth split gets the number n.
+  struct Plan {
+    size_t first_fork;
+    size_t first_leaf;
+    size_t forks;
+    std::array<uint8_t, 8> widths;  // the forks at each depth of a shallow tree, or else zeros
+  };
+
+  void plan(const Tree& tree, DistinctTests& tests);
   void route(size_t tree, Scratch& scratch, Numbers& numbers) const;
   void add_output(Span<const size_t> trees, size_t rows, Scratch& scratch, double* margins) const;
   void add_vectors(size_t trees, size_t rows, Scratch& scratch, Planes<double>& margins) const;
 
   const Forest& forest_;
   std::optional<SplitTests> tests_;
-  std::vector<size_t> first_leaves_{0};  // of each tree, with the end. It has one fork fewer
+  std::vector<Plan> plans_;
   std::vector<Fork> forks_;
   std::vector<NodeId> nodes_;                  // of each leaf
   std::vector<double> values_;                 // of each leaf, or its value_row

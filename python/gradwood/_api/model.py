@@ -73,7 +73,7 @@ class Model:
 
     @property
     def n_trees(self) -> int:
-        """One for each round, output and booster, except that a tree of vector leaves serves all."""
+        """One for each round, output and booster; a tree of vector leaves serves all outputs."""
         return self._engine.forest.n_trees
 
     @property
