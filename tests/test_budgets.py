@@ -48,6 +48,19 @@ def test_a_set_number_of_rounds_keeps_as_many_as_fit(params, tmp_path):
     assert 7500 < size(model, tmp_path) <= 9000
     assert model.params["n_estimators"] == model.n_rounds < whole.n_rounds
     assert_array_equal(model.predict(X), whole.predict(X, rounds=model.n_rounds))
+    assert gw.train(gw.Dataset(X, y), **model.params).n_rounds == model.n_rounds
+
+
+def test_training_stops_soon_after_the_size_is_spent(clock):
+    model = fit(*numbers(), n_estimators=1000, max_model_size=9e3)
+    assert clock[0] <= 2 * model.n_rounds
+
+
+def test_the_least_size_is_that_of_the_smallest_type_of_tree(tmp_path):
+    data = gw.Dataset(*numbers(2000, 8))
+    assert size(gw.train(data, max_model_size=3000), tmp_path) <= 3000
+    with pytest.raises(ValueError, match="smaller init_model"):
+        gw.train(data, init_model=gw.train(data, n_estimators=20), max_model_size=3000)
 
 
 def test_the_size_holds_with_a_validation_set_and_with_an_init_model(tmp_path):

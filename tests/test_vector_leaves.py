@@ -89,6 +89,17 @@ def test_the_untuned_fit_still_learns_classes_that_each_have_a_column_of_their_o
     assert losses[0] < 1.05 * losses[1]
 
 
+@pytest.mark.parametrize("as_labels", [False, True])
+def test_an_output_with_a_signal_of_its_own_is_not_given_up_for_the_others(as_labels):
+    X, Y = targets(4000, 20)
+    Y[:, 0] = (X[:, 3] > 1.2) & (X[:, 4] > 0.3)
+    Y = Y > 0 if as_labels else Y
+    data = gw.Dataset(X[:1500], Y[:1500])
+    model = gw.train(data, objective="logistic" if as_labels else "squared_error")
+    assert has_vectors(model) == {False}
+    assert np.mean((model.predict(X[1500:])[:, 0] - Y[1500:, 0]) ** 2) < 0.1 * np.var(Y[:, 0])
+
+
 def test_a_small_target_is_learnt_beside_huge_ones():
     X, Y = targets(3000)
     Y[:, 0] = 1e-9 * X[:, 4]

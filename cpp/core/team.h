@@ -34,8 +34,10 @@ class SharedTasks {
     size_t taken = 0;
     for (size_t offset = 0; offset < stretches_.size(); ++offset) {
       Stretch& stretch = stretches_[(thread + offset) % stretches_.size()];
-      for (size_t index = 0; stretch.next < stretch.end && (index = stretch.next++) < stretch.end;
-           ++taken) {
+      while (stretch.next < stretch.end) {
+        const size_t index = stretch.next++;
+        if (index >= stretch.end) break;
+        ++taken;
         try {
           if (!failed_) task_(index, thread);
         } catch (...) {

@@ -24,7 +24,10 @@ thread_local size_t last_team = 1;
 
 using Clock = Contention::Clock;
 
-thread_local Contention contention;
+Contention& contention() {
+  thread_local Contention own;
+  return own;
+}
 
 #if defined(_LIBGOMP_OMP_LOCK_DEFINED) && defined(__unix__)
 // After a fork, libgomp waits for threads that the child does not have. Ending them just before
@@ -82,7 +85,7 @@ void run_in_team(SharedTasks& tasks, size_t threads) {
     if (has_new_threads) prepare_to_throw();
     busy += team.join(tasks, this_worker()).count();
   }
-  contention.record(threads, start, Clock::now(), Clock::duration(busy));
+  contention().record(threads, start, Clock::now(), Clock::duration(busy));
 }
 
 }  // namespace
@@ -117,7 +120,7 @@ void Workers::run(size_t tasks, size_t threads,
   };
   const Team::Place place = Team::here();
   const bool is_outermost = place.team == nullptr;
-  if (is_outermost && threads > 1 && tasks > 1) threads = contention.team(threads, Clock::now());
+  if (is_outermost && threads > 1 && tasks > 1) threads = contention().team(threads, Clock::now());
   if (threads == 1 || tasks <= 1 || (is_outermost && !can_start(threads))) {
     const size_t worker = place.thread < count_ ? place.thread : 0;
     for (size_t index = 0; index < tasks; ++index) run_one(index, worker);

@@ -174,7 +174,8 @@ void HistogramFinder::run(const Task& task, const PagedRows::Page& page, size_t 
     if (sums_positive_) add({0, positives}, true);
     if (positives < count) add({positives, count}, false);
   }
-  if (rows_.is_whole() && (block.rows_added += task.rows.size()) == job.rows) finish(block, worker);
+  const size_t added = block.rows_added += task.rows.size();
+  if (rows_.is_whole() && added == job.rows) finish(block, worker);
 }
 
 // A sparse table's rare features are one large group, whose scan idle workers help with.

@@ -13,7 +13,7 @@ from gradwood._boosting.budget import Budget
 from gradwood._boosting.plan import Plan
 from gradwood._boosting.resuming import with_constraints_of
 from gradwood._data.rows import Rows
-from gradwood._fit.loop import Callbacks, Trainer, run_rounds
+from gradwood._fit.loop import Callbacks, Trainer
 from gradwood._fit.oversampling import without_oversampling
 from gradwood._fit.task import Goal, Task
 from gradwood._fit.validation import Problem
@@ -87,8 +87,8 @@ def fit_boosted(
     if plan.measured is not None:
         trainer.scoreboard.replay(plan.measured, plan.rounds.start)
 
-    model = run_rounds(trainer, plan.rounds, budget.timing(plan.callbacks))
-    return budget.met_by(model, plan.rounds.start, trainer.model)
+    # This is `run_rounds`, within any limits on time and size.
+    return budget.run(trainer, plan.rounds, plan.callbacks)
 
 
 def open_init_model(init_model: Any) -> ModelData | None:

@@ -106,6 +106,18 @@ class Boosting:
         """Of the set that decides."""
         return self.engine.margins(len(self._watched) - 1)
 
+    def squared_errors(self, margins: Array) -> Array:
+        """Of each output's responses, for each row of the set that decides, with its weight."""
+        watched, responses = (
+            self._watched[-1],
+            _core.respond(self._prepared.objective.link, margins),
+        )
+        labels = watched.labels.T
+        if labels.ndim == 1:
+            labels = labels == np.arange(len(responses))[:, None]
+        errors: Array = (responses - labels) ** 2
+        return errors if watched.weights is None else errors * watched.weights
+
     def best_shifts(self, margins: Array) -> list[float]:
         """What to add to these margins of the set that decides, for the least loss."""
         task, valid = self._prepared.task, self._sets[-1]

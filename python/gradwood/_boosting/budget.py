@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from gradwood._fit.loop import Callbacks
+from gradwood._fit.loop import Callbacks, Trainer, run_rounds
 from gradwood._model.data import ModelData
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
+from gradwood.callbacks import Progress
 
 
 def size_of(model: ModelData) -> int:
@@ -19,12 +19,11 @@ def size_of(model: ModelData) -> int:
     return len(model.engine.to_bytes())
 
 
-@dataclass
+@dataclass(frozen=True)
 class Budget:
     size: float = math.inf  # in bytes
     seconds: float = math.inf
     began: float = 0.0
-    _was_late: bool = False
 
     @classmethod
     def of(cls, params: BoostParams) -> Budget:
@@ -37,31 +36,31 @@ class Budget:
         """The share of the time."""
         return (time.monotonic() - self.began) / self.seconds
 
-    def timing(self, callbacks: Callbacks) -> Callbacks:
-        """With one that ends the rounds when the time is up."""
+    def run(self, trainer: Trainer[ModelData], rounds: range, callbacks: Callbacks) -> ModelData:
+        """As `run_rounds`, until the time is up, and with as many of the rounds as fit the size."""
+        is_late = False
 
-        def is_late(progress: object) -> bool:
-            self._was_late = self.spent >= 1
-            return self._was_late
+        def size_after(last: int) -> int:
+            return size_of(_ended(trainer.model(last), rounds.start))
 
-        return replace(callbacks, all=[*callbacks.all, is_late])
+        def is_spent(progress: Progress) -> bool:
+            nonlocal is_late
+            is_late = self.spent >= 1
+            is_due = self.size < math.inf and (progress.round - rounds.start).bit_count() == 1
+            return is_late or (is_due and size_after(progress.round) > self.size)
 
-    def met_by(self, model: ModelData, first: int, after: Callable[[int], ModelData]) -> ModelData:
-        """The model, with as many rounds as fit the size. after(rounds) gives a shorter one."""
-
-        def ending_at(rounds: int) -> ModelData:
-            return _ended(after(rounds), first)
-
-        model = _ended(model, first) if self._was_late else model
+        model = run_rounds(trainer, rounds, replace(callbacks, all=[*callbacks.all, is_spent]))
+        model = _ended(model, rounds.start) if is_late else model
         if self.size == math.inf or size_of(model) <= self.size:
             return model
-        choices = range(first + 1, model.n_rounds + 1)
-        if count := bisect_right(choices, self.size, key=lambda x: size_of(ending_at(x))):
-            return ending_at(choices[count - 1])
+        choices = range(rounds.start + 1, model.n_rounds + 1)
+        if count := bisect_right(choices, self.size, key=size_after):
+            return _ended(trainer.model(choices[count - 1]), rounds.start)
+        fix = "lower max_depth, or leave out columns of free text or of many categories"
         raise BadParameter(
-            f"max_model_size is {self.size:,} bytes, but the model has "
-            f"{size_of(ending_at(first + 1)):,} after one round; raise it, lower max_depth, or "
-            "leave out columns of free text or of many categories"
+            f"max_model_size is {self.size:,.0f} bytes, but the model has "
+            f"{size_after(rounds.start + 1):,} after one round; raise it, "
+            + ("or start from a smaller init_model" if rounds.start else fix)
         )
 
 

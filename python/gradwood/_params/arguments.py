@@ -182,8 +182,8 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         "How unset parameters are chosen: 'auto' tunes them to the data, and 'plain' is textbook "
         "boosting.",
     )
-    max_model_size: int | Auto | None = _declare(
-        Whole(1) | OFF,
+    max_model_size: float | Auto | None = _declare(
+        Real(1) | OFF,
         None,
         "The most bytes in the model's file. 'auto' plans for it, and any fit drops the last "
         "rounds that exceed it.",

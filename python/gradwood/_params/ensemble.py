@@ -61,6 +61,10 @@ def sees_all_columns(ensemble: Members) -> bool:
     return ensemble is not None and all(each.tree_type.sees_all_columns for each in ensemble)
 
 
+def has_vector_leaves(ensemble: Members) -> bool:
+    return any(each.tree_type.has_vector_leaves for each in ensemble or ())
+
+
 def Mixture() -> Rule:
     def is_member(each: Any) -> bool:
         return (

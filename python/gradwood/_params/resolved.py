@@ -156,7 +156,7 @@ class BoostParams(TreeParams, LossParams):
     quantile_shifts: Sequence[float] | None
     label_range: Sequence[Any] | None
     base_score: float | Auto
-    max_model_size: int | None
+    max_model_size: float | None
     time_limit: float | None
     as_xgboost: AsXGBoost | None = None
 
@@ -171,7 +171,9 @@ class BoostParams(TreeParams, LossParams):
 
     def shaping(self) -> dict[str, Any]:
         return super().shaping() | {
-            "time_limit": None,  # the other parameters repeat what it led to
+            # The other parameters repeat what these led to.
+            "max_model_size": None,
+            "time_limit": None,
             "derive": "auto" if self.derives else None,
             "mixture": self.mixture and list(map(vars, self.mixture)),
             "folds": self.folds if isinstance(self.folds, int | None) else name_of(self.folds),

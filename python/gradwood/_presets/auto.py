@@ -7,12 +7,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from gradwood._params.arguments import LOG_LINKED
-from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Members
+from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Members, has_vector_leaves
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import plain
 from gradwood._presets.situation import Search, Situation
+from gradwood._types import Array
 
 FEWEST_ROWS_TO_VALIDATE = 10
 _SMALL, _MEDIUM = 2_500, 10_000  # rows
@@ -67,10 +70,13 @@ def search(params: BoostParams, situation: Situation) -> Search:
         types = ["deep"]
     # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
     follow_ups: dict[Members, list[Members]] = {_PLAIN: _alone(["small"])}
+    for_each_output = _alone(types)
     if is_new and not is_shaped and _suits_vector_leaves(params, situation):
-        scout, *others = sorted(types, key=lambda each: each != "shallow")
-        follow_ups[(Member(scout),)] = _alone(others)
-        types = [*_VECTORS, scout]
+        # Each target must be right by itself, which it may take any of the types to show.
+        if situation.targets == 1:
+            scout, *others = sorted(types, key=lambda each: each != "shallow")
+            types, follow_ups[(Member(scout),)] = [scout], _alone(others)
+        types = [*_VECTORS, *types]
     if is_new and all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x)):
         types.append("plain")
     # The hessian of several classes is doubled, which halves each step.
@@ -83,6 +89,7 @@ def search(params: BoostParams, situation: Situation) -> Search:
         chooses_rate=True,
         chooses_shifts=shifts,
         follow_ups=follow_ups,
+        for_each_output=for_each_output,
     )
 
 
@@ -123,6 +130,13 @@ def is_unneeded(ensemble: Members, losses: Sequence[float], rival: Sequence[floa
     return losses[-1] > earlier - 0.01 * abs(earlier)
 
 
+def neglects_an_output(errors: Array, rival: Array) -> bool:
+    """From squared errors by output and row. Splits that serve most outputs may not serve all."""
+    excess = errors - rival
+    noise = excess.std(axis=1) / math.sqrt(excess.shape[1])
+    return bool((excess.mean(axis=1) > np.maximum(0.1 * rival.mean(axis=1), 2.5 * noise)).any())
+
+
 def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) -> list[int]:
     """Weights that were fitted to a validation set are drawn toward equal ones.
 
@@ -141,8 +155,7 @@ def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) 
 
 def cost_of_round(ensemble: Members, leaves: float, situation: Situation) -> float:
     """In bytes of the file, and for each tree as many more as its prediction is worth."""
-    is_vector = any(each.tree_type.has_vector_leaves for each in ensemble or ())
-    values = situation.outputs if is_vector else 1
+    values = situation.outputs if has_vector_leaves(ensemble) else 1
     return leaves * (5.5 + 2 * values) + _COST_OF_A_TREE * _trees(ensemble, situation)
 
 

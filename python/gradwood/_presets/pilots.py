@@ -62,7 +62,7 @@ def run_pilots(
     scores = leader.board.history["valid"]
     if search.chooses_rate:
         best_rounds = {
-            replace(member, weight=part / WHOLE_WEIGHT): pilot.best_round
+            replace(member, weight=part / WHOLE_WEIGHT): race.far_enough(pilot)
             for pilot, part in mix.items()
             for member in pilot.ensemble or ()
         }
@@ -116,7 +116,13 @@ def _raced(
         run_rounds(race, rounds, shown, stage="pilot runs")
 
     run(search.ensembles)
-    if (more := search.follow_ups.get(race.leader.ensemble)) and not race.is_pressed_for_time:
+    if race.is_pressed_for_time:
+        return race
+    if search.chooses_rate and race.drop_neglectful_vectors():
+        more = [x for x in search.for_each_output if all(x != y.ensemble for y in race.kept)]
+    else:
+        more = search.follow_ups.get(race.leader.ensemble, [])
+    if more:
         run(more)
     return race
 

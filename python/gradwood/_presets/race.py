@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+import numpy as np
+
 from gradwood._boosting.boosting import Boosting, advance_together
 from gradwood._boosting.budget import Budget, size_of
 from gradwood._boosting.training_data import TrainingData
 from gradwood._data.rows import Rows
 from gradwood._fit.scoreboard import Scoreboard
 from gradwood._model.data import ModelData
-from gradwood._params.ensemble import sees_all_columns
+from gradwood._params.ensemble import has_vector_leaves, sees_all_columns
 from gradwood._params.resolved import BoostParams
 from gradwood._presets import auto
 from gradwood._types import Array
@@ -58,6 +60,9 @@ class Pilot:
         if self.best_round == len(self.losses):
             self.margins = [each.last_margins() for each in self.trainers]
 
+    def squared_errors(self) -> Array:
+        return np.hstack(list(map(Boosting.squared_errors, self.trainers, self.margins)))
+
     def sizes(self) -> tuple[float, float]:
         """The bytes of its model's file without any round, and for each, as lately measured."""
         last = 1 << len(self.losses).bit_length() - 1
@@ -80,7 +85,7 @@ class Race:
     """A `Trainer` of several pilot runs, which drops those that fall behind."""
 
     def __init__(self, patience: int, start: ModelData | None, budget: Budget) -> None:
-        self.running, self.kept = list[Pilot](), list[Pilot]()
+        self.running, self.kept, self._entered = list[Pilot](), list[Pilot](), list[Pilot]()
         self._patience, self._start, self._budget = patience, start, budget
         self.scoreboard = Scoreboard({}, higher_is_better=False)
         self._seconds, self._rows = 0.0, 0  # that the boosters have spent, and passed over
@@ -95,6 +100,7 @@ class Race:
 
     def enter(self, pilots: list[Pilot]) -> None:
         self.running, self.kept = pilots, [*self.kept, *pilots]
+        self._entered += pilots
 
     def advance(self, index: int) -> None:
         began, trainers = time.monotonic(), [x for each in self.running for x in each.trainers]
@@ -103,6 +109,10 @@ class Race:
         self._rows += sum(pilot.rows for pilot in self.running)
         for pilot in self.running:
             pilot.record()
+        if self._budget.size < math.inf and len(self.running[0].losses) == 1:
+            sizes = {pilot: sum(pilot.sizes()) for pilot in self.kept}
+            most = max(_SAFE_SIZE * self._budget.size, min(sizes.values()))
+            self.kept = [pilot for pilot in self.kept if sizes[pilot] <= most]
         self.kept = [x for x in self.kept if not self._is_out(x)] or self.kept
         if self.is_pressed_for_time and len(self.running) > 1:
             self.kept = [self.leader]
@@ -114,6 +124,22 @@ class Race:
         left = _SAFE_TIME * self._budget.seconds * (1 - self._budget.spent)
         by_time = left / seconds if seconds else math.inf
         return min(_SAFE_SIZE * _rounds_within(self._budget.size, pilots), by_time)
+
+    def drop_neglectful_vectors(self) -> bool:
+        """Drops those with vector leaves, and says so, if their best lets down some output."""
+        if not (vectors := [x for x in self.kept if has_vector_leaves(x.ensemble)]):
+            return False
+        errors = min(vectors, key=lambda pilot: pilot.board.best_loss).squared_errors()
+        rivals = (x for x in self._entered if not has_vector_leaves(x.ensemble))
+        if not any(auto.neglects_an_output(errors, x.squared_errors()) for x in rivals):
+            return False
+        self.kept = [pilot for pilot in self.kept if pilot not in vectors]
+        return True
+
+    def far_enough(self, pilot: Pilot) -> int:
+        """Its best round, or a guess at that if its time ran out while it still gained."""
+        is_cut = self._budget.spent >= _TIME_FOR_LEADER and pilot.best_round == len(pilot.losses)
+        return pilot.best_round * (3 if is_cut else 1)
 
     def is_full(self, pilot: Pilot) -> bool:
         return len(pilot.losses) + 1 > _SHARE_OF_SIZE * _rounds_within(self._budget.size, [pilot])

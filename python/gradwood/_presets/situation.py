@@ -77,6 +77,7 @@ class Search:
     chooses_rate: bool = False  # and the ensemble; or else only the rounds
     chooses_shifts: bool = False  # of the quantiles
     follow_ups: dict[Members, list[Members]] = field(default_factory=dict)  # if that one wins
+    for_each_output: list[Members] = field(default_factory=list)  # if vector leaves fail one
 
 
 class Preset(Protocol):

@@ -74,5 +74,5 @@ def _split_label(model: ModelData, node: dict[str, Any]) -> str:
 def _leaf_label(model: ModelData, node: dict[str, Any]) -> str:
     if not node["all_values"]:
         return amount(node["value"], "+")
-    best = int(np.argmax(node["all_values"]))
+    best = int(np.argmax(np.abs(node["all_values"])))
     return f"{shortened(output_names(model)[best], 20)} {node['all_values'][best]:+.3g}"
