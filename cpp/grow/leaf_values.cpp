@@ -81,9 +81,7 @@ void fit_leaves_to_residuals(Tree& tree, const Objective& objective, const Targe
                              const Workers& workers) {
   ResidualGroups groups(
       tree.nodes.size(), targets, workers,
-      [&](size_t row) {
-        return sampled.empty() || sampled[row] != 0 ? leaves[row] : ResidualGroups::kNoGroup;
-      },
+      [&](size_t row) { return sampled.empty() || sampled[row] != 0 ? leaves[row] : kNoGroup; },
       [&, labels = targets.labels_of(tree.output)](size_t row) {
         return labels[row] - margins[row];
       });

@@ -2,50 +2,82 @@
 // classes or labels, the mean over those that are present of each against the rest.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
+#include "core/grouping.h"
 #include "core/radix_sort.h"
 #include "metric/scored.h"
 #include "objective/objective.h"
 
 namespace gradwood {
 
-struct Keyed {
-  int64_t key;
-  size_t row;
-};
-
 struct Weights {
   double positive = 0;
   double negative = 0;
 };
 
+struct Keyed {
+  int64_t key;
+  size_t row;
+};
+
+// From the highest score down, the weights of the rows that have each. They come in parts, which
+// the workers sort by themselves.
+inline std::vector<std::vector<Weights>> weights_by_score(const Scored& scored, size_t output) {
+  constexpr size_t kDrawsForAPart = 64;
+  const Targets& targets = scored.targets;
+  const auto key_of = [scores = scored.responses[output]](size_t row) {
+    return -ordered_key(scores[row]);
+  };
+  const size_t parts = scored.workers.count_for(5 * targets.rows());
+  std::vector<int64_t> draws(parts > 1 ? parts * kDrawsForAPart : 0);
+  for (size_t i = 0; i < draws.size(); ++i) draws[i] = key_of(i * targets.rows() / draws.size());
+  std::sort(draws.begin(), draws.end());
+  const auto part_of = [&](size_t row) {
+    size_t part = 0;
+    for (size_t i = 1; i < parts; ++i) part += size_t{draws[i * kDrawsForAPart] <= key_of(row)};
+    return part;
+  };
+  Buffer<Keyed> all;
+  const std::vector<size_t> starts = group_rows(
+      targets.rows(), parts, part_of, [&](size_t row) { return Keyed{key_of(row), row}; },
+      scored.workers, all);
+
+  std::vector<std::vector<Weights>> tied(parts);
+  scored.workers.for_each(
+      parts, SIZE_MAX, [&, labels = targets.labels_of(output)](size_t part, size_t) {
+        std::vector<Keyed> order(all.data() + starts[part], all.data() + starts[part + 1]);
+        std::vector<Keyed> spare;
+        radix_sort(order, spare, [](const Keyed& item) { return item.key; });
+        std::vector<Weights> own;
+        own.reserve(order.size());
+        for (size_t i = 0; i < order.size(); ++i) {
+          if (i == 0 || order[i].key != order[i - 1].key) own.emplace_back();
+          const size_t row = order[i].row;
+          const bool is_member = labels[row] == static_cast<double>(output);
+          const double share =
+              scored.is_multiclass() ? static_cast<double>(is_member) : labels[row];
+          own.back().positive += targets.weight(row) * share;
+          own.back().negative += targets.weight(row) * (1 - share);
+        }
+        tied[part] = std::move(own);
+      });
+  return tied;
+}
+
 // Adds up area(above, tied) for each score, from the highest down. Also returns the total weights.
 template <class Area>
 std::pair<double, Weights> sweep(const Scored& scored, size_t output, const Area& area) {
-  const Targets& targets = scored.targets;
-  std::vector<Keyed> order(targets.rows());
-  std::vector<Keyed> spare;
-  for (size_t row = 0; row < order.size(); ++row)
-    order[row] = {-ordered_key(scored.responses[output][row]), row};
-  radix_sort(order, spare, [](const Keyed& item) { return item.key; });
-
-  const double* labels = targets.labels_of(output);
   double sum = 0;
   Weights above;
-  for (size_t next = 0; next < order.size();) {
-    Weights tied;
-    for (const int64_t key = order[next].key; next < order.size() && order[next].key == key;
-         ++next) {
-      const size_t row = order[next].row;
-      const bool is_member = labels[row] == static_cast<double>(output);
-      const double share = scored.is_multiclass() ? static_cast<double>(is_member) : labels[row];
-      tied.positive += targets.weight(row) * share;
-      tied.negative += targets.weight(row) * (1 - share);
+  for (const std::vector<Weights>& part : weights_by_score(scored, output)) {
+    for (const Weights tied : part) {
+      sum += area(above, tied);
+      above = {above.positive + tied.positive, above.negative + tied.negative};
     }
-    sum += area(above, tied);
-    above = {above.positive + tied.positive, above.negative + tied.negative};
   }
   return {sum, above};
 }

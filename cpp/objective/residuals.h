@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "core/bits.h"
 #include "core/buffer.h"
+#include "core/grouping.h"
 #include "core/span.h"
 #include "core/workers.h"
 #include "data/targets.h"
@@ -40,25 +40,16 @@ struct Centre {
 // share. Weights are whole numbers, so their sums and the results do not depend on how.
 class ResidualGroups {
  public:
-  static constexpr size_t kNoGroup = SIZE_MAX;
-
   template <class GroupOf, class ValueOf>
   ResidualGroups(size_t count, const Targets& targets, const Workers& workers,
                  const GroupOf& group_of, const ValueOf& value_of)
-      : workers_(workers), unit_(weight_unit(targets, workers)), starts_(count + 1) {
-    for (size_t row = 0, end = targets.rows(); row < end; ++row) {
-      if (group_of(row) != kNoGroup) ++starts_[group_of(row) + 1];
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    residuals_ = Buffer<Residual>(starts_.back());
-    std::vector<size_t> next = starts_;
-    for (size_t row = 0, end = targets.rows(); row < end; ++row) {
-      if (group_of(row) == kNoGroup) continue;
+      : workers_(workers), unit_(weight_unit(targets, workers)) {
+    const auto residual_of = [&](size_t row) {
       const int64_t units =
           targets.weights.empty() ? 1 : round_to_integer(targets.weights[row] / unit_);
-      residuals_[next[group_of(row)]++] = {value_of(row),
-                                           static_cast<double>(std::max<int64_t>(units, 1))};
-    }
+      return Residual{value_of(row), static_cast<double>(std::max<int64_t>(units, 1))};
+    };
+    starts_ = group_rows(targets.rows(), count, group_of, residual_of, workers, residuals_);
     add_up_weights();
   }
 
