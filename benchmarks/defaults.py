@@ -29,6 +29,11 @@ GROUPS = {
     "main": TASKS,
     "more": MORE_TASKS,
     "aside": ASIDE_TASKS,
+    # Tables of numbers, on which CatBoost's models are smallest and quickest.
+    "numbers": {
+        name: (TASKS | MORE_TASKS | ASIDE_TASKS)[name]
+        for name in ("cpu_activity", "satimage", "concrete", "power_grid", "proteins", "deliveries")
+    },
     "classes": {
         "50 classes": Task("multiclass", "synthetic", lambda: synthetic.multiclass(10_667, 20, 50))
     },
