@@ -216,11 +216,10 @@ def test_dates_and_text_give_the_same_model(client, monkeypatch):
     expected = gw.train(gw.Dataset(table, y), valid=(table[::3], ~y[::3]), **params)
     assert min(expected.importance("count").values()) > 0
     monkeypatch.setattr(_distributed, "MOST_CELLS_TO_GATHER", 0)
-    frame = spread(client, table)  # its futures last only as long as it does
-    model = gd.train(client, frame, y, valid=(table[::3], ~y[::3]), **params)
+    model = gd.train(client, spread(client, table), y, valid=(table[::3], ~y[::3]), **params)
     assert_same(model, expected, table)
     np.testing.assert_array_equal(
-        gd.predict(client, model, frame).compute(scheduler=client),
+        gd.predict(client, model, dd.from_pandas(table, 3)).compute(scheduler=client),
         model.predict(table),
     )
 

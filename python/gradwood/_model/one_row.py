@@ -11,6 +11,7 @@ from gradwood._table.frames import is_pandas
 from gradwood._table.schema import Schema
 
 _NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_}
+_DOUBLE = np.dtypes.Float64DType
 
 
 class RowReader:
@@ -39,13 +40,15 @@ class RowReader:
         try:
             if type(X) is dict:
                 return self._coded(list(self._pick(X)))
-            if self._is_imported or getattr(X, "shape", None) != (1, len(self._names)):
+            if getattr(X, "shape", None) != (1, len(self._names)):
+                return None
+            if self._is_imported and (self._codes or {*map(type, X.dtypes)} != {_DOUBLE}):
                 return None
             if is_pandas(X, "DataFrame") and X.columns.tolist() == self._names:
                 return self._coded(X.to_numpy(object).tolist()[0])
             if type(X).__module__.startswith("polars") and X.columns == self._names:
                 return self._coded(list(X.row(0)))
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, AttributeError):
             pass
         return None
 
