@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -319,14 +320,17 @@ def test_saving_ends_as_writing_in_place_would(clean):
         assert len(list(folder.iterdir())) == 4
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_ctrl_c_while_reading_is_a_keyboard_interrupt(suffix, clean):
     getattr(pd.concat([clean] * 100), f"to_{suffix}")(f"t.{suffix}")
     for delay in np.linspace(0.01, 0.1, 8):
         with pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
-            while True:
-                gw.Dataset.from_file(f"t.{suffix}", "y")
+            for _ in range(5):  # a press can be lost, as one that lands in a finalizer is
+                threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+                end = time.monotonic() + 3
+                while time.monotonic() < end:
+                    gw.Dataset.from_file(f"t.{suffix}", "y")
 
 
 def test_an_empty_column_changes_nothing(clean, run):
