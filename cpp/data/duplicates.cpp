@@ -46,7 +46,18 @@ class CopyFinder {
   }
 
  private:
+  // In a wide table, a few of the features mostly tell all the rows apart already.
   RowSets sets_by(const Marks& features) const {
+    constexpr size_t kFew = 8;
+    Marks few(table_.features());
+    size_t count = 0;
+    for (FeatureId id = 0; id < few.size() && count < kFew && few.size() > 2 * kFew; ++id) {
+      few[id] = frequencies_.is_unique(id) && (features.empty() || features[id] != 0) ? 1 : 0;
+      count += few[id];
+    }
+    if (count == kFew) {
+      if (RowSets sets(row_hashes(table_, few, workers_)); sets.count == table_.rows()) return sets;
+    }
     return RowSets(row_hashes(table_, features, workers_));
   }
 

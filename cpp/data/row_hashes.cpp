@@ -25,8 +25,11 @@ std::vector<uint64_t> row_hashes(const Table& table, Span<const uint8_t> feature
                                  const Workers& workers) {
   const auto is_used = [&](FeatureId id) { return features.empty() || features[id] != 0; };
   uint64_t of_empty_row = 0;
-  for (FeatureId id = 0; table.is_sparse() && id < table.features(); ++id)
-    of_empty_row += is_used(id) ? cell_hash(id, table.absent(id)) : 0;
+  std::vector<uint64_t> of_absent;
+  for (FeatureId id = 0; table.is_sparse() && id < table.features(); ++id) {
+    of_absent.push_back(cell_hash(id, table.absent(id)));
+    of_empty_row += is_used(id) ? of_absent.back() : 0;
+  }
   std::vector<uint64_t> hashes(table.rows(), of_empty_row);
   workers.for_blocks(table.rows(), kBlockRows, 2 * table.values_per_row(), [&](Range rows, size_t) {
     std::vector<double> values(kBlockRows);
@@ -34,7 +37,7 @@ std::vector<uint64_t> row_hashes(const Table& table, Span<const uint8_t> feature
       const Span<const int32_t> stored = table.stored(row, values);
       for (size_t i = 0; i < stored.size(); ++i) {
         const auto id = static_cast<FeatureId>(stored[i]);
-        if (is_used(id)) hashes[row] += cell_hash(id, values[i]) - cell_hash(id, table.absent(id));
+        if (is_used(id)) hashes[row] += cell_hash(id, values[i]) - of_absent[id];
       }
     }
     for (FeatureId id = 0; !table.is_sparse() && id < table.features(); ++id) {

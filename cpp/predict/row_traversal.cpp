@@ -53,6 +53,9 @@ RowTraversal::RowTraversal(const Forest& forest, const UsedFeatures& used)
   }
   for (const FeatureId id : used.ids) features_.insert(features_.end(), 2, id);
   features_.push_back(0);
+  for (const FeatureId id : used.ids) {
+    if (ahead_.empty() || id >= ahead_.back() + kCacheLine / sizeof(double)) ahead_.push_back(id);
+  }
   size_t reads = 0;
   for (const Root& root : roots_) reads += root.depth;
   is_wide_ = sets_.empty() && 8 * used.ids.size() > reads;
@@ -140,10 +143,10 @@ void RowTraversal::walk_row(size_t row, size_t trees, const GoesRight& goes_righ
                             Planes<double>& margins) const {
   const Step* const steps = steps_.data();
   const auto is_leaf = [steps](uint32_t place) { return steps[place].left == place; };
-  for (size_t first = 0; first < trees; first += kTreesAtOnce) {
-    std::array<uint32_t, kTreesAtOnce> places;
+  const auto walk_group = [&](size_t first, auto at_once) {
+    std::array<uint32_t, at_once> places;
     uint32_t depth = 0;
-    for (size_t i = 0; i < kTreesAtOnce; ++i) {
+    for (size_t i = 0; i < at_once; ++i) {
       places[i] = roots_[first + i].step;
       depth = std::max(depth, roots_[first + i].depth);
     }
@@ -152,7 +155,7 @@ void RowTraversal::walk_row(size_t row, size_t trees, const GoesRight& goes_righ
       for (uint32_t& place : places) place = steps[place].left + goes_right(steps[place]);
       if (depth % 8 == 0 && std::all_of(places.begin(), places.end(), is_leaf)) break;
     }
-    const size_t count = std::min(kTreesAtOnce, trees - first);
+    const size_t count = std::min<size_t>(at_once, trees - first);
     if (margins.outputs() == 1 && !has_vector_leaves_) {
       double margin = margins[0][row];
       for (size_t i = 0; i < count; ++i) margin += steps[places[i]].number;
@@ -160,7 +163,11 @@ void RowTraversal::walk_row(size_t row, size_t trees, const GoesRight& goes_righ
     } else {
       for (size_t i = 0; i < count; ++i) add_leaf(first + i, places[i], row, margins);
     }
-  }
+  };
+  size_t first = 0;
+  for (; first + kLastTrees < trees; first += kTreesAtOnce)
+    walk_group(first, std::integral_constant<size_t, kTreesAtOnce>());
+  if (first < trees) walk_group(first, std::integral_constant<size_t, kLastTrees>());
 }
 
 // Each slot gets its own copy of the value, in which a missing value that goes right is infinite. A
@@ -189,6 +196,9 @@ void RowTraversal::walk_in_place(const Table& table, Range rows, size_t trees,
                                  Planes<double>& margins) const {
   const auto of_leaves = static_cast<uint32_t>(2 * used_.ids.size());
   for (size_t i = 0; i < rows.size(); ++i) {
+    const auto* next =
+        static_cast<const Value*>(table.row_at(std::min(rows.begin + i + 2, rows.end - 1)));
+    for (const FeatureId id : ahead_) prefetch(next + id);
     const auto goes_right =
         [of_leaves, features = features_.data(),
          cells = static_cast<const Value*>(table.row_at(rows.begin + i))](const Step& step) {

@@ -57,6 +57,7 @@ class RowTraversal {
   };
 
   static constexpr size_t kTreesAtOnce = 24;  // for a single row
+  static constexpr size_t kLastTrees = 8;
 
   bool leaves_set(const Step& step, double value) const;
   void add_leaf(size_t tree, uint32_t end, size_t row, Planes<double>& margins) const;
@@ -78,6 +79,7 @@ class RowTraversal {
   std::vector<Span<const uint32_t>> sets_;
   std::vector<Root> roots_;          // with the last repeated, to fill a row's last group of trees
   std::vector<FeatureId> features_;  // of each slot
+  std::vector<FeatureId> ahead_;     // one for each cache line of a row that a walk may read
   bool has_vector_leaves_ = false;
   bool is_wide_ = false;  // whether a row has more to copy than its walks would read
 };

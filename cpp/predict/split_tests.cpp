@@ -36,7 +36,7 @@ bool SplitTests::Smaller::operator()(Codes a, Codes b) const {
 }
 
 SplitTests::SplitTests(const DistinctTests& tests, size_t features)
-    : probes_of_(features, {kNoProbe, kNoProbe}) {
+    : probes_of_(features, {kNoProbe, kNoProbe}), is_tested_(features) {
   for (const DistinctTests::Test& test : tests.all()) {
     const bool is_listing = !test.codes.empty();
     uint32_t& index = probes_of_[test.feature][is_listing];
@@ -44,6 +44,7 @@ SplitTests::SplitTests(const DistinctTests& tests, size_t features)
       index = static_cast<uint32_t>(probes_.size());
       probes_.push_back({test.feature, is_listing, {}, {}});
     }
+    is_tested_[test.feature] = 1;
     Probe& probe = probes_[index];
     is_listing ? void(probe.sets.try_emplace(test.codes))
                : probe.points.cuts.push_back(test.threshold);
@@ -120,35 +121,40 @@ void SplitTests::fill_dense(const Table& table, Range rows, size_t probe, RowSet
   });
 }
 
-// The entries that some probe wants are first picked out, with no branch to mispredict.
+// The entries that some probe wants are first picked out, with no branch to mispredict. All their
+// bins are found before any is added to, since a load may wait until earlier stores have addresses.
 void SplitTests::fill_sparse(const Table& table, Range rows, RowSet* answers) const {
-  dispatch([&](auto lanes) {
+  dispatch([&, is_tested = is_tested_.data()](auto lanes) {
     const auto set_of = [&](size_t probe, double value) -> RowSet& {
       uint32_t bin = 0;
       find_bins(lanes, probe, &value, 1, &bin);
       return answers[probes_[probe].first + bin];
     };
     struct Wanted {
-      uint32_t probe;
+      FeatureId feature;
       uint32_t row;
       double value;
     };
     std::vector<Wanted> wanted;
+    std::vector<std::pair<RowSet*, uint32_t>> additions;
     size_t count = 0;
     std::vector<double> values;
     std::fill_n(answers, answer_count_, RowSet{});
     for (uint32_t row = 0; row < rows.size(); ++row) {
       const Span<const int32_t> features = table.stored(rows.begin + row, values);
-      wanted.resize(std::max(wanted.size(), count + 2 * features.size()));
+      wanted.resize(std::max(wanted.size(), count + features.size()));
       for (size_t i = 0; i < features.size(); ++i) {
-        for (const uint32_t probe : probes_of_[static_cast<size_t>(features[i])]) {
-          wanted[count] = {probe, row, values[i]};
-          count += probe != kNoProbe ? 1U : 0U;
-        }
+        wanted[count] = {static_cast<FeatureId>(features[i]), row, values[i]};
+        count += is_tested[features[i]];
       }
       if (count < 512 && row + 1 < rows.size()) continue;
-      for (const Wanted& each : Span<Wanted>(wanted.data(), std::exchange(count, 0)))
-        set_of(each.probe, each.value).add(each.row);
+      additions.clear();
+      for (const Wanted& each : Span<Wanted>(wanted.data(), std::exchange(count, 0))) {
+        for (const uint32_t probe : probes_of_[each.feature]) {
+          if (probe != kNoProbe) additions.emplace_back(&set_of(probe, each.value), each.row);
+        }
+      }
+      for (const auto& [set, member] : additions) set->add(member);
     }
     for (size_t probe = 0; probe < probes_.size(); ++probe) {
       RowSet stored{};

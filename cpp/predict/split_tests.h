@@ -75,6 +75,7 @@ class SplitTests {
   std::vector<Probe> probes_;
   std::vector<BinSearch> searches_;
   std::vector<std::array<uint32_t, 2>> probes_of_;  // each feature: for thresholds, and for lists
+  std::vector<uint8_t> is_tested_;
   std::vector<Answers> of_tests_;
   std::vector<Union> unions_;
   std::vector<uint32_t> parts_;
