@@ -6,11 +6,10 @@ import pickle
 import time
 from typing import Any
 
-from defaults import GROUPS, divide, untuned
+from defaults import ALL_TASKS, divide, untuned
 from libraries import held_out_loss
 from workloads import Settings
 
-TASKS = {name: task for group in GROUPS.values() for name, task in group.items()}
 SIZES = [{"max_model_size": size} for size in (1_000_000, 200_000, 50_000)]
 BUDGETS: dict[str, list[dict[str, Any]]] = {
     "proteins": [*SIZES, {"time_limit": 1}, {"time_limit": 0.3}],
@@ -23,9 +22,9 @@ BUDGETS: dict[str, list[dict[str, Any]]] = {
 def main() -> None:
     print(f"{'':42}  seconds     bytes  loss, over that without")
     for name, budgets in BUDGETS.items():
-        kind, data, losses = TASKS[name].kind, divide(*TASKS[name].load(), seed=0), []
+        kind, data, losses = ALL_TASKS[name].kind, divide(*ALL_TASKS[name].load(), seed=0), []
         for budget in [{}, *budgets]:
-            estimator = untuned("gradwood", kind, data.X, 2).set_params(**budget)
+            estimator = untuned("auto", kind, data.X, 2).set_params(**budget)
             start = time.perf_counter()
             estimator.fit(data.X, data.y)
             seconds, size = time.perf_counter() - start, len(pickle.dumps(estimator.model_))

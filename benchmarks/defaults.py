@@ -1,4 +1,4 @@
-"""Untuned Gradwood beside untuned CatBoost, LightGBM and XGBoost: loss, time and size.
+"""The three presets beside untuned CatBoost, LightGBM and XGBoost, and tuned LightGBM.
 
 A split takes up to 40,000 random rows, trains on three quarters and scores the rest. The peers'
 fits are cached for this machine, so run them while it is idle. Predictions are timed in every run.
@@ -20,9 +20,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import synthetic
+from aside_tasks import ASIDE_TASKS
+from chart import draw_loss_against_time
 from libraries import categories_of, held_out_loss, prepared
-from more_tasks import ASIDE_TASKS, MORE_TASKS
+from more_tasks import MORE_TASKS
 from real_tasks import TASKS, Task
+from tuned_lightgbm import tuned_lightgbm
 from workloads import Settings, Split
 
 GROUPS = {
@@ -31,7 +34,7 @@ GROUPS = {
     "aside": ASIDE_TASKS,
     # Tables of numbers, on which CatBoost's models are smallest and quickest.
     "numbers": {
-        name: (TASKS | MORE_TASKS | ASIDE_TASKS)[name]
+        name: (TASKS | MORE_TASKS)[name]
         for name in ("cpu_activity", "satimage", "concrete", "power_grid", "proteins", "deliveries")
     },
     "classes": {
@@ -39,12 +42,18 @@ GROUPS = {
     },
     "large": {"million": Task("binary", "synthetic", lambda: synthetic.binary(1_333_334, 28))},
 }
-PEERS = ("catboost", "lightgbm", "xgboost")
+ALL_TASKS = {name: task for group in GROUPS.values() for name, task in group.items()}
+PRESETS, PEERS, TUNED = ("fast", "auto", "best"), ("catboost", "lightgbm", "xgboost"), "tuned"
+
+
+def package_of(library: str) -> str:
+    return "gradwood" if library in PRESETS else "lightgbm" if library == TUNED else library
 
 
 def untuned(library: str, kind: str, X: Any, threads: int) -> Any:
+    """A preset's name stands for Gradwood."""
     prefix, settings = {
-        "gradwood": ("Boosted", {"n_jobs": threads, "verbose": False}),
+        "gradwood": ("Boosted", {"preset": library, "n_jobs": threads, "verbose": False}),
         "lightgbm": ("LGBM", {"n_jobs": threads, "verbose": -1}),
         "xgboost": ("XGB", {"n_jobs": threads, "enable_categorical": True}),
         "catboost": (
@@ -56,9 +65,9 @@ def untuned(library: str, kind: str, X: Any, threads: int) -> Any:
                 "cat_features": categories_of(X),
             },
         ),
-    }[library]
+    }[package_of(library)]
     name = prefix + ("Regressor" if kind == "regression" else "Classifier")
-    return getattr(import_module(library), name)(**settings)
+    return getattr(import_module(package_of(library)), name)(**settings)
 
 
 def divide(X: Any, y: Any, seed: int) -> Split:
@@ -81,7 +90,10 @@ def fitted(library: str, kind: Any, data: Split, threads: int) -> tuple[bytes, f
     """The pickled estimator, and the seconds that it took."""
     estimator = untuned(library, kind, data.X, threads)
     start = time.perf_counter()
-    estimator.fit(data.X, data.y)
+    if library == TUNED:
+        estimator = tuned_lightgbm(kind, data.X, data.y, threads)
+    else:
+        estimator.fit(data.X, data.y)
     seconds = time.perf_counter() - start
     return pickle.dumps(estimator), seconds
 
@@ -94,46 +106,58 @@ def measure(pickled: bytes, seconds: float, kind: Any, data: Split) -> Result:
     return Result(loss, seconds, len(pickled), first, median(later))
 
 
-def run_task(name: str, task: Task, options: argparse.Namespace) -> dict[str, Result]:
-    """Each library's means over the splits."""
+Results = dict[str, list[Result]]  # of each library, for each split
+
+
+def run_task(name: str, task: Task, options: argparse.Namespace) -> Results:
     X, y = task.load()
-    is_slow = task.kind == "multiclass" and X.size > 100_000
-    seeds = range(options.slow_splits if is_slow or len(y) > 1_000_000 else options.splits)
+    is_slow = (task.kind == "multiclass" and X.size > 100_000) or len(y) > 1_000_000
 
     def result(library: str, seed: int) -> Result:
-        data, version = prepared(library, divide(X, y, seed)), import_module(library).__version__
+        data = prepared(library, divide(X, y, seed))
+        version = import_module(package_of(library)).__version__
         path = options.cache / f"{name} {seed} {library} {version} {options.threads}.pickle"
-        if library == "gradwood" or not path.exists():
+        if library in PRESETS or not path.exists():
             path.write_bytes(pickle.dumps(fitted(library, task.kind, data, options.threads)))
         return measure(*pickle.loads(path.read_bytes()), task.kind, data)
 
     return {
-        library: Result(*np.mean([result(library, seed) for seed in seeds], axis=0))
+        library: [
+            result(library, seed)
+            for seed in range(options.slow_splits if is_slow or library == TUNED else options.splits)
+        ]
         for library in options.libraries
     }
 
 
+def ratios(results: Results, library: str, rival: str) -> Result:
+    """Of their means over the splits that both had."""
+    ours, theirs = np.mean(list(zip(results[library], results[rival], strict=False)), axis=0)
+    return Result(*ours / theirs)
+
+
 def row(title: str, cells: Iterable[Any], form: str) -> str:
-    return f"{title:28}" + "".join(f"{cell:>9{form}}" for cell in cells)
+    return f"{title:36}" + "".join(f"{cell:>9{form}}" for cell in cells)
 
 
-def summarise(library: str, results: list[dict[str, Result]]) -> None:
-    ratios = np.array([np.divide(each[library], each["catboost"]) for each in results])
-    ours, theirs = (sum(each[key].fit for each in results) for key in (library, "catboost"))
-    print(row(f"{library}: geometric mean", map(geometric_mean, ratios.T), ".4f"))
-    print(row(f"{library}: worst", ratios.max(axis=0), ".3f"))
-    print(f"{library}: {ours:.1f} s of fits in all, {ours / theirs:.3f} of CatBoost's")
+def summarise(results: list[Results], library: str, rival: str) -> Result:
+    each = np.array([ratios(task, library, rival) for task in results])
+    means = Result(*map(geometric_mean, each.T))
+    print(row(f"{library} over {rival}: mean", means, ".4f"))
+    print(row(f"{library} over {rival}: worst", each.max(axis=0), ".3f"))
+    return means
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--tasks", nargs="+", help="only these")
-    parser.add_argument("--libraries", nargs="+", default=["gradwood", *PEERS])
+    parser.add_argument("--libraries", nargs="+", default=[*PRESETS, *PEERS, TUNED])
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--slow-splits", type=int, default=1, help="where CatBoost takes minutes")
+    parser.add_argument("--slow-splits", type=int, default=1, help="where a peer takes minutes")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cache", type=Path, default=Path("build/defaults", platform.node()))
+    parser.add_argument("--chart", help="a file for the last group's loss against time")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     others = [library for library in options.libraries if library != "catboost"]
@@ -145,12 +169,18 @@ def main() -> None:
         for name, task in GROUPS[group].items():
             if name in (options.tasks or [name]):
                 results.append(each := run_task(name, task, options))
-                print(row(f"{name}: CatBoost", each["catboost"], ".3g"))
+                print(row(f"{name}: CatBoost", np.mean(each["catboost"], axis=0), ".3g"))
                 for library in others:
-                    ratios = np.divide(each[library], each["catboost"])
-                    print(row(f"  {library}", ratios, ".3f"), flush=True)
-        for library in others if results else []:
-            summarise(library, results)
+                    print(row(f"  {library}", ratios(each, library, "catboost"), ".3f"), flush=True)
+        if not results:
+            continue
+        means = {library: summarise(results, library, "catboost") for library in others}
+        for pair in (("fast", "lightgbm"), ("best", TUNED)):
+            if {*pair} <= {*others}:
+                summarise(results, *pair)
+        if options.chart:
+            points = {library: (x.fit, x.loss) for library, x in means.items()}
+            draw_loss_against_time(points | {"catboost": (1, 1)}, len(results), options.chart)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def errors(task: Task, folder: Path) -> Iterator[float]:
     yield error(model.predict(rows), booster.predict(rows))
 
     mixture = [{"shape": shape, "weight": 0.5, "pace": 1} for shape in ("deep", "coarse")]
-    estimator = untuned("gradwood", task.kind, X, 2).set_params(n_estimators=50, mixture=mixture)
+    estimator = untuned("auto", task.kind, X, 2).set_params(n_estimators=50, mixture=mixture)
     model = estimator.fit(X, data.y).model_
     model.to_xgboost(folder / "model.ubj")
     rows, booster = (

@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from defaults import GROUPS, divide, untuned
+from defaults import ALL_TASKS, divide, untuned
 from libraries import LIBRARIES
 from workloads import WORKLOADS, Split
 
@@ -52,15 +52,14 @@ def report(name: str, estimator: Callable[[int], Any], data: Split, threads: int
 
 def measure(names: list[str], threads: int) -> None:
     print(f"{'':22}  one thread  of own work  of one thread's")
-    tasks = {name: task for group in GROUPS.values() for name, task in group.items()}
     for name in names:
         if name in PLAIN:
             make, settings = WORKLOADS[name]
             data = make(1.0)
             report(name, partial(LIBRARIES["gradwood"], settings, X=data.X), data, threads)
         else:
-            data = divide(*tasks[name].load(), seed=0)
-            estimator = partial(untuned, "gradwood", tasks[name].kind, data.X)
+            data = divide(*ALL_TASKS[name].load(), seed=0)
+            estimator = partial(untuned, "auto", ALL_TASKS[name].kind, data.X)
             report(f"{name}, untuned", estimator, data, threads)
 
 

@@ -1,0 +1,30 @@
+"""The chart of loss against time."""
+
+from __future__ import annotations
+
+from matplotlib.figure import Figure
+
+NAMES = {
+    "catboost": "CatBoost",
+    "lightgbm": "LightGBM",
+    "xgboost": "XGBoost",
+    "tuned": "LightGBM, 50 Optuna trials",
+}
+
+
+def draw_loss_against_time(points: dict[str, tuple[float, float]], tables: int, path: str) -> None:
+    """Each point is a time and a loss. Those that are not a peer's are the presets', in order."""
+    figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
+    ax = figure.subplots()
+    for library, point in points.items():
+        colour = "0.35" if library in NAMES else "tab:green"
+        ax.plot(*point, "o", color=colour)
+        label = NAMES.get(library, f'Gradwood "{library}"')
+        ax.annotate(label, point, (0, 8), textcoords="offset points", ha="center", color=colour)
+    ax.plot(*zip(*(x for k, x in points.items() if k not in NAMES), strict=True), color="tab:green")
+    ax.set(xscale="log", xlabel="Time to fit, over CatBoost's", ylabel="Loss, over CatBoost's")
+    ax.set_title(f"Geometric means on {tables} real tables; lower and further left is better")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.margins(0.17, 0.1)
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path)
