@@ -8,6 +8,7 @@
 #include "bindings/bindings.h"
 #include "core/random.h"
 #include "derive/calendar.h"
+#include "derive/pair.h"
 #include "derive/text.h"
 #include "encode/category_effects.h"
 #include "encode/text_fit.h"
@@ -51,6 +52,15 @@ Array<float> of_dates(const Calendar& calendar, const Array<double>& dates, size
                  [&](size_t row, size_t, float* out) {
                    derive(calendar, seconds[row], out + row, seconds.size());
                  });
+}
+
+Array<float> of_pairs(const PairFeature& feature, const Array<double>& first,
+                      const Array<double>& second, size_t threads) {
+  const Span<const double> a = view(first);
+  const Span<const double> b = view(second);
+  if (a.size() != b.size()) fail("the two columns differ in length");
+  return derived(1, a.size(), interruptible_workers(threads),
+                 [&](size_t row, size_t, float* out) { out[row] = feature.derive(a[row], b[row]); });
 }
 
 // With `choices`, each row takes that one of the models.
@@ -120,6 +130,19 @@ using CalendarFields =
 using TextFields = std::tuple<Array<uint32_t>, uint32_t, Array<float>, std::vector<std::string>,
                               std::vector<uint64_t>>;
 
+using PairFields =
+    std::tuple<PairOperation, FeatureId, double, std::vector<int64_t>, std::vector<int64_t>>;
+
+PairFeature to_pair(const PairFields& fields) {
+  const auto& [operation, other, factor, firsts, seconds] = fields;
+  return PairFeature({operation, other, factor, firsts, seconds});
+}
+
+PairFields of_pair(const PairFeature& feature) {
+  const auto& [operation, other, factor, firsts, seconds] = feature.pair();
+  return {operation, other, factor, firsts, seconds};
+}
+
 Calendar to_calendar(const CalendarFields& fields) {
   const auto& [parts, transitions, offsets] = fields;
   Calendar calendar{parts, transitions, offsets};
@@ -172,6 +195,20 @@ void bind_derived(py::module_& module) {
       .def_property_readonly("common",
                              [](const TextFeatures& text) { return text.model().common.size(); })
       .def_property_readonly("words", [](const TextFeatures& text) { return text.model().words; });
+  py::native_enum<PairOperation>(module, "PairOperation", "enum.Enum")
+      .value("DIFFERENCE", PairOperation::kDifference)
+      .value("RATIO", PairOperation::kRatio)
+      .value("PRODUCT", PairOperation::kProduct)
+      .value("CATEGORIES", PairOperation::kCategories)
+      .finalize();
+  py::class_<PairFeature>(module, "Pair")
+      .def(py::init(&to_pair))
+      .def(py::pickle(&of_pair, &to_pair))
+      .def("fields", of_pair)
+      .def_property_readonly("other", [](const PairFeature& each) { return each.pair().other; })
+      .def_property_readonly("categories",
+                             [](const PairFeature& each) { return each.pair().firsts.size(); })
+      .def("derive", of_pairs);
   module.def("fit_text", fit);
   module.def("derive_from_text", of_texts);
   module.def("text_hashes", hashes_of);

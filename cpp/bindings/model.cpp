@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bindings/bindings.h"
+#include "derive/pair.h"
 #include "derive/text.h"
 #include "explain/importance.h"
 #include "explain/shap.h"
@@ -27,7 +28,7 @@ std::vector<Feature> to_features(std::vector<FeatureFields> given) {
   return features;
 }
 
-using DerivedFields = std::pair<FeatureId, std::variant<Calendar, TextFeatures>>;
+using DerivedFields = std::pair<FeatureId, std::variant<Calendar, TextFeatures, PairFeature>>;
 
 std::vector<Derived> to_derived(const std::vector<DerivedFields>& given) {
   std::vector<Derived> all;
@@ -35,6 +36,7 @@ std::vector<Derived> to_derived(const std::vector<DerivedFields>& given) {
     if (const auto* calendar = std::get_if<Calendar>(&recipe)) all.push_back({source, *calendar});
     if (const auto* text = std::get_if<TextFeatures>(&recipe))
       all.push_back({source, text->model()});
+    if (const auto* pair = std::get_if<PairFeature>(&recipe)) all.push_back({source, pair->pair()});
   }
   return all;
 }
@@ -45,6 +47,7 @@ std::vector<DerivedFields> derived_of(const ReadyModel& ready) {
     if (const auto* calendar = std::get_if<Calendar>(&recipe)) all.emplace_back(source, *calendar);
     if (const auto* text = std::get_if<TextModel>(&recipe))
       all.emplace_back(source, TextFeatures(*text));
+    if (const auto* pair = std::get_if<Pair>(&recipe)) all.emplace_back(source, PairFeature(*pair));
   }
   return all;
 }

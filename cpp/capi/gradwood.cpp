@@ -12,6 +12,7 @@
 #include "capi/cells.h"
 #include "core/error.h"
 #include "derive/calendar.h"
+#include "derive/pair.h"
 #include "derive/text.h"
 #include "model/model_file.h"
 #include "predict/ready_model.h"
@@ -27,6 +28,7 @@ struct gradwood_model {
     }
     for (const Derived& each : schema().derived) {
       if (const auto* text = std::get_if<TextModel>(&each.recipe)) texts.emplace_back(*text);
+      if (const auto* pair = std::get_if<Pair>(&each.recipe)) pairs.emplace_back(*pair);
     }
   }
 
@@ -37,6 +39,7 @@ struct gradwood_model {
   std::vector<CategoryCells> cells;  // of each feature
   std::vector<size_t> categorical;
   std::vector<TextFeatures> texts;
+  std::vector<PairFeature> pairs;
 };
 
 namespace {
@@ -91,15 +94,21 @@ std::string read_file(const char* path) {
 }
 
 // Feature by feature.
-template <class Cell>
-void derive_all(const gradwood_model& model, const Cell* cells, const char* const* texts,
-                size_t rows, float* out) {
-  const size_t width = model.cells.size();
+void derive_all(const gradwood_model& model, const Table& table, const char* const* texts,
+                float* out) {
+  const size_t width = table.features();
+  const size_t rows = table.rows();
   auto text_model = model.texts.begin();
+  auto pair_feature = model.pairs.begin();
   for (const Derived& each : model.schema().derived) {
     if (const auto* calendar = std::get_if<Calendar>(&each.recipe)) {
       for (size_t row = 0; row < rows; ++row)
-        derive(*calendar, cells[row * width + each.source], out + row, rows);
+        derive(*calendar, table.value(each.source, row), out + row, rows);
+    } else if (const auto* pair = std::get_if<Pair>(&each.recipe)) {
+      for (size_t row = 0; row < rows; ++row)
+        out[row] =
+            pair_feature->derive(table.value(each.source, row), table.value(pair->other, row));
+      ++pair_feature;
     } else {
       thread_local TextScratch scratch;
       for (size_t row = 0; row < rows; ++row) {
@@ -135,7 +144,7 @@ Table table_of(const gradwood_model& model, const Cell* cells, const char* const
       *next++ = model.cells[id].code_of(cells[row * width + id], kIsFloat);
   }
   derived.resize(rows * (model.schema().width() - width));
-  derive_all(model, cells, texts, rows, derived.data());
+  if (!derived.empty()) derive_all(model, Table(rows, columns), texts, derived.data());
   for (size_t first = 0; first < derived.size(); first += rows)
     columns.push_back(
         {reinterpret_cast<const std::byte*>(&derived[first]), sizeof(float), Dtype::kF32});

@@ -16,15 +16,20 @@ struct Importance {
 };
 
 inline Importance split_importance(const Model& model) {
-  const std::vector<FeatureId> sources = model.schema.sources();
+  const std::vector<Sources> sources = model.schema.sources();
   const std::vector<double> zeros(model.schema.features.size());
   Importance totals{zeros, zeros, zeros};
   for (const Tree& tree : model.forest.trees) {
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
-      totals.gain[sources[node.feature]] += node.gain;
-      totals.cover[sources[node.feature]] += node.cover;
-      totals.count[sources[node.feature]] += 1;
+      const auto [first, second] = sources[node.feature];
+      const auto credit = [&](FeatureId column, double share) {
+        totals.gain[column] += share * node.gain;
+        totals.cover[column] += share * node.cover;
+        totals.count[column] += share;
+      };
+      credit(first, first == second ? 1 : 0.5);
+      if (first != second) credit(second, 0.5);
     }
   }
   return totals;

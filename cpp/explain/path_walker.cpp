@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "simd/dispatch.h"
@@ -27,17 +26,6 @@ struct Factor {
 };
 
 }  // namespace
-
-UsedColumns::UsedColumns(const UsedFeatures& used, const Schema& schema) {
-  const std::vector<FeatureId> sources = schema.sources();
-  std::set<FeatureId> distinct;
-  for (const FeatureId id : used.ids) distinct.insert(sources[id]);
-  ids.assign(distinct.begin(), distinct.end());
-  for (const FeatureId source : sources) {
-    const auto found = std::lower_bound(ids.begin(), ids.end(), source);
-    positions.push_back(static_cast<uint32_t>(found - ids.begin()));
-  }
-}
 
 void PathWalker::walk(const Tree& tree, size_t output, const Quadrature& quadrature,
                       const double* tile, size_t rows, const Credit& credit) {
@@ -87,7 +75,7 @@ void PathWalker::enter(const Tree& tree, size_t depth, const double* tile) {
   Step& step = path_[depth];
   step.node = is_left ? split.left : split.right();
   step.children_done = 0;
-  step.position = columns_->positions[split.feature];
+  step.position = players_->positions[split.feature];
   step.earlier = std::exchange(places_[step.position], static_cast<uint32_t>(depth));
   const Step& earlier = path_[step.earlier];
   step.share = std::max(earlier.share * cover_share(tree, split, step.node), 1e-200);
@@ -184,7 +172,7 @@ void PathWalker::credit_leaf(const double* values, size_t depth, const Credit& c
 
 // A pair's interaction has both features' (o − z) / f in the integral, and each gets half.
 void PathWalker::credit_pairs(size_t depth, const Lanes* changes, const Credit& credit) const {
-  const size_t own = columns_->ids[path_[depth].position];
+  const Sources own = players_->sources[path_[depth].position];
   // Only each feature's last step counts, so a long path is searched by its features.
   for (size_t next = 0; next < std::min(depth, places_.size()); ++next) {
     const size_t above = depth > places_.size() ? places_[next] : next;
@@ -196,9 +184,21 @@ void PathWalker::credit_pairs(size_t depth, const Lanes* changes, const Credit& 
       for (size_t i = 0; i < rows_; ++i)
         halves[i] += changes[point][i] * factor.credit(step.passes[i]) / 2;
     }
-    const size_t other = columns_->ids[step.position];
-    double* cell = credit.pairs + std::min(own, other) * credit.width + std::max(own, other);
-    for (size_t i = 0; i < rows_; ++i) cell[i * credit.stride] += halves[i];
+    const auto add = [&](size_t a, size_t b, double share) {
+      double* cell = credit.pairs + std::min(a, b) * credit.width + std::max(a, b);
+      for (size_t i = 0; i < rows_ && a != b; ++i) cell[i * credit.stride] += share * halves[i];
+    };
+    const Sources other = players_->sources[step.position];
+    if (own.first == own.second && other.first == other.second) {
+      add(own.first, other.first, 1);
+      continue;
+    }
+    for (const size_t a : {own.first, own.second}) {
+      for (const size_t b : {other.first, other.second}) add(a, b, 0.25);
+    }
+    // Two columns interact by what their player gets alone, of which this is no part.
+    add(own.first, own.second, -0.25);
+    add(other.first, other.second, -0.25);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "explain/players.h"
 #include "explain/quadrature.h"
 #include "model/model.h"
 #include "predict/tile.h"
@@ -14,17 +15,9 @@ namespace gradwood {
 
 constexpr size_t kTileHeight = 64;
 
-// The user's columns that a forest tests, themselves or through derived features.
-struct UsedColumns {
-  UsedColumns(const UsedFeatures& used, const Schema& schema);
-
-  std::vector<FeatureId> ids;
-  std::vector<uint32_t> positions;  // in `ids`, of each feature's column
-};
-
 // Where an output's credit goes. The next output's totals follow its own.
 struct Credit {
-  double* features;  // for each used column, a value for each row of the tile
+  double* features;  // for each player, a value for each row of the tile
   double* pairs;     // null, or the first row's matrix
   size_t width;      // of a matrix
   size_t stride;     // from one row's matrix to the next
@@ -33,8 +26,8 @@ struct Credit {
 // One worker's scratch space.
 class PathWalker {
  public:
-  PathWalker(const Forest& forest, const UsedFeatures& used, const UsedColumns& columns)
-      : forest_(&forest), used_(&used), columns_(&columns), places_(columns.ids.size()) {}
+  PathWalker(const Forest& forest, const UsedFeatures& used, const Players& players)
+      : forest_(&forest), used_(&used), players_(&players), places_(players.size()) {}
 
   // A tree of vector leaves can credit all its outputs in one walk, though without their pairs.
   static constexpr size_t kAllOutputs = SIZE_MAX;
@@ -49,7 +42,7 @@ class PathWalker {
   struct Step {
     NodeId node = 0;
     uint32_t children_done = 0;
-    uint32_t position = 0;  // of that feature's column among the used ones
+    uint32_t position = 0;  // of that feature's player
     uint32_t earlier = 0;   // the depth of its step before this one; 0, the root, if none
     double share = 1;       // z
     Lanes passes{};         // o
@@ -66,12 +59,12 @@ class PathWalker {
 
   const Forest* forest_;
   const UsedFeatures* used_;
-  const UsedColumns* columns_;
+  const Players* players_;
   const Quadrature* quadrature_ = nullptr;
   size_t points_ = 0;
   size_t rows_ = 0;
   std::vector<Step> path_;
-  std::vector<uint32_t> places_;  // the depth of each used column's last step
+  std::vector<uint32_t> places_;  // the depth of each player's last step
   std::vector<Lanes> lanes_;
   std::vector<size_t> nonzeros_;  // the outputs to which a leaf adds
 };

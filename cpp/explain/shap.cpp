@@ -16,7 +16,7 @@ constexpr size_t kMostPoints = 96;
 // What does not depend on the rows.
 struct Plan {
   Plan(const Forest& forest, const Schema& schema)
-      : used(forest, schema.width()), columns(used, schema), bias(forest.base) {
+      : used(forest, schema.width()), players(used, schema), bias(forest.base) {
     for (const Tree& tree : forest.trees) {
       std::vector<size_t> depths(tree.nodes.size());
       std::vector<double> shares(tree.nodes.size(), 1);
@@ -34,7 +34,7 @@ struct Plan {
         }
       }
       const size_t degree =
-          std::min(*std::max_element(depths.begin(), depths.end()), columns.ids.size());
+          std::min(*std::max_element(depths.begin(), depths.end()), players.size());
       const size_t points = std::min(ceil_div(degree, 2), kMostPoints);
       of_trees.push_back(points == 0 ? nullptr
                                      : &quadratures.try_emplace(points, points).first->second);
@@ -42,7 +42,7 @@ struct Plan {
   }
 
   UsedFeatures used;
-  UsedColumns columns;
+  Players players;
   std::vector<double> bias;
   std::map<size_t, Quadrature> quadratures;
   std::vector<const Quadrature*> of_trees;  // null for a tree without a split
@@ -65,18 +65,18 @@ void shap_values(const Model& model, const Table& table, bool interactions, cons
                  double* out) {
   const Forest& forest = model.forest;
   const Plan plan(forest, model.schema);
-  const Span<const FeatureId> ids = plan.columns.ids;
+  const Players& players = plan.players;
   const size_t width = model.schema.features.size() + 1;
   const size_t size = interactions ? width * width : width;  // of one row's result for one output
   const size_t stride = size * forest.outputs();
   const size_t step = interactions ? width + 1 : 1;
   std::vector<std::optional<Tile>> tiles(workers.count());
-  auto walkers = workers.each([&] { return PathWalker(forest, plan.used, plan.columns); });
+  auto walkers = workers.each([&] { return PathWalker(forest, plan.used, players); });
   workers.for_blocks(
       table.rows(), kTileHeight, 200 * forest.trees.size(), [&](Range rows, size_t worker) {
         if (!tiles[worker]) tiles[worker].emplace(table, plan.used, kTileHeight);
         const double* tile = tiles[worker]->load(rows);
-        const size_t each = ids.size() * kTileHeight;
+        const size_t each = players.size() * kTileHeight;
         std::vector<double> totals(forest.outputs() * each);
         for (size_t index = 0; index < forest.trees.size(); ++index) {
           if (plan.of_trees[index] == nullptr) continue;
@@ -99,10 +99,14 @@ void shap_values(const Model& model, const Table& table, bool interactions, cons
           double* const first = out + rows.begin * stride + output * size;
           for (size_t i = 0; i < rows.size(); ++i) {
             double* const result = first + i * stride;
-            for (size_t position = 0; position < ids.size(); ++position)
-              result[ids[position] * step] += totals[output * each + position * kTileHeight + i];
+            for (size_t player = 0; player < players.size(); ++player) {
+              const double credit = totals[output * each + player * kTileHeight + i];
+              players.share(player, credit, result, step);
+              const auto [a, b] = players.sources[player];
+              if (interactions && a != b) result[a * width + b] += credit / 4;
+            }
             result[size - 1] += plan.bias[output];
-            if (interactions) complete_matrix(result, width, ids);
+            if (interactions) complete_matrix(result, width, players.columns);
           }
         }
       });

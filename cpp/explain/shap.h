@@ -16,7 +16,7 @@ namespace gradwood {
 
 // Adds to `out`, for each row and output in turn, the values of the user's columns and then the
 // bias. With `interactions`, each of those is instead a row of a symmetric matrix, which adds up to
-// it. A column is left out together with the features derived from it, which `table` has too.
+// it. `table` has the derived features too, and players.h says who gets their credit.
 void shap_values(const Model& model, const Table& table, bool interactions, const Workers& workers,
                  double* out);
 

@@ -1,4 +1,4 @@
-// Derived features: stored functions of one of the user's columns. cpp/derive computes them.
+// Derived features: stored functions of the user's columns. cpp/derive computes them.
 #pragma once
 
 #include <cstdint>
@@ -46,18 +46,37 @@ struct TextModel {
   size_t features() const { return 1 + size_t{scores} + words.size() + (common.empty() ? 0 : 1); }
 };
 
+// Saved in files: add at the end.
+enum class PairOperation : uint8_t { kDifference, kRatio, kProduct, kCategories };
+constexpr PairOperation kLastPairOperation = PairOperation::kCategories;
+
+// One feature of its source and another column: source − factor × other, source / other, source ×
+// other, or which of some pairs of categories they are.
+struct Pair {
+  PairOperation operation = PairOperation::kDifference;
+  FeatureId other = 0;
+  double factor = 1;
+  std::vector<int64_t> firsts;   // the source's code in each of those pairs, or −1 for none
+  std::vector<int64_t> seconds;  // and the other column's
+
+  bool is_categorical() const { return operation == PairOperation::kCategories; }
+  static size_t features() { return 1; }
+};
+
 struct Derived {
   FeatureId source = 0;
-  std::variant<Calendar, TextModel> recipe;
+  std::variant<Calendar, TextModel, Pair> recipe;
 
   size_t features() const {
-    const auto* calendar = std::get_if<Calendar>(&recipe);
-    return calendar != nullptr ? calendar->features() : std::get<TextModel>(recipe).features();
+    if (const auto* calendar = std::get_if<Calendar>(&recipe)) return calendar->features();
+    const auto* text = std::get_if<TextModel>(&recipe);
+    return text != nullptr ? text->features() : Pair::features();
   }
 };
 
 // They throw unless it is safe to compute.
 void validate(const Calendar& calendar);
 void validate(const TextModel& text);
+void validate(const Pair& pair);
 
 }  // namespace gradwood

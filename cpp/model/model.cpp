@@ -38,10 +38,17 @@ void validate_schema(const Schema& schema) {
     require(categories_ascend(feature.categories), "a feature's categories are out of order");
   }
   require(categories_ascend(schema.classes), "its classes are out of order");
-  for (const auto& [source, recipe] : schema.derived) {
-    const Kind kind = std::holds_alternative<Calendar>(recipe) ? Kind::kDate : Kind::kText;
-    require(source < schema.features.size() && schema.features[source].kind == kind,
+  const auto require_kind = [&](FeatureId id, Kind kind) {
+    require(id < schema.features.size() && schema.features[id].kind == kind,
             "a derived feature does not suit its column");
+  };
+  for (const auto& [source, recipe] : schema.derived) {
+    if (const auto* pair = std::get_if<Pair>(&recipe)) {
+      for (const FeatureId id : {source, pair->other})
+        require_kind(id, pair->is_categorical() ? Kind::kCategory : Kind::kNumber);
+    } else {
+      require_kind(source, std::holds_alternative<Calendar>(recipe) ? Kind::kDate : Kind::kText);
+    }
     std::visit([](const auto& each) { validate(each); }, recipe);
   }
 }
@@ -114,6 +121,14 @@ void validate(const TextModel& text) {
   require(weights.size() == ngrams.size() * scores && (scores == 0 || !ngrams.empty()) &&
               all_finite(weights),
           "a text's weights do not match its n-grams");
+}
+
+void validate(const Pair& pair) {
+  require(pair.operation <= kLastPairOperation && std::isfinite(pair.factor),
+          "a feature of two columns is unknown");
+  require(pair.firsts.size() == pair.seconds.size() && pair.firsts.size() < (1U << 24U) &&
+              pair.firsts.empty() != pair.is_categorical(),
+          "a feature's pairs of categories do not match");
 }
 
 void validate(const Model& model, const Workers& workers) {

@@ -166,6 +166,13 @@ void transfer_derived(File& file, DerivedRef& derived) {
     all("text.words", "text.word", text->words);
     all("text.common", "text.hash", text->common);
   }
+  if (auto* pair = std::get_if<Pair>(&derived.recipe)) {
+    file.field("pair.operation", pair->operation);
+    file.field("pair.other", pair->other);
+    file.field("pair.factor", pair->factor);
+    all("pair.firsts", "pair.first", pair->firsts);
+    all("pair.seconds", "pair.second", pair->seconds);
+  }
 }
 
 template <class File, class ModelRef>

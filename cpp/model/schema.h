@@ -1,11 +1,12 @@
 // What a model knows of the table it was trained on, to match new data by name and value.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <numeric>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct Feature {
   Categories categories;  // of a categorical feature
 };
 
+// Two columns in ascending order, or the same one twice. Each gets half of any credit.
+using Sources = std::pair<FeatureId, FeatureId>;
+
 struct Schema {
   std::vector<Feature> features;
   bool named = false;  // whether the names are the user's; if not, columns match by position
@@ -39,11 +43,16 @@ struct Schema {
   Categories classes;                                         // empty unless it classifies
   std::vector<Derived> derived;  // trees number their features after the user's
 
-  // For each feature that a tree may test, the user's column that it comes from.
-  std::vector<FeatureId> sources() const {
-    std::vector<FeatureId> all(features.size());
-    std::iota(all.begin(), all.end(), 0);
-    for (const Derived& each : derived) all.insert(all.end(), each.features(), each.source);
+  // For each feature that a tree may test, the user's columns that it comes from.
+  std::vector<Sources> sources() const {
+    std::vector<Sources> all;
+    all.reserve(width());
+    for (FeatureId id = 0; id < features.size(); ++id) all.emplace_back(id, id);
+    for (const Derived& each : derived) {
+      const auto* pair = std::get_if<Pair>(&each.recipe);
+      const FeatureId other = pair == nullptr ? each.source : pair->other;
+      all.insert(all.end(), each.features(), std::minmax(each.source, other));
+    }
     return all;
   }
 

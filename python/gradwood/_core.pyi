@@ -79,6 +79,19 @@ class TextModel:
     common: int
     def fields(self) -> tuple[_Array, int, _Array, list[str], list[int]]: ...
 
+class PairOperation(enum.Enum):
+    DIFFERENCE = 0
+    RATIO = 1
+    PRODUCT = 2
+    CATEGORIES = 3
+
+class Pair:
+    other: int
+    categories: int
+    def __init__(self, fields: tuple[PairOperation, int, float, list[int], list[int]], /) -> None: ...
+    def fields(self) -> tuple[PairOperation, int, float, list[int], list[int]]: ...
+    def derive(self, first: _Array, second: _Array, threads: int, /) -> _Array: ...
+
 class Kind(enum.Enum):
     NUMBER = 0
     CATEGORY = 1
@@ -219,7 +232,7 @@ class Model:
         coefficients: _Array,
         link: Link,
         features: Sequence[tuple[str, Kind, _Categories]],
-        derived: Sequence[tuple[int, Calendar | TextModel]],
+        derived: Sequence[tuple[int, Calendar | TextModel | Pair]],
         named: bool,
         missing: float,
         classes: _Categories,
@@ -233,7 +246,7 @@ class Model:
     def from_bytes(data: bytes, /) -> Model: ...
     def to_bytes(self) -> bytes: ...
     def coefficients(self) -> _Array: ...
-    def derived(self) -> list[tuple[int, Calendar | TextModel]]: ...
+    def derived(self) -> list[tuple[int, Calendar | TextModel | Pair]]: ...
     @property
     def is_linear(self) -> bool: ...
     @property

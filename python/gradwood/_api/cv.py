@@ -78,7 +78,7 @@ def cv(
             "no max_model_size or time_limit"
         )
     task = Task.of(given, whole, None)
-    whole, _ = with_derived_features(whole, {}, task, given, None)
+    whole, _ = with_derived_features(whole, {}, task, given, None, Budget())
     distinct = without_oversampling(whole, task, given)
     planner = Planner(Problem(task, distinct, {}, "valid"), given, None, own, Budget())
     rows, task, chosen = planner.problem.data, planner.problem.task, planner.params

@@ -72,9 +72,9 @@ def fit_boosted(
     task = Task.of(params, data, goal, start)
     params = params if start is None else with_constraints_of(start, params)
 
-    # From which rows, with what the preset derives from dates and text, and which set speaks for
+    # From which rows, with what the preset derives from their columns, and which set speaks for
     # new rows.
-    data, sets = with_derived_features(data, sets, task, params, start)
+    data, sets = with_derived_features(data, sets, task, params, start, budget)
     problem = Problem.of(task, data, sets, start, params.threads)
     problem = replace(problem, data=without_oversampling(data, task, params))
 

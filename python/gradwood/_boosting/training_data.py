@@ -97,9 +97,12 @@ class TrainingData:
     def on_encoded_columns(self, constraints: Constraints) -> Constraints:
         """A derived or encoded column may share a path with its source, and whatever that may."""
         width = len(self.users_schema.names)
-        sources = [*range(width), *(x.source for x in self.data.derived for _ in x.features())]
+        owners = [each for each in self.data.derived for _ in each.features()]
+        sources = [*range(width), *(each.source for each in owners)]
+        is_of_pair = [False] * width + [each.is_pair for each in owners]
         if self._encoder is not None:
             sources = [sources[source] for source in self._encoder.sources]
+            is_of_pair = [is_of_pair[source] for source in self._encoder.sources]
         directions, sets = constraints.directions, constraints.interactions
         if sets:
             sets = [*sets, *([x] for x in sorted(set(sources[width:])))]
@@ -107,6 +110,7 @@ class TrainingData:
             directions and [directions[source] for source in sources],
             [np.flatnonzero(np.isin(sources, each)).tolist() for each in sets],
             [] if self._encoder is None else self._encoder.feature_outputs,
+            is_of_pair,
         )
 
 

@@ -1,6 +1,7 @@
 """What each command does. It takes the parsed flags, and returns what to report."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from pathlib import Path
@@ -123,7 +124,7 @@ def inspect(options: Namespace) -> Report:
     schema = data_of(model).schema
     gains = {} if data_of(model).engine.is_linear else model.importance()
     total = sum(gains.values()) or 1
-    derived = {each.source: len(each.features()) for each in schema.derived}
+    derived = Counter(i for each in schema.derived for _ in each.features() for i in each.sources)
     features = {
         name: {"kind": schema.kinds[i].name.lower()}
         | ({"categories": len(schema.categories[i])} if i in schema.categories else {})

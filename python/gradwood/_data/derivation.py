@@ -8,7 +8,6 @@ import numpy as np
 from gradwood._core import Kind
 from gradwood._data.rows import Rows
 from gradwood._data.target_encoding import RowFolds
-from gradwood._table.derived import Derived
 from gradwood._table.schema import Schema
 from gradwood._types import Array
 
@@ -39,7 +38,7 @@ class Derivation:
         positions = range(len(schema.names)) if data.derived else schema.locate(data.source)
         wide.forget()
         wide.source = schema.widened(data.source, positions, folds, self.threads)
-        wide.derived = tuple(Derived(each.source, each.recipe) for each in schema.derived)
+        wide.derived = tuple(each.as_served() for each in schema.derived)
         wide.ignored, wide.may_change = self.ignored, False
         if data.declared is not None:
             listed = (i for i, position in enumerate(positions) if position in data.declared)

@@ -26,7 +26,7 @@ def float32_problem(model: ModelData) -> str | None:
         far = times if model.metadata.far_from_zero is None else model.metadata.far_from_zero
         return f"float32 is too coarse for column {schema.names[far[0]]!r}" if far else None
     for each in schema.derived:
-        return f"float32 is too coarse for the parts of {schema.names[each.source]!r}"
+        return f"float32 is too coarse for what is derived from {schema.names[each.source]!r}"
     reach, trees = np.zeros(len(engine.forest.base)), engine.forest.n_trees
     for tree in scalar_trees_of(engine.forest):
         reach[tree.output] += np.ptp(tree.value)

@@ -52,6 +52,10 @@ def _recipe(derived: Derived) -> dict[str, Any]:
             "transitions": recipe.transitions,
             "offsets": recipe.offsets,
         }
+    elif isinstance(recipe, _core.Pair):
+        operation, other, factor, firsts, seconds = recipe.fields()
+        fields = {"other": other, "operation": operation.name.lower(), "factor": factor}
+        fields |= {"pairs": list(zip(firsts, seconds, strict=True))} if firsts else {}
     else:
         ngrams, scores, weights, words, common = recipe.fields()
         fields = {

@@ -11,9 +11,11 @@ from gradwood._extras import needing
 from gradwood._interchange.derived import refuse_derived
 from gradwood._interchange.float32 import float32_problem, narrowed
 from gradwood._interchange.onnx_calendar import calendar_columns
+from gradwood._interchange.onnx_pairs import pair_column
 from gradwood._interchange.onnx_trees import Lookups, tree_attributes
 from gradwood._model.data import ModelData
 from gradwood._model.trees import scalar_trees_of
+from gradwood._table.derived import Derived
 from gradwood._table.schema import Schema
 from gradwood._types import Array
 from gradwood._warn import warn
@@ -56,9 +58,12 @@ class _Graph:
                 f"{self.dtype} cannot tell the categories of column {schema.names[feature]!r} "
                 "apart; use float64, or make them text"
             )
+        return self.mapped(self.columns(self.table, [feature]), keys, numbers, default)
+
+    def mapped(self, column: str, keys: Any, numbers: Any, default: float) -> str:
         return self.apply(
             "LabelEncoder",
-            self.columns(self.table, [feature]),
+            column,
             domain=_ML,
             keys_tensor=self.tensor([*keys, np.nan]),
             values_tensor=self.tensor([*numbers, default]),
@@ -79,18 +84,13 @@ def to_onnx(model: ModelData, dtype: Any) -> bytes:
         warn(f"{problem}; leave dtype unset")
     engine, schema, graph = model.engine, model.schema, _Graph(dtype)
     width, outputs = len(schema.names), len(engine.forest.base)
-    parts = [
-        column
-        for each in schema.derived
-        if isinstance(each.recipe, _core.Calendar)
-        for column in calendar_columns(graph, graph.columns("X", [each.source]), each.recipe)
-    ]
-    cells = graph.table = graph.apply("Concat", "X", *parts, axis=1) if parts else "X"
+    cells = "X"
     if not np.isnan(schema.missing):
         missing = [schema.missing if kind is Kind.NUMBER else np.nan for kind in schema.kinds]
-        missing += [np.nan] * len(parts)
         is_missing = graph.apply("Equal", cells, graph.constant(missing))
         cells = graph.apply("Where", is_missing, graph.constant(np.nan), cells)
+    if parts := [x for each in schema.derived for x in _derived(graph, schema, each, cells)]:
+        cells = graph.table = graph.apply("Concat", cells, *parts, axis=1)
     sums = _linear(graph, model, cells) if engine.is_linear else _trees(graph, model, cells)
     sums = graph.apply("Add", sums, "offset") if engine.needs_offsets else sums
     _respond(
@@ -123,6 +123,13 @@ def to_onnx(model: ModelData, dtype: Any) -> bytes:
     }
     helper.set_model_props(result, {key: json.dumps(value) for key, value in metadata.items()})
     return bytes(result.SerializeToString())
+
+
+def _derived(graph: _Graph, schema: Schema, derived: Derived, cells: str) -> list[str]:
+    if isinstance(recipe := derived.recipe, _core.Calendar):
+        return calendar_columns(graph, graph.columns(cells, [derived.source]), recipe)
+    assert isinstance(recipe, _core.Pair)
+    return [pair_column(graph, schema, derived.source, recipe, cells)]
 
 
 def _has_close_categories(schema: Schema) -> bool:

@@ -122,6 +122,9 @@ def assemble(
     if trained_rows:
         follow_neighbours(forest, whole)
         schema = drop_unneeded_categories(forest, whole, trained_rows)
+    if schema.derived:
+        derived = tuple(each.coded_by(schema.categories) for each in schema.derived)
+        schema = replace(schema, derived=derived)
     dtype, values = (classes.dtype, classes.categories.values.tolist()) if classes else (None, [])
     weights, scores = calibration or (np.zeros(0), np.zeros(0))
     engine = _core.Model(

@@ -20,6 +20,7 @@ class RowReader:
         self._is_imported = schema.is_imported  # and so a frame's types matter
         self._is_possible = (
             math.isnan(schema.missing)
+            and not schema.derived
             and all(kind in (Kind.NUMBER, Kind.CATEGORY) for kind in schema.kinds)
             and not any(each.needs_frame for each in schema.origins.values())
         )

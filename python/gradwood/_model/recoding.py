@@ -38,7 +38,10 @@ def drop_unneeded_categories(forest: _core.Forest, schema: Schema, rows: int) ->
     XGBoost refuses a category that an exported model does not list. The forest is changed to match.
     """
     categories, origins = dict(schema.categories), dict(schema.origins)
+    paired = {column for each in schema.derived for column in each.sources}
     for feature, known in schema.categories.items():
+        if feature in paired:
+            continue
         origin, most = schema.origin(feature), len(known) // 2 if 2 * len(known) > rows else 0
         kept = forest.needed_categories(feature, len(known), most) if len(known) > _FEW else None
         if kept is not None:

@@ -176,11 +176,11 @@ class TreeArguments(SharedArguments):
 class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
     """The value "auto" leaves a parameter to the preset, and None turns it off."""
 
-    preset: Literal["auto", "plain"] = _declare(
-        OneOf("auto", "plain"),
+    preset: Literal["fast", "auto", "best", "plain"] = _declare(
+        OneOf("fast", "auto", "best", "plain"),
         "auto",
-        "How unset parameters are chosen: 'auto' tunes them to the data, and 'plain' is textbook "
-        "boosting.",
+        "How unset parameters are chosen. 'fast', 'auto' and 'best' tune them to the data, each "
+        "with more time than the last. 'plain' is textbook boosting.",
     )
     max_model_size: float | Auto | None = _declare(
         Real(1) | OFF,

@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
-from gradwood._params.rules import Real, Rule
+from gradwood._params.rules import OneOf, Real, Rule, Whole
 
 WHOLE_WEIGHT = 32  # a booster's weight is a whole number of 32nds
 VECTOR_TREES = 3  # in a round, one after another, if each serves all the outputs
+_SHARE = Real(0, 1, "(]")
+_FIELDS = {"weight": _SHARE, "pace": _SHARE}
+_SETTINGS = {
+    "max_depth": Whole(1, 16),
+    "reg_lambda": Real(0),
+    "min_child_weight": Real(0),
+    "subsample": _SHARE,
+    "colsample_bynode": _SHARE,
+    "uses_pairs": OneOf(True, False),
+}
 
 
 @dataclass(frozen=True)
@@ -28,16 +38,17 @@ class TreeType:
 
 
 TREE_TYPES = {
-    "deep": TreeType(1, tree_columns=0.7, smoothing=100.0),
+    "deep": TreeType(1, smoothing=50.0),
     "shallow": TreeType(2, max_depth=4, node_columns=0.4, smoothing=10.0),
     "symmetric": TreeType(3, max_depth=6, is_symmetric=True, smoothing=10.0),
-    "coarse": TreeType(4, max_depth=6, is_symmetric=True, random_cuts=2),
-    "random": TreeType(5, node_columns=0.4, random_cuts=1),
+    "coarse": TreeType(4, max_depth=6, is_symmetric=True, random_cuts=2, smoothing=10.0),
+    "random": TreeType(5, node_columns=0.7, random_cuts=1, smoothing=20.0),
     "plain": TreeType(6, max_depth=6, sees_all_rows=True, sees_all_columns=True),
     "small": TreeType(7, max_depth=2, sees_all_columns=True),
     "vector": TreeType(8, max_depth=6, smoothing=100.0, has_vector_leaves=True),
     "vector_shallow": TreeType(9, 4, node_columns=0.4, smoothing=30.0, has_vector_leaves=True),
     "vector_symmetric": TreeType(10, 6, is_symmetric=True, smoothing=10.0, has_vector_leaves=True),
+    "medium": TreeType(11, max_depth=6, node_columns=0.7, random_cuts=5, smoothing=30.0),
 }
 
 
@@ -48,6 +59,14 @@ class Member:
     shape: str  # among TREE_TYPES
     weight: float = 1.0
     pace: float = 1.0  # a factor on the learning rate
+    settings: tuple[tuple[str, Any], ...] = ()  # in place of the fit's and the type's, by name
+
+    @classmethod
+    def of(cls, shape: str, weight: float = 1.0, pace: float = 1.0, **settings: Any) -> Self:
+        return cls(shape, weight, pace, tuple(sorted(settings.items())))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"shape": self.shape, "weight": self.weight, "pace": self.pace, **dict(self.settings)}
 
     @property
     def tree_type(self) -> TreeType:
@@ -67,11 +86,12 @@ def has_vector_leaves(ensemble: Members) -> bool:
 
 def Mixture() -> Rule:
     def is_member(each: Any) -> bool:
+        rules = _FIELDS | _SETTINGS
         return (
             isinstance(each, Mapping)
-            and set(each) == {"shape", "weight", "pace"}
+            and {"shape", *_FIELDS} <= set(each) <= {"shape", *rules}
             and each["shape"] in [*TREE_TYPES]
-            and all(map(Real(0, 1, "(]").accepts, (each["weight"], each["pace"])))
+            and all(rule.accepts(each[name]) for name, rule in rules.items() if name in each)
         )
 
     def accepts(value: Any) -> bool:
@@ -83,6 +103,6 @@ def Mixture() -> Rule:
     description = (
         "a list such as [{'shape': 'deep', 'weight': 1.0, 'pace': 1.0}]. A shape is one of "
         f"{', '.join(map(repr, TREE_TYPES))}. The weights are multiples of 1/32 that add up "
-        "to 1, and a pace is above 0 and at most 1"
+        f"to 1, and a pace is above 0 and at most 1. Each may have its own {', '.join(_SETTINGS)}"
     )
     return Rule(description, accepts)

@@ -1,5 +1,6 @@
 """How one tree grows: the parameters as the engine takes them."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -56,6 +57,7 @@ class Constraints:
     directions: Sequence[int]
     interactions: Sequence[Sequence[int]]
     feature_outputs: Sequence[tuple[int, int]] = ()
+    is_of_pair: Sequence[bool] = ()  # of columns, which a booster may go without
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,9 @@ def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
         colsample_bytree=params.colsample_bytree,
         colsample_bylevel=params.colsample_bylevel,
         colsample_bynode=params.colsample_bynode,
-        **vars(constraints),
+        directions=constraints.directions,
+        interactions=constraints.interactions,
+        feature_outputs=constraints.feature_outputs,
     )
 
 
@@ -106,10 +110,16 @@ def boosters_of(params: BoostParams, constraints: Constraints) -> list[BoosterSp
             is_left_to_right=True,
             explains_as_xgboost=True,
         )
-    return [_booster(tree, each) for each in params.mixture or ()] or [BoosterSpec(tree)]
+    members = params.mixture or ()
+    shapes = [each.shape for each in members]
+    boosters = [
+_booster(tree, each, shapes[:i].count(each.shape), constraints.is_of_pair)
+ for i, each in enumerate(members)]
+    return boosters or [BoosterSpec(tree)]
 
 
-def _booster(tree: Growth, member: Member) -> BoosterSpec:
+def _booster(tree: Growth, member: Member, repeats: int, is_of_pair: Sequence[bool]) -> BoosterSpec:
+    """A type that is listed again gets other random draws."""
     kind = member.tree_type
     lacks_bins = (kind.is_symmetric or kind.random_cuts) and tree.tree_method != "hist"
     if lacks_bins or (kind.is_symmetric and tree.max_leaves is not None):
@@ -131,4 +141,11 @@ def _booster(tree: Growth, member: Member) -> BoosterSpec:
         has_short_numbers=True,
         tolerates_rounding=not kind.sees_all_rows,  # far less noise than sampling adds
     )
-    return BoosterSpec(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key)
+    settings = dict(member.settings)
+    if not settings.pop("uses_pairs", True):
+        users = tree.feature_outputs or [(0, sys.maxsize)] * len(is_of_pair)
+        settings["feature_outputs"] = [
+            (0, 0) if is_unused else each for each, is_unused in zip(users, is_of_pair, strict=True)
+        ]
+    tree = replace(tree, **settings)
+    return BoosterSpec(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key + 100 * repeats)

@@ -48,7 +48,7 @@ class Params:
         values = plain_values(cls.declared) | given
         values["random_state"] = values["random_state"] or 0
         if values.get("mixture"):
-            values["mixture"] = tuple(Member(**each) for each in values["mixture"])
+            values["mixture"] = tuple(Member.of(**each) for each in values["mixture"])
         return cls(given=frozenset(given), **values)
 
     def filled(self, **chosen: Any) -> Self:
@@ -142,7 +142,7 @@ class AsXGBoost:
 class BoostParams(TreeParams, LossParams):
     declared = BoostArguments
 
-    preset: Literal["auto", "plain"]
+    preset: Literal["fast", "auto", "best", "plain"]
     learning_rate: Rate
     grow_policy: Literal["depthwise", "lossguide"]
     reg_lambda: float | None
@@ -175,7 +175,7 @@ class BoostParams(TreeParams, LossParams):
             "max_model_size": None,
             "time_limit": None,
             "derive": "auto" if self.derives else None,
-            "mixture": self.mixture and list(map(vars, self.mixture)),
+            "mixture": self.mixture and [each.as_dict() for each in self.mixture],
             "folds": self.folds if isinstance(self.folds, int | None) else name_of(self.folds),
         }
 

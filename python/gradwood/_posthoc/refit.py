@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
+from gradwood._boosting.budget import Budget
 from gradwood._data.rows import Rows
 from gradwood._data.weights import scale_to_mean_one, weight_scale
 from gradwood._fit.constraints import directions_of
@@ -49,7 +50,7 @@ def refit(
     task = Task.of(params, data, None, model)
     if any(each.is_text for each in model.schema.derived):
         own = {name: old[name] for name in ("text", "random_state")} | {"n_jobs": params.n_jobs}
-        data, sets = with_derived_features(data, sets, task, BoostParams.of(own), model)
+        data, sets = with_derived_features(data, sets, task, BoostParams.of(own), model, Budget())
     problem = Problem.of(task, data, sets, model, params.threads)
     if not sets and params.validation_fraction is None:
         raise BadParameter("refit needs rows to validate on; give valid= or a validation_fraction")

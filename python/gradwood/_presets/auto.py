@@ -14,25 +14,25 @@ from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Member
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import plain
+from gradwood._presets.effort import Effort, alone
 from gradwood._presets.situation import Search, Situation
 from gradwood._types import Array
 
 FEWEST_ROWS_TO_VALIDATE = 10
-_SMALL, _MEDIUM = 2_500, 10_000  # rows
+_SMALL = 10_000  # rows
 _ENOUGH_FOR_PILOTS, _ENOUGH_OF_A_CLASS = 300_000, 10_000
 _MOST_PILOT_CELLS = 2**27  # for the sake of a rare class
 _MUCH_WORK = 1e7
 _MOST_TREES, _FEWEST_ROUNDS = 20_000, 100  # to which that limit may cut a model
-_MOST_BINS = 256
+_MOST_BINS, _MOST_MEMBERS = 256, 10
 _CLOSE = 0.25  # to the leading loss
-_SLOWER, _LEAST_SLOWER = 3.5, 2.0  # the final rounds, than the pilot runs
 _COST_OF_A_TREE = 400
-_FREE_COST, _HEAVY_COST = 250_000, 2_000_000  # of the pilot runs' trees; of the final ones
 _GAIN_TO_DOUBLE = 0.002
 _MANY_OUTPUTS = 8
-_VECTORS = ("vector", "vector_shallow", "vector_symmetric")
-_FURTHER = 1.25  # smaller steps and more rows allow a longer way before the fit overfits
 _PLAIN = (Member("plain"),)
+_WITHOUT_PAIRS: list[Members] = [
+    (Member.of(each, uses_pairs=False),) for each in ("symmetric", "deep", "coarse", "random")
+]
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
 _SHAPING = (
     "max_depth",
@@ -62,43 +62,48 @@ def search(params: BoostParams, situation: Situation) -> Search:
     shifts = is_new and situation.tail is not None and not params.is_given("quantile_shifts")
     if params.is_given("learning_rate", "n_estimators", "mixture"):
         return replace(plain.search(params, situation), chooses_shifts=shifts)
-    types = ["deep", "shallow", "symmetric", "coarse", "random"]
-    types = ["deep", "shallow", "coarse"] if situation.work > _MUCH_WORK else types
-    types = ["deep", "symmetric"] if situation.is_large else types
+    effort = situation.effort
+    ensembles = effort.candidates[2 if situation.is_large else situation.work > _MUCH_WORK]
     is_shaped = params.is_given(*_SHAPING) or params.tree_method != "hist"
     if is_shaped or not is_new or situation.width > 2000:
-        types = ["deep"]
+        ensembles = alone("deep")
     # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
-    follow_ups: dict[Members, list[Members]] = {_PLAIN: _alone(["small"])}
-    for_each_output = _alone(types)
+    follow_ups, for_each_output = {_PLAIN: alone("small")}, ensembles
     if is_new and not is_shaped and _suits_vector_leaves(params, situation):
         # Each target must be right by itself, which it may take any of the types to show.
-        if situation.targets == 1:
-            scout, *others = sorted(types, key=lambda each: each != "shallow")
-            types, follow_ups[(Member(scout),)] = [scout], _alone(others)
-        types = [*_VECTORS, *types]
-    if is_new and all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x)):
-        types.append("plain")
-    # The hessian of several classes is doubled, which halves each step.
-    rate = (0.25 if situation.is_large else 0.15) * (2 if situation.objective == "softmax" else 1)
+        if not effort.compares:
+            ensembles = effort.vectors if situation.targets == 1 else ensembles
+        elif situation.targets == 1:
+            scout, *others = sorted(ensembles, key=lambda each: each != (Member("shallow"),))
+            ensembles, follow_ups[scout] = [*effort.vectors, scout], others
+        else:
+            ensembles = [*effort.vectors, *ensembles]
+    if situation.has_pairs and len(ensembles) > 1:
+        ensembles = [*ensembles, *_WITHOUT_PAIRS[: len(ensembles) // 2]]
+    may_see_all = all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x))
+    if is_new and effort.compares and may_see_all:
+        ensembles = [*ensembles, _PLAIN]
+    rate = max(effort.rate, 0.25) if situation.is_large else effort.rate
     return Search(
-        _alone(types),
-        rate,
-        rounds=max(_FEWEST_ROUNDS, min(400, _MOST_TREES // situation.outputs)),
-        patience=situation.own_patience(params) or 20,
+        ensembles,
+        # The hessian of several classes is doubled, which halves each step.
+        rate * (2 if situation.objective == "softmax" else 1),
+        rounds=min(effort.rounds, max(_FEWEST_ROUNDS, _MOST_TREES // situation.outputs)),
+        patience=situation.own_patience(params) or effort.patience,
         chooses_rate=True,
         chooses_shifts=shifts,
         follow_ups=follow_ups,
         for_each_output=for_each_output,
+        most_cost=effort.pilot_cost * situation.outputs,
+        tries_neighbours=effort.tries_neighbours and is_new,
     )
 
 
 def folds_to_use(situation: Situation) -> int:
     """Of five."""
     labels = situation.rows * situation.targets
-    if labels >= _MEDIUM or situation.work > _MUCH_WORK:
-        return 1
-    return 5 if labels < _SMALL else 2
+    counts = [count for rows, count in situation.effort.folds if labels < rows]
+    return counts[0] if counts and situation.work <= _MUCH_WORK else 1
 
 
 def most_boosters(situation: Situation) -> int:
@@ -118,6 +123,12 @@ def is_hopeless(losses: Sequence[float], leading: float) -> bool:
     """Whether a run would still be well behind after gaining again what its last half gained."""
     gain = losses[len(losses) // 2] - losses[-1]
     return len(losses) >= 30 and losses[-1] - gain > leading + 0.15 * abs(leading)
+
+
+def extrapolated(losses: Sequence[float], best_round: int) -> int:
+    """Where a run that was cut short would be best, by the share that its last half gained."""
+    gain = (losses[len(losses) // 2] - losses[-1]) / (abs(losses[-1]) or 1)
+    return int(best_round * min(1 + 20 * gain, 3))
 
 
 def is_unneeded(ensemble: Members, losses: Sequence[float], rival: Sequence[float]) -> bool:
@@ -141,16 +152,13 @@ def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) 
     """Weights that were fitted to a validation set are drawn toward equal ones.
 
     A pilot run that is far behind gains nothing by that."""
-    is_small = situation.rows < _MEDIUM
+    is_small = situation.rows < _SMALL
     close = min(losses) + _CLOSE * abs(min(losses))
-    members = [i for i, part in enumerate(parts) if part or (is_small and losses[i] <= close)]
-    share = 0.5 if is_small else 0.25
-    even = [
-        int((1 - share) * part + share * WHOLE_WEIGHT / len(members)) * (i in members)
-        for i, part in enumerate(parts)
-    ]
-    even[parts.index(max(parts))] += WHOLE_WEIGHT - sum(even)
-    return even
+    others = [i for i, loss in enumerate(losses) if is_small and loss <= close and not parts[i]]
+    members = [*np.flatnonzero(parts), *others][:_MOST_MEMBERS]
+    share, wanted = 0.5 if is_small else 0.25, np.array(parts, float)
+    wanted[members] += share * (WHOLE_WEIGHT / len(members) - wanted[members])
+    return list(np.diff(np.round(np.cumsum(wanted)), prepend=0).astype(int).tolist())
 
 
 def cost_of_round(ensemble: Members, leaves: float, situation: Situation) -> float:
@@ -159,19 +167,20 @@ def cost_of_round(ensemble: Members, leaves: float, situation: Situation) -> flo
     return leaves * (5.5 + 2 * values) + _COST_OF_A_TREE * _trees(ensemble, situation)
 
 
-def size_penalty(cost: float) -> float:
+def size_penalty(cost: float, effort: Effort) -> float:
     """The share of the loss that a model must gain to be worth the cost of its pilot runs."""
-    return _GAIN_TO_DOUBLE * math.log2(max(cost / _FREE_COST, 1))
+    return _GAIN_TO_DOUBLE * math.log2(max(cost / effort.free_cost, 1))
 
 
 def final_rounds(
-    best_rounds: dict[Member, int], cost: float, share: float, situation: Situation
+    best_rounds: dict[Member, int], rate: float, cost: float, share: float, situation: Situation
 ) -> int:
     """From pilot runs of that cost, on that share of the rows. A heavy model takes longer steps."""
-    slower = min(max(_HEAVY_COST / cost, _LEAST_SLOWER), 2.0 if situation.is_large else _SLOWER)
-    wanted = slower * _further(share) * sum(x * each.weight for each, x in best_rounds.items())
-    most = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
-    return int(min(max(wanted, 50), most))
+    least, most = situation.effort.slower
+    slower = min(max(situation.effort.heavy_cost / cost, least), 2.0 if situation.is_large else most)
+    wanted = slower * _further(best_rounds, rate, share) * _mean_rounds(best_rounds)
+    allowed = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
+    return int(min(max(wanted, 50), allowed))
 
 
 def raised(rate: float) -> float:
@@ -188,32 +197,74 @@ def slowed(
 ) -> BoostParams:
     """With the final ensemble, and rates that take it as far in so many rounds as it should go."""
     rate, most = pilot_and_most_rate
-    rates = {
-        x: min(rate * _further(share) * best / rounds, most) for x, best in best_rounds.items()
-    }
+    further = _further(best_rounds, rate, share)
+    rates = {x: min(rate * further * best / rounds, most) for x, best in best_rounds.items()}
     top = max(rates.values())
     members = tuple(replace(x, pace=round(rate / top, 3) or 0.001) for x, rate in rates.items())
     # Coarse bins suit many weak columns. Where "plain" leads, a few strong ones need fine bins.
     if sum(each.weight for each in members if each.tree_type.sees_all_columns) >= 0.5:
         params = params.filled(max_bin=_MOST_BINS)
+    params = params.filled(subsample=round(0.6 + 0.3 * _clarity(best_rounds, rate), 2))
     return params.filled(mixture=members, learning_rate=float(f"{top:.3g}"))
 
 
 def hastened(params: BoostParams, rounds: int, share: float) -> tuple[BoostParams, int]:
     """A plan in fewer and longer steps, for a score on that share of the rows."""
     rate = rate_at(params.learning_rate, 0)
-    quicker = min(max(0.2 / rate, 1), _SLOWER)
+    quicker = min(max(0.2 / rate, 1), 3.5)
     return replace(params, learning_rate=rate * quicker), math.ceil(
         rounds * math.cbrt(share) / quicker
     )
 
 
-def _alone(types: Sequence[str]) -> list[Members]:
-    return [(Member(each),) for each in types]
+def neighbours(ensemble: Members, params: BoostParams) -> list[Members]:
+    """Of one booster: others like it, each with one setting changed that the user left unset."""
+    [member] = ensemble or _PLAIN
+    kind, own = member.tree_type, dict(member.settings)
+    depth = own.get("max_depth", min(filter(None, (kind.max_depth, params.max_depth)), default=8))
+    ridge, lightest = params.reg_lambda or 0.0, params.min_child_weight or 0.0
+    changes = [
+        ("max_depth", max(depth - 2, 1)),
+        ("max_depth", min(depth + 2, 8 if kind.is_symmetric else 10)),
+        ("reg_lambda", ridge / 10),
+        ("reg_lambda", ridge * 10),
+        ("min_child_weight", lightest * 30),
+        ("subsample", 0.5),
+        ("colsample_bynode", 1.0 if kind.node_columns < 1 else 0.4),
+    ]
+    return [
+        (Member.of(member.shape, **own | {name: value}),)
+        for name, value in dict.fromkeys(changes)
+        if not params.is_given(*(_SHAPING if name in _SHAPING else [name]))
+        and (name, value) != ("max_depth", depth)
+    ]
 
 
-def _further(share: float) -> float:
-    return _FURTHER / math.cbrt(share)
+def bagged(params: BoostParams, cost: float, situation: Situation) -> BoostParams:
+    """Where rounds are cheap, a booster of much weight becomes two, each with its own samples."""
+    effort, members = situation.effort, list[Member]()
+    is_cheap = 2 * effort.slower[1] * cost < effort.heavy_cost
+    if not effort.bags or not is_cheap or situation.outputs > 1:
+        return params
+    for each in params.mixture or ():
+        half = each.weight * WHOLE_WEIGHT // 2 / WHOLE_WEIGHT
+        weights = [half, each.weight - half] if half >= 1 / 16 else [each.weight]
+        members += [replace(each, weight=weight) for weight in weights]
+    return replace(params, mixture=tuple(members))
+
+
+def _mean_rounds(best_rounds: dict[Member, int]) -> float:
+    return math.fsum(rounds * each.weight for each, rounds in best_rounds.items())
+
+
+def _clarity(best_rounds: dict[Member, int], rate: float) -> float:
+    """From 0 where the pilot runs soon overfit, as on noisy labels, to 1 where they go far."""
+    return min(max((rate * _mean_rounds(best_rounds) - 3) / 20, 0), 1)
+
+
+def _further(best_rounds: dict[Member, int], rate: float, share: float) -> float:
+    """Smaller steps and more rows allow a longer way before the fit overfits."""
+    return (1.15 + 0.3 * _clarity(best_rounds, rate)) / math.cbrt(share)
 
 
 def _trees(ensemble: Members, situation: Situation) -> int:
@@ -254,8 +305,8 @@ def _learning_slowly(params: BoostParams, situation: Situation) -> BoostParams:
     return params.filled(
         n_estimators=2000,
         mixture=(Member("deep"),),
-        subsample=0.7,
-        reg_lambda=3.0,
+        subsample=0.8,
+        reg_lambda=2.0,
         max_bin=bins,
         colsample_bylevel=round(min(10 / situation.width**0.5, 1.0), 3),
     )

@@ -1,4 +1,4 @@
-"""What preset="auto" derives from dates and free text."""
+"""What the presets derive from dates, free text and pairs of columns."""
 
 import copy
 import math
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gradwood import _core
+from gradwood._boosting.budget import Budget
 from gradwood._boosting.encoding import folds_by, share_to_gather
 from gradwood._core import CalendarPart, Kind
 from gradwood._data.derivation import Derivation
@@ -18,6 +19,7 @@ from gradwood._data.rows import Rows
 from gradwood._data.target_encoding import RowFolds
 from gradwood._fit.constraints import directions_of
 from gradwood._fit.folds import Fold
+from gradwood._fit.holdout import later_folds
 from gradwood._fit.task import Task
 from gradwood._fit.time_order import LAST_TENTHS, times_of
 from gradwood._fit.validation import naming_set
@@ -25,7 +27,9 @@ from gradwood._model.data import ModelData
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto
-from gradwood._presets.relevance import Relevance, few_ordinary
+from gradwood._presets.effort import EFFORTS
+from gradwood._presets.pairing import helpful_pairs
+from gradwood._presets.trial import Trial, few_ordinary, quick_params, trial_folds
 from gradwood._table.derived import Derived, as_free_text, texts_of
 from gradwood._table.positions import positions_of
 from gradwood._table.schema import Schema
@@ -33,7 +37,10 @@ from gradwood._table.text import FEW, is_free_text
 from gradwood._table.zones import offsets_of
 from gradwood._types import Array
 
-_ROWS_TO_FIT = 300_000
+_ROWS_TO_FIT, _ROWS_TO_JUDGE, _ROWS_TO_PAIR = 300_000, 50_000, 20_000
+_FEWEST_TO_PAIR = 100
+# Either shows that features help. A gain on a few rows, as on holidays, has a large standard error.
+_STANDARD_ERRORS, _LARGE_GAIN = 3.0, 0.1
 _RUNS_IN_TIME = 30
 _CLEAR_GAIN, _FAR_WORSE = 0.03, 1.0
 _LATEST = (0.99, 0.997)  # shares of the rows
@@ -51,13 +58,23 @@ _DAYS_NEEDED = {
 
 
 def with_derived_features(
-    data: Rows, sets: dict[str, Rows], task: Task, params: BoostParams, start: ModelData | None
+    data: Rows,
+    sets: dict[str, Rows],
+    task: Task,
+    params: BoostParams,
+    start: ModelData | None,
+    budget: Budget,
 ) -> tuple[Rows, dict[str, Rows]]:
     """The training rows and the validation sets, which are as they were if nothing is derived."""
     has_any = start is None or {Kind.DATE, Kind.TEXT} & {*start.schema.kinds}
     derivation = _choose(data, task, params) if has_any else None
-    # Scores of text can be out of fold only on the very rows that an init_model was trained on.
-    if start and not (derivation and _essence(derivation.schema) == _essence(start.schema)):
+    if start is None:
+        derivation = _with_pairs(derivation, data, task, params, budget)
+    elif derivation and _essence(derivation.schema) == _essence(start.schema):
+        # Scores of text can be out of fold only on the very rows that an init_model was trained on.
+        pairs = [each for each in start.schema.derived if each.is_pair]
+        derivation = _deriving(derivation, [*derivation.schema.derived, *pairs])
+    else:
         is_needed = start.schema.derived or Kind.TEXT in start.schema.kinds
         derivation = Derivation(start.schema, params.threads) if is_needed else None
     if derivation is None:
@@ -101,10 +118,11 @@ def _text_folds(
 def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
     """None if the table is best as it is."""
     source = data.source
-    is_sparse = source.csr is not None or source.is_sparse_frame
-    if params.text and (is_sparse or not params.derives):
-        raise BadParameter("text needs a table that is not sparse, preset='auto' and derive='auto'")
-    if is_sparse or not params.derives or not (params.text or _may_have_any(data)):
+    if params.text and not _may_derive(data, params):
+        raise BadParameter(
+            "text needs a table that is not sparse, derive='auto', and another preset than 'plain'"
+        )
+    if not _may_derive(data, params) or not (params.text or _may_have_any(data)):
         return None
     sample = data.sample(share := _share_to_fit(data))
     texts = positions_of(params.text or (), source.names, source.width, "text")
@@ -121,16 +139,37 @@ def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
     derived = [Derived(i, _calendar_of(sample, i)) for i in dates]
     derived += [_fit_text(sample, i, of_sample, task, params) for i in texts]
     derivation = _deriving(Derivation(schema, params.threads, folds), derived)
-    has_metric = isinstance(task.objective, str) or params.is_given("eval_metric")
-    if has_metric and len(sample) >= auto.FEWEST_ROWS_TO_VALIDATE:
-        few = few_ordinary(sample, task)
+    if _can_judge(task, params) and len(sample) >= auto.FEWEST_ROWS_TO_VALIDATE:
+        few = few_ordinary(sample, task, _ROWS_TO_JUDGE)
         rows, own = detached(sample.subset(few)), None if of_sample is None else of_sample[few]
         derivation = _relevant(
-            derivation,
-            dates,
-            lambda x, forward: Relevance(x.widened(rows, own), task, params, forward),
+            derivation, dates, lambda x, forward: _trial(x.widened(rows, own), task, params, forward)
         )
     return derivation if texts or derivation.schema.derived or derivation.ignored else None
+
+
+def _with_pairs(
+    derivation: Derivation | None, data: Rows, task: Task, params: BoostParams, budget: Budget
+) -> Derivation | None:
+    is_wanted = EFFORTS[params.preset].derives_pairs and not params.interaction_constraints
+    is_possible = _may_derive(data, params) and _can_judge(task, params)
+    if not is_wanted or not is_possible or len(data) < _FEWEST_TO_PAIR:
+        return derivation
+    sample = data.sample(share := _share_to_fit(data))
+    base = derivation or Derivation(sample.schema(), params.threads)
+    few = few_ordinary(sample, task, _ROWS_TO_PAIR)
+    own = None if base.folds is None else _text_folds(sample, len(data), share, params)[1][few]
+    rows = base.widened(detached(sample.subset(few)), own)
+    pairs = helpful_pairs(rows, base.schema, task, params, budget)
+    return _deriving(base, [*base.schema.derived, *pairs]) if pairs else derivation
+
+
+def _may_derive(data: Rows, params: BoostParams) -> bool:
+    return params.derives and data.source.csr is None and not data.source.is_sparse_frame
+
+
+def _can_judge(task: Task, params: BoostParams) -> bool:
+    return isinstance(task.objective, str) or params.is_given("eval_metric")
 
 
 def _may_have_any(data: Rows) -> bool:
@@ -192,16 +231,33 @@ def _fit_text(sample: Rows, position: int, folds: Any, task: Task, params: Boost
     return Derived(position, whole, out_of_fold)
 
 
+def _trial(data: Rows, task: Task, params: BoostParams, forward: Sequence[float]) -> Trial:
+    """Unless they go `forward`, the folds are random, so that a change in the latest rows shows."""
+    quick = quick_params(data, task, params)
+    if forward:
+        folds = later_folds(data, task, forward)
+    else:
+        folds = trial_folds(data, task, quick, minds_time=False)
+    return Trial([data] * len(folds), folds, task, quick)
+
+
+def _is_shown(features: Sequence[int], trial: Trial) -> bool:
+    """Whether held-out rows do clearly worse if those are shuffled."""
+    shuffled = [trial.shuffled(fold, features) for fold in range(len(trial.models))]
+    gain, error = trial.gain(trial.margins, shuffled)
+    return not shuffled or gain > min(_STANDARD_ERRORS * error, _LARGE_GAIN * abs(trial.loss))
+
+
 def _relevant(
     derivation: Derivation,
     dates: list[int],
-    trial: Callable[[Derivation, Sequence[float]], Relevance],
+    trial: Callable[[Derivation, Sequence[float]], Trial],
 ) -> Derivation:
     """Without the features that do not help on held-out rows, and so could only add noise."""
-    relevance, derived = trial(derivation, ()), derivation.schema.derived_features()
-    kept = [each for each, features in derived if relevance.is_shown(features)]
+    whole, derived = trial(derivation, ()), derivation.schema.derived_features()
+    kept = [each for each, features in derived if _is_shown(features, whole)]
     with_parts = {each.source for each in kept if not each.is_text}
-    useless = frozenset(i for i in dates if i not in with_parts and not relevance.is_shown([i]))
+    useless = frozenset(i for i in dates if i not in with_parts and not _is_shown([i], whole))
     chosen = replace(_deriving(derivation, kept), ignored=useless)
     # A split by the date itself holds later rows at the latest level, which may be a season's. But
     # only such a split can follow a level that has just changed.
@@ -221,4 +277,5 @@ def _deriving(derivation: Derivation, derived: list[Derived]) -> Derivation:
 
 
 def _essence(schema: Schema) -> tuple[object, ...]:
-    return schema.names, schema.kinds, [(x.source, pickle.dumps(x.recipe)) for x in schema.derived]
+    recipes = [(x.source, pickle.dumps(x.recipe)) for x in schema.derived if not x.is_pair]
+    return schema.names, schema.kinds, recipes

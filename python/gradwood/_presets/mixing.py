@@ -1,9 +1,8 @@
 """Which pilot runs make up the ensemble, and with what weights."""
 
-import functools
 import math
+from collections import Counter
 from collections.abc import Sequence
-from itertools import permutations
 from typing import TypeAlias
 
 import numpy as np
@@ -16,17 +15,19 @@ from gradwood._presets.situation import Situation
 from gradwood._types import Array
 
 Mix: TypeAlias = dict[Pilot, int]  # their weights, in 32nds
+_PICKS = 8
 
 
 def mix_of(race: Race, situation: Situation, *, can_mix: bool) -> Mix:
     """Pilot runs with and without target encoding may have had different tables."""
     leader = race.leader
     pilots = [x for x in race.kept if can_mix or x.is_unencoded == leader.is_unencoded]
-    if situation.is_large or len(pilots) == 1:
+    if (situation.is_large and not situation.effort.bags) or len(pilots) == 1:
         return {leader: WHOLE_WEIGHT}
-    best = sorted(pilots, key=lambda x: x.board.best_loss)[: auto.most_boosters(situation)]
-    pilots = [x for x in pilots if x in best]
-    parts = _weigh(pilots, tuple(WHOLE_WEIGHT * (pilot is leader) for pilot in pilots))
+    if (most := auto.most_boosters(situation)) < _PICKS:
+        best = sorted(pilots, key=lambda x: x.board.best_loss)[:most]
+        pilots = [x for x in pilots if x in best]
+    parts = _weigh(pilots)
     parts = auto.evened(parts, [pilot.board.best_loss for pilot in pilots], situation)
     mix = {pilot: part for pilot, part in zip(pilots, parts, strict=True) if part}
     return _trimmed(mix, race, situation)
@@ -34,8 +35,9 @@ def mix_of(race: Race, situation: Situation, *, can_mix: bool) -> Mix:
 
 def margins_of(mix: Mix) -> list[Array]:
     """For each fold, the weighted mean of the pilot runs' margins at their best rounds."""
+    whole = sum(mix.values())
     return [
-        sum((part / WHOLE_WEIGHT * x.margins[fold] for x, part in mix.items() if part), np.zeros(1))
+        sum((part / whole * x.margins[fold] for x, part in mix.items() if part), np.zeros(1))
         for fold in range(len(next(iter(mix)).margins))
     ]
 
@@ -47,23 +49,13 @@ def _loss(mix: Mix) -> float:
     return sum(board.best_loss for board in boards)
 
 
-def _weigh(pilots: Sequence[Pilot], parts: tuple[int, ...]) -> list[int]:
-    """Moves an eighth of the weight at a time while that lowers the loss."""
-
-    @functools.cache
-    def loss(parts: tuple[int, ...]) -> float:
-        return _loss(dict(zip(pilots, parts, strict=True)))
-
-    step = WHOLE_WEIGHT // 8
-    while moves := [
-        tuple(part + step * ((i == to) - (i == source)) for i, part in enumerate(parts))
-        for source, to in permutations(range(len(parts)), 2)
-        if parts[source]
-    ]:
-        if not loss(best := min(moves, key=loss)) < loss(parts):
-            break
-        parts = best
-    return list(parts)
+def _weigh(pilots: Sequence[Pilot]) -> list[int]:
+    """Each eighth of the weight goes to the run that best adds to the mean so far (Caruana and
+    others, 2004)."""
+    picks = Counter[Pilot]()
+    for _ in range(_PICKS):
+        picks[min(pilots, key=lambda pilot: _loss(picks + Counter([pilot])))] += 1
+    return [picks[pilot] * WHOLE_WEIGHT // _PICKS for pilot in pilots]
 
 
 def _trimmed(mix: Mix, race: Race, situation: Situation) -> Mix:
@@ -71,11 +63,11 @@ def _trimmed(mix: Mix, race: Race, situation: Situation) -> Mix:
 
     def with_size(each: Mix) -> float:
         loss = _loss(each)
-        return loss + abs(loss) * auto.size_penalty(cost_of(each, situation))
+        return loss + abs(loss) * auto.size_penalty(cost_of(each, race, situation), situation.effort)
 
     while len(mix) > 1:
         fits = race.rounds_allowed(list(mix), situation.rows) >= max(x.best_round for x in mix)
-        if fits and not auto.size_penalty(cost_of(mix, situation)):
+        if fits and not auto.size_penalty(cost_of(mix, race, situation), situation.effort):
             break
         fewer = min((_without(mix, pilot) for pilot in mix), key=with_size)
         if fits and with_size(mix) <= with_size(fewer):
@@ -84,9 +76,9 @@ def _trimmed(mix: Mix, race: Race, situation: Situation) -> Mix:
     return mix
 
 
-def cost_of(mix: Mix, situation: Situation) -> float:
+def cost_of(mix: Mix, race: Race, situation: Situation) -> float:
     """The ensemble's `auto.cost_of_round`, for as many rounds as its pilot runs took."""
-    rounds = sum(x.best_round * part for x, part in mix.items()) / WHOLE_WEIGHT
+    rounds = sum(race.far_enough(x) * part for x, part in mix.items()) / WHOLE_WEIGHT
     return rounds * math.fsum(
         auto.cost_of_round(x.ensemble, x.leaves_a_round, situation) for x in mix
     )

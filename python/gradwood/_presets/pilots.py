@@ -62,15 +62,17 @@ def run_pilots(
     scores = leader.board.history["valid"]
     if search.chooses_rate:
         best_rounds = {
-            replace(member, weight=part / WHOLE_WEIGHT): race.far_enough(pilot)
+            replace(member, weight=member.weight * part / WHOLE_WEIGHT): race.far_enough(pilot)
             for pilot, part in mix.items()
             for member in pilot.ensemble or ()
         }
-        wanted = auto.final_rounds(best_rounds, cost_of(mix, situation), share, situation)
+        rate, cost = rate_at(search.rate, 0), cost_of(mix, race, situation)
+        wanted = auto.final_rounds(best_rounds, rate, cost, share, situation)
         rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
-        rate = rate_at(search.rate, 0)
         most = auto.raised(rate) if rounds < wanted else rate
         params = auto.slowed(params, best_rounds, rounds, share, (rate, most))
+        if race.rounds_allowed(list(mix), situation.rows) > 2 * rounds:
+            params = auto.bagged(params, cost, situation)
         reached = min(leader.best_round, math.ceil(rounds * most / rate))
         scores = _at_each_round(leader, reached, rounds)
         expected = {} if rounds < wanted and reached < leader.best_round else expected
@@ -106,14 +108,15 @@ def _raced(
     rounds = range(first, first + search.rounds)
     drafted = max(_DRAFT_TREES // situation.outputs, 1) if start is None else 0
     kept = drafted if budget.size == math.inf else rounds.stop
-    race = Race(search.patience, start, budget)
+    race = Race(search, situation, start, budget)
     bars = [x for x in callbacks.completed(None, params.verbose).all if isinstance(x, ProgressBar)]
     shown = replace(callbacks, all=[*bars, lambda progress: not race.running])
 
     def run(ensembles: Sequence[Members]) -> None:
         quick = replace(params, learning_rate=search.rate)
-        race.enter([Pilot(folds, replace(quick, mixture=x), kept) for x in ensembles])
-        run_rounds(race, rounds, shown, stage="pilot runs")
+        if ensembles:
+            race.enter([Pilot(folds, replace(quick, mixture=x), kept) for x in ensembles])
+            run_rounds(race, rounds, shown, stage="pilot runs")
 
     run(search.ensembles)
     if race.is_pressed_for_time:
@@ -122,8 +125,10 @@ def _raced(
         more = [x for x in search.for_each_output if all(x != y.ensemble for y in race.kept)]
     else:
         more = search.follow_ups.get(race.leader.ensemble, [])
-    if more:
-        run(more)
+    run(more)
+    if search.tries_neighbours and not (race.is_pressed_for_time or race.has_spent(race.entered)):
+        tried = [each.ensemble for each in race.entered]
+        run([x for x in auto.neighbours(race.leader.ensemble, params) if x not in tried])
     return race
 
 

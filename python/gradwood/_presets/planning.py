@@ -24,8 +24,6 @@ from gradwood._presets.pilots import Outcome, run_pilots, scores_after, shifts_a
 from gradwood._presets.race import PreparedFold
 from gradwood._presets.situation import Preset, Situation
 
-PRESETS: dict[str, Preset] = {"auto": auto, "plain": plain}
-
 
 class Planner:
     def __init__(
@@ -43,8 +41,8 @@ class Planner:
             callbacks = callbacks.without_stopping()
         self._start, self._first = start, 0 if start is None else start.n_rounds
         self._callbacks, self._task, self._budget = callbacks, problem.task, budget
-        self._situation = situation = Situation.of(problem, start, callbacks)
-        preset = PRESETS[params.preset]
+        self._situation = situation = Situation.of(problem, params.preset, start, callbacks)
+        preset: Preset = plain if params.is_plain else auto
         self.params = params = preset.choose(params, situation)
         self._search = preset.search(params, situation)
         self.stops = callbacks.stops_early or params.early_stopping_rounds is not None

@@ -17,10 +17,12 @@ from gradwood._model.data import ModelData
 from gradwood._params.ensemble import has_vector_leaves, sees_all_columns
 from gradwood._params.resolved import BoostParams
 from gradwood._presets import auto
+from gradwood._presets.situation import Search, Situation
 from gradwood._types import Array
 
 PreparedFold: TypeAlias = tuple[TrainingData, dict[str, Rows]]  # to train on, and one set to score
 
+_FEWEST = 40  # rounds, before their cost ends the runs
 _BYTES_OF_A_SCORE = 24  # in a model's history
 _SHARE_OF_SIZE = 0.75  # that a pilot run may fill. The final rounds go further, on more rows
 _SAFE_SIZE, _SAFE_TIME = 0.9, 0.7  # the shares of what a budget seems to allow that a plan takes
@@ -84,9 +86,12 @@ def _rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
 class Race:
     """A `Trainer` of several pilot runs, which drops those that fall behind."""
 
-    def __init__(self, patience: int, start: ModelData | None, budget: Budget) -> None:
-        self.running, self.kept, self._entered = list[Pilot](), list[Pilot](), list[Pilot]()
-        self._patience, self._start, self._budget = patience, start, budget
+    def __init__(
+        self, search: Search, situation: Situation, start: ModelData | None, budget: Budget
+    ) -> None:
+        self.running, self.kept, self.entered = list[Pilot](), list[Pilot](), list[Pilot]()
+        self._search, self._situation, self._start, self._budget = search, situation, start, budget
+        self._heat = list[Pilot]()  # those that entered last
         self.scoreboard = Scoreboard({}, higher_is_better=False)
         self._seconds, self._rows = 0.0, 0  # that the boosters have spent, and passed over
 
@@ -100,7 +105,7 @@ class Race:
 
     def enter(self, pilots: list[Pilot]) -> None:
         self.running, self.kept = pilots, [*self.kept, *pilots]
-        self._entered += pilots
+        self.entered, self._heat = [*self.entered, *pilots], pilots
 
     def advance(self, index: int) -> None:
         began, trainers = time.monotonic(), [x for each in self.running for x in each.trainers]
@@ -117,6 +122,17 @@ class Race:
         if self.is_pressed_for_time and len(self.running) > 1:
             self.kept = [self.leader]
         self.running = [x for x in self.running if x in self.kept and self._goes_on(x)]
+        if self.running and len(self.running[0].losses) >= _FEWEST and self.has_spent(self._heat):
+            self.running = []
+
+    def has_spent(self, pilots: Sequence[Pilot]) -> bool:
+        """Whether those have cost all that the search allows."""
+        costs = (
+            auto.cost_of_round(x.ensemble, x.leaves_a_round, self._situation)
+            * (len(x.losses) * len(x.trainers))
+            for x in pilots
+        )
+        return sum(costs) > self._search.most_cost
 
     def rounds_allowed(self, pilots: Sequence[Pilot], rows: int) -> float:
         """By the budget, for an ensemble of these on so many rows."""
@@ -130,24 +146,28 @@ class Race:
         if not (vectors := [x for x in self.kept if has_vector_leaves(x.ensemble)]):
             return False
         errors = min(vectors, key=lambda pilot: pilot.board.best_loss).squared_errors()
-        rivals = (x for x in self._entered if not has_vector_leaves(x.ensemble))
+        rivals = (x for x in self.entered if not has_vector_leaves(x.ensemble))
         if not any(auto.neglects_an_output(errors, x.squared_errors()) for x in rivals):
             return False
         self.kept = [pilot for pilot in self.kept if pilot not in vectors]
         return True
 
     def far_enough(self, pilot: Pilot) -> int:
-        """Its best round, or a guess at that if its time ran out while it still gained."""
-        is_cut = self._budget.spent >= _TIME_FOR_LEADER and pilot.best_round == len(pilot.losses)
-        return pilot.best_round * (3 if is_cut else 1)
+        """Its best round, or a guess at that if it was cut short while it still gained."""
+        if self._budget.spent >= _TIME_FOR_LEADER and pilot.best_round == len(pilot.losses):
+            return 3 * pilot.best_round
+        is_cut = self._is_gaining(pilot) and not self.is_full(pilot)
+        return auto.extrapolated(pilot.losses, pilot.best_round) if is_cut else pilot.best_round
 
     def is_full(self, pilot: Pilot) -> bool:
         return len(pilot.losses) + 1 > _SHARE_OF_SIZE * _rounds_within(self._budget.size, [pilot])
 
     def _goes_on(self, pilot: Pilot) -> bool:
         has_time = self._budget.spent < _TIME_FOR_LEADER
-        is_gaining = len(pilot.losses) - pilot.best_round < self._patience
-        return has_time and is_gaining and not self.is_full(pilot)
+        return has_time and self._is_gaining(pilot) and not self.is_full(pilot)
+
+    def _is_gaining(self, pilot: Pilot) -> bool:
+        return len(pilot.losses) - pilot.best_round < self._search.patience
 
     def _is_out(self, pilot: Pilot) -> bool:
         if not (others := [x.losses for x in self.kept if x is not pilot]):

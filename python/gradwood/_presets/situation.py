@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -13,12 +14,14 @@ from gradwood._model.data import ModelData
 from gradwood._params.ensemble import Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import Rate
+from gradwood._presets.effort import EFFORTS, Effort
 
 _LARGE_ROWS, _LARGE_WORK = 200_000, 1e8
 
 
 @dataclass(frozen=True)
 class Situation:
+    effort: Effort
     objective: Any
     rows: int
     width: int  # the values in a row
@@ -28,13 +31,17 @@ class Situation:
     rarest_share: Callable[[], float]  # of the lightest class
     typical_weight: float  # the median, once rescaled, times any small hessian of the labels
     is_continued: bool  # from an init_model
+    has_pairs: bool  # among its derived features
     has_valid: bool
     patience: int | None  # of an early-stopping callback
 
     @classmethod
-    def of(cls, problem: Problem, start: ModelData | None, callbacks: Callbacks) -> Situation:
+    def of(
+        cls, problem: Problem, preset: str, start: ModelData | None, callbacks: Callbacks
+    ) -> Situation:
         data, task = problem.data, problem.task
         return cls(
+            effort=EFFORTS[preset],
             objective=task.objective,
             rows=len(data),
             width=data.source.width,
@@ -44,6 +51,7 @@ class Situation:
             rarest_share=lambda: task.rarest_share(data),
             typical_weight=typical_weight(data.some_weights()) * min(10 * task.curvature(data), 1),
             is_continued=start is not None,
+            has_pairs=any(each.is_pair for each in data.derived),
             has_valid=problem.has_valid,
             patience=callbacks.patience,
         )
@@ -78,6 +86,8 @@ class Search:
     chooses_shifts: bool = False  # of the quantiles
     follow_ups: dict[Members, list[Members]] = field(default_factory=dict)  # if that one wins
     for_each_output: list[Members] = field(default_factory=list)  # if vector leaves fail one
+    most_cost: float = math.inf  # of the runs that go side by side
+    tries_neighbours: bool = False  # of the leader, if the others have left some of that
 
 
 class Preset(Protocol):

@@ -1,51 +1,93 @@
-"""Derived features: stored functions of one of the user's columns; see cpp/model/derived.h."""
+"""Derived features: stored functions of the user's columns; see cpp/model/derived.h."""
+
+from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gradwood import _core
-from gradwood._core import CalendarPart, Kind
-from gradwood._table.categories import check_is_unicode
+from gradwood._core import CalendarPart, Kind, PairOperation
+from gradwood._table.categories import Categories, check_is_unicode
 from gradwood._table.column import Column, as_texts
 from gradwood._table.text import UNKNOWN
 from gradwood._table.zones import fixed_offsets, is_local, is_mixed
 from gradwood._types import Array
 
 _CATEGORY_COUNTS = {CalendarPart.MONTH_AND_DAY: 366, CalendarPart.MONTH_AND_WEEKDAY: 420}
+_WORDS = {PairOperation.RATIO: "over", PairOperation.PRODUCT: "times", PairOperation.CATEGORIES: "and"}
 
 
 @dataclass(frozen=True)
 class Derived:
-    """The features of one column."""
+    """The features of one column, or the one feature of a pair."""
 
     source: int
-    recipe: _core.Calendar | _core.TextModel
+    recipe: _core.Calendar | _core.TextModel | _core.Pair
     # While trees grow: for each fold of the training rows, the text model that never saw it.
     out_of_fold: Sequence[_core.TextModel] = field(default=(), compare=False)
+    # Of a pair of categorical columns: the categories whose codes the recipe has.
+    levels: Sequence[Categories] = field(default=(), compare=False)
 
     @property
     def is_text(self) -> bool:
         return isinstance(self.recipe, _core.TextModel)
 
+    @property
+    def is_pair(self) -> bool:
+        return isinstance(self.recipe, _core.Pair)
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        others = (self.recipe.other,) if isinstance(self.recipe, _core.Pair) else ()
+        return self.source, *others
+
+    def as_served(self) -> Derived:
+        return replace(self, out_of_fold=())
+
+    def coded_by(self, categories: Mapping[int, Categories]) -> Derived:
+        """With the codes that any pairs of categories have in a schema."""
+        if not isinstance(self.recipe, _core.Pair) or not self.recipe.categories:
+            return self
+        operation, other, factor, *codes = self.recipe.fields()
+        levels = [categories[column] for column in self.sources]
+        firsts, seconds = (
+            np.append(new.find(old.values), -1).take(np.clip(each, -1, len(old))).tolist()
+            for old, new, each in zip(self.levels or levels, levels, codes, strict=True)
+        )
+        recipe = _core.Pair((operation, other, factor, firsts, seconds))
+        return replace(self, recipe=recipe, levels=levels)
+
     def features(self) -> list[tuple[str, int]]:
-        """What each is, and its number of categories or 0."""
+        """What each is, up to any other column's name, and its number of categories or 0."""
         if isinstance(recipe := self.recipe, _core.Calendar):
             return [
                 (part.name.lower().replace("_", " "), _CATEGORY_COUNTS.get(part, 0))
                 for part in recipe.parts
             ]
+        if isinstance(recipe, _core.Pair):
+            operation, _, factor, firsts, _ = recipe.fields()
+            sign = "minus" if factor > 0 else "plus"
+            difference = sign if abs(factor) == 1 else f"{sign} {abs(factor):g} ×"
+            return [(_WORDS.get(operation, difference), len(firsts))]
         scores = [f"score {i}" for i in range(recipe.scores)] if recipe.scores != 1 else ["score"]
         numbers = ("length", *scores, *(f"has {word!r}" for word in recipe.words))
         return [(x, 0) for x in numbers] + [("common text", recipe.common)] * (recipe.common > 0)
 
-    def columns(self, column: Column, name: str, folds: Array | None, threads: int) -> list[Column]:
-        """Training rows have `folds`."""
+    def columns(
+        self, read: Mapping[int, Column], name: str, folds: Array | None, threads: int
+    ) -> list[Column]:
+        """From its sources, among others. Training rows have `folds`."""
+        column = read[self.source]
         if isinstance(recipe := self.recipe, _core.Calendar):
             _check_zone(column, name, recipe)
             values = recipe.derive(column.as_numbers(), threads)
+        elif isinstance(recipe, _core.Pair):
+            both = [read[each] for each in self.sources]
+            first, second = [*map(Categories.encode, self.levels, both)] or [x.values for x in both]
+            values = recipe.derive(first, second, threads)
         elif folds is not None and self.out_of_fold:
             values = _core.derive_from_text(self.out_of_fold, folds, *texts_of(column), threads)
         else:

@@ -85,7 +85,7 @@ class Schema:
         }
         origins = {int(i): Origin.from_json(x) for i, x in extras.get("origins", {}).items()}
         rest: dict[str, Any] = extras | {"origins": origins}
-        rest["derived"] = tuple(Derived(*each) for each in model.derived())
+        rest["derived"] = tuple(Derived(*each).coded_by(categories) for each in model.derived())
         return cls(list(names), model.named, list(kinds), categories, model.missing, **rest)
 
     def extras(self) -> dict[str, Any]:
@@ -103,7 +103,8 @@ class Schema:
             for what, count in each.features():
                 if count:
                     categories[len(names)] = Categories(list(range(count)))
-                name = f"{self.names[each.source]}: {what}"
+                first, *other = (self.names[source] for source in each.sources)
+                name = " ".join([f"{first}: {what}", *other])
                 names.append(f"{name} (derived)" if name in self.names else name)
                 kinds.append(Kind.CATEGORY if count else Kind.NUMBER)
         return replace(self, names=names, kinds=kinds, categories=categories, derived=())
@@ -125,7 +126,7 @@ class Schema:
             kinds=self.kinds[:width],
             categories={i: each for i, each in self.categories.items() if i < width},
             origins={i: each for i, each in self.origins.items() if i < width},
-            derived=tuple(Derived(each.source, each.recipe) for each in derived),
+            derived=tuple(each.as_served() for each in derived),
             ignored=frozenset(),
         )
 
@@ -184,15 +185,22 @@ class Schema:
             for feature, kind in enumerate(self.kinds)
             if kind in (Kind.DATE, Kind.TEXT)
         }
+        paired = {feature for x in self.derived if x.is_pair for feature in x.sources}
+        operands = read | {x: self._operand(source, positions[x], x) for x in paired}
         added = [
             column
             for x in self.derived
-            for column in x.columns(
-                read[x.source], source.describe(positions[x.source]), folds, threads
-            )
+            for column in x.columns(operands, source.describe(positions[x.source]), folds, threads)
         ]
         names = None if source.names is None else self.wide.names
         return source.rearranged(positions, read | dict(enumerate(added, len(positions))), names)
+
+    def _operand(self, source: Source, position: int, feature: int) -> Column:
+        """A column of a pair: categories, or numbers with NaN for the missing ones."""
+        if feature in self.categories:
+            return self._read(source, position, feature)
+        numbers, missing = self._encoded(source, position, feature)
+        return Column(Kind.NUMBER, np.where(numbers == missing, np.nan, numbers.astype(np.float64)))
 
     def identifying(self, source: Source, width: int) -> _core.Table:
         """Its first so many columns, with a hash for free text, to tell equal rows from others."""

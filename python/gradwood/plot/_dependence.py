@@ -90,10 +90,9 @@ def _mean_responses(
     for value in grid:
         columns[feature][:] = value
         for derived, places in model.schema.derived_features():
-            if derived.source == feature and isinstance(derived.recipe, _core.Calendar):
-                for place, part in zip(
-                    places, derived.recipe.derive(np.array([value]), 1), strict=True
-                ):
+            if feature in derived.sources and not isinstance(derived.recipe, _core.TextModel):
+                operands: Any = [*(columns[each] for each in derived.sources), 1]
+                for place, part in zip(places, derived.recipe.derive(*operands), strict=True):
                     columns[place][:] = part
         responses = engine.predict(dense, offsets, engine.forest.rounds, False, thread_count(None))
         means.append(responses.mean(axis=0))

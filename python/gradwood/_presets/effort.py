@@ -1,0 +1,97 @@
+"""How much each preset spends on the same steps. The figures were fitted to real tables."""
+
+import math
+from dataclasses import dataclass
+
+from gradwood._params.ensemble import Member, Members
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """A cost is of trees, as `auto.cost_of_round` has it, and so the same on every machine."""
+
+    # The pilot runs: on an ordinary table, on one with much work, and on a large one.
+    candidates: tuple[list[Members], list[Members], list[Members]]
+    vectors: list[Members]  # for many outputs
+    rate: float
+    rounds: int
+    patience: int
+    folds: tuple[tuple[int, int], ...]  # under so many rows, so many of five; or else one
+    pilot_cost: float  # for each output
+
+    # The final rounds.
+    slower: tuple[float, float]  # than the pilot runs, at least and at most
+    heavy_cost: float  # from which they take longer steps
+    free_cost: float  # of the pilot runs' trees, up to which a booster need not earn its size
+
+    tries_neighbours: bool = False  # the leading pilot run with other settings
+    bags: bool = False
+    derives_pairs: bool = False
+
+    @property
+    def compares(self) -> bool:
+        """Or else one pilot run finds only how far to go."""
+        return len(self.candidates[0]) > 1
+
+
+def alone(*types: str) -> list[Members]:
+    return [(Member(each),) for each in types]
+
+
+def _together(*types: str) -> list[Members]:
+    return [tuple(Member(each, 1 / len(types)) for each in types)]
+
+
+_FAST = Effort(
+    candidates=(_together("medium", "symmetric"), _together("medium", "symmetric"), alone("medium")),
+    vectors=alone("vector_symmetric"),
+    rate=0.25,
+    rounds=100,
+    patience=10,
+    folds=((2_500, 2),),
+    pilot_cost=math.inf,
+    slower=(1.2, 3.0),
+    heavy_cost=800_000,
+    free_cost=math.inf,
+)
+_AUTO = Effort(
+    candidates=(
+        alone("deep", "medium", "shallow", "symmetric", "coarse", "random"),
+        alone("deep", "shallow", "coarse"),
+        alone("deep", "symmetric"),
+    ),
+    vectors=alone("vector", "vector_shallow", "vector_symmetric"),
+    rate=0.2,
+    rounds=150,
+    patience=12,
+    folds=((600, 5), (2_500, 3), (10_000, 2)),
+    pilot_cost=1_100_000,
+    slower=(1.5, 4.0),
+    heavy_cost=1_300_000,
+    free_cost=400_000,
+)
+_BEST = Effort(
+    candidates=(
+        [
+            *_AUTO.candidates[0],
+            (Member.of("random", max_depth=10),),
+            (Member.of("coarse", max_depth=8),),
+            (Member.of("random", max_depth=3),),
+        ],
+        _AUTO.candidates[0],
+        alone("deep", "medium", "symmetric", "coarse"),
+    ),
+    vectors=_AUTO.vectors,
+    rate=0.17,
+    rounds=250,
+    patience=17,
+    folds=((2_500, 5), (10_000, 3), (25_000, 2)),
+    pilot_cost=4_000_000,
+    slower=(1.5, 5.0),
+    heavy_cost=4_000_000,
+    free_cost=2_000_000,
+    tries_neighbours=True,
+    bags=True,
+    derives_pairs=True,
+)
+EFFORTS = {"plain": _AUTO, "fast": _FAST, "auto": _AUTO, "best": _BEST}
