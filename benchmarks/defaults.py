@@ -124,7 +124,9 @@ def run_task(name: str, task: Task, options: argparse.Namespace) -> Results:
     return {
         library: [
             result(library, seed)
-            for seed in range(options.slow_splits if is_slow or library == TUNED else options.splits)
+            for seed in range(
+                options.slow_splits if is_slow or library == TUNED else options.splits
+            )
         ]
         for library in options.libraries
     }

@@ -99,3 +99,16 @@ def reviews(rows=1200, seed=0, letters="abcdefghijklmnop", space=" "):
 
 def rmse(model, X, y):
     return np.sqrt(np.mean((model.predict(X) - y) ** 2))
+
+
+def loans(rows=1500, seed=0):
+    """The labels follow a ratio, a difference, a product and a pair of categories."""
+    rng = np.random.default_rng(seed)
+    income, due, rate = np.exp(rng.normal(size=rows)), rng.random(rows) * 300, rng.normal(size=rows)
+    ratio, delay, term = rng.random(rows), rng.normal(size=rows), rng.normal(size=rows)
+    bank, town = rng.integers(7, size=(2, rows))
+    X = pd.DataFrame({"debt": income * ratio, "income": income, "due": due, "paid": due + delay})
+    X = X.assign(rate=rate, term=term, bank=[f"b{i}" for i in bank], town=pd.Categorical(town * 10))
+    y = 3 * ratio + delay + rate * term + 2 * (bank * town % 7 > 3) + rng.normal(size=rows) / 5
+    X.loc[::41, ["debt", "bank"]], X.loc[1::97, "income"] = np.nan, 0
+    return X, y

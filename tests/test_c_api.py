@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
-from samples import fit, numbers, reviews, sales, shops
+from samples import fit, loans, numbers, reviews, sales, shops
 
 ROOT = Path(__file__).parents[1]
 BAD_ARGUMENT, UNREADABLE_FILE, BAD_MODEL = 1, 2, 3
@@ -110,6 +110,18 @@ def test_the_library_derives_features_as_python_does(library):
     assert library.gradwood_predict_text(*arguments) == 0
     assert_array_equal(out, model.predict(X))
     assert "gradwood_predict_text" in predict(library, handle, cells)[1]
+    library.gradwood_free(handle)
+
+
+def test_the_library_derives_pairs_as_python_does(library):
+    X, y = loans()
+    model = gw.train(
+        gw.Dataset(X.fillna({"debt": -1}), y, missing=-1), preset="best", n_estimators=9
+    )
+    assert len(model._data.schema.derived) > 3
+    cells = X.assign(bank=X["bank"].str[1:]).fillna({"debt": -1}).to_numpy(float)
+    handle = load(library, model)
+    assert_array_equal(np.ravel(predict(library, handle, cells.copy("C"))), model.predict(X))
     library.gradwood_free(handle)
 
 

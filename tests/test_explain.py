@@ -31,15 +31,16 @@ def expectation(nodes, row, known, node=0):
     return expectation(nodes, row, known, left + (not is_left))
 
 
-def enumerated(model, row):
+def enumerated(model, row, players=None):
     """Shapley values and interaction indices from their definitions, for each output."""
-    base, width = np.array(model._engine.forest.base), len(row)
+    players = players or range(len(row))  # of each feature
+    base, width = np.array(model._engine.forest.base), max(players) + 1
     subsets = [frozenset(s) for size in range(width + 1) for s in combinations(range(width), size)]
     worth = {known: base.copy() for known in subsets}
     for index, nodes in enumerate(trees(model)):
         for known in subsets:
             worth[known][... if nodes[0]["all_values"] else index % len(base)] += expectation(
-                nodes, row, known
+                nodes, row, {feature for feature, x in enumerate(players) if x in known}
             )
 
     def share(size, others):

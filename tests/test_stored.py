@@ -89,9 +89,9 @@ def test_intervals_of_several_weighted_targets(version, expected):
     assert_array_equal(model.predict_interval(X[:20])[:, 1, 1], expected["upper end"])
 
 
-@pytest.mark.parametrize("path", sorted(FORMATS.glob("*-derived.gw")), ids=lambda path: path.name)
-def test_features_of_dates_and_text_are_derived_as_they_were(path):
-    expected = json.loads((FORMATS / f"{path.name[0]}-expected.json").read_text())["derived"]
-    model = gw.load(path)
+@pytest.mark.parametrize(("name", "table"), [("3-derived", "visits"), ("3-pairs", "areas")])
+def test_features_are_derived_as_they_were(name, table):
+    expected = json.loads((FORMATS / f"{name[0]}-expected.json").read_text())[name[2:]]
+    model = gw.load(FORMATS / f"{name}.gw")
     assert min(model.importance("count").values()) > 0
-    assert_array_equal(model.predict(WRITER["visits"]()[0][:20]), expected)
+    assert_array_equal(model.predict(WRITER[table]()[0][:20]), expected)

@@ -22,7 +22,7 @@ constexpr size_t kMostNgrams = size_t{1} << 18U;
 constexpr size_t kMostWeights = size_t{1} << 20U;
 constexpr size_t kMostWords = 32;
 constexpr uint32_t kFewestRowsOfAWord = 5;
-constexpr size_t kRowsOfACommonText = 10;
+constexpr size_t kRowsOfACommonText = 5;
 
 // Each row's n-grams, by their positions among those that are worth a weight.
 class NgramRows {

@@ -45,6 +45,14 @@ def visits():
     return pd.DataFrame({"when": when, "remark": remark}), y
 
 
+def areas():
+    """With a product and a pair of categories."""
+    row = np.arange(400)
+    X = pd.DataFrame({"width": np.cos(row), "depth": np.cos(row * 78.233)})
+    X = X.assign(shop=pd.Categorical(row % 5), day=pd.Categorical(row % 7))
+    return X, 3 * X["width"] * X["depth"] + (row % 35 * 11 % 35 > 17)
+
+
 def write(prefix):
     X, y = shops()
     data, fitted = gw.Dataset(X, y), estimators(X, y)
@@ -77,6 +85,10 @@ def write(prefix):
     derived = gw.train(gw.Dataset(X, y), n_estimators=5, max_depth=4)
     derived.save(f"{prefix}-derived.gw")
     expected["derived"] = derived.predict(X)
+    X, y = areas()
+    paired = gw.train(gw.Dataset(X, y), preset="best", n_estimators=5, max_depth=4)
+    paired.save(f"{prefix}-pairs.gw")
+    expected["pairs"] = paired.predict(X)
     first_rows = {name: values[:20].tolist() for name, values in expected.items()}
     Path(f"{prefix}-expected.json").write_text(json.dumps(first_rows) + "\n")
 

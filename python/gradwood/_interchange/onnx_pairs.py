@@ -16,7 +16,9 @@ def pair_column(graph: Any, schema: Schema, source: int, pair: _core.Pair, cells
     operation, other, factor, firsts, seconds = pair.fields()
     if operation is PairOperation.CATEGORIES:
         step = len(schema.categories[other])
-        first = graph.look_up(schema, source, step * np.arange(len(schema.categories[source])), np.nan)
+        first = graph.look_up(
+            schema, source, step * np.arange(len(schema.categories[source])), np.nan
+        )
         second = graph.look_up(schema, other, np.arange(step), np.nan)
         pairs = enumerate(zip(firsts, seconds, strict=True))
         codes = {a * step + b: code for code, (a, b) in pairs if min(a, b) >= 0}

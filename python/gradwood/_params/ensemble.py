@@ -38,11 +38,11 @@ class TreeType:
 
 
 TREE_TYPES = {
-    "deep": TreeType(1, smoothing=50.0),
+    "deep": TreeType(1, tree_columns=0.7, smoothing=100.0),
     "shallow": TreeType(2, max_depth=4, node_columns=0.4, smoothing=10.0),
     "symmetric": TreeType(3, max_depth=6, is_symmetric=True, smoothing=10.0),
-    "coarse": TreeType(4, max_depth=6, is_symmetric=True, random_cuts=2, smoothing=10.0),
-    "random": TreeType(5, node_columns=0.7, random_cuts=1, smoothing=20.0),
+    "coarse": TreeType(4, max_depth=6, is_symmetric=True, random_cuts=2),
+    "random": TreeType(5, node_columns=0.4, random_cuts=1),
     "plain": TreeType(6, max_depth=6, sees_all_rows=True, sees_all_columns=True),
     "small": TreeType(7, max_depth=2, sees_all_columns=True),
     "vector": TreeType(8, max_depth=6, smoothing=100.0, has_vector_leaves=True),
@@ -66,7 +66,12 @@ class Member:
         return cls(shape, weight, pace, tuple(sorted(settings.items())))
 
     def as_dict(self) -> dict[str, Any]:
-        return {"shape": self.shape, "weight": self.weight, "pace": self.pace, **dict(self.settings)}
+        return {
+            "shape": self.shape,
+            "weight": self.weight,
+            "pace": self.pace,
+            **dict(self.settings),
+        }
 
     @property
     def tree_type(self) -> TreeType:

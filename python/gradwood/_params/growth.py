@@ -113,8 +113,9 @@ def boosters_of(params: BoostParams, constraints: Constraints) -> list[BoosterSp
     members = params.mixture or ()
     shapes = [each.shape for each in members]
     boosters = [
-_booster(tree, each, shapes[:i].count(each.shape), constraints.is_of_pair)
- for i, each in enumerate(members)]
+        _booster(tree, each, shapes[:i].count(each.shape), constraints.is_of_pair)
+        for i, each in enumerate(members)
+    ]
     return boosters or [BoosterSpec(tree)]
 
 

@@ -68,7 +68,8 @@ def search(params: BoostParams, situation: Situation) -> Search:
     if is_shaped or not is_new or situation.width > 2000:
         ensembles = alone("deep")
     # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
-    follow_ups, for_each_output = {_PLAIN: alone("small")}, ensembles
+    follow_ups: dict[Members, list[Members]] = {_PLAIN: alone("small")}
+    for_each_output = ensembles
     if is_new and not is_shaped and _suits_vector_leaves(params, situation):
         # Each target must be right by itself, which it may take any of the types to show.
         if not effort.compares:
@@ -81,7 +82,7 @@ def search(params: BoostParams, situation: Situation) -> Search:
     if situation.has_pairs and len(ensembles) > 1:
         ensembles = [*ensembles, *_WITHOUT_PAIRS[: len(ensembles) // 2]]
     may_see_all = all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x))
-    if is_new and effort.compares and may_see_all:
+    if is_new and may_see_all:
         ensembles = [*ensembles, _PLAIN]
     rate = max(effort.rate, 0.25) if situation.is_large else effort.rate
     return Search(
@@ -96,6 +97,15 @@ def search(params: BoostParams, situation: Situation) -> Search:
         for_each_output=for_each_output,
         most_cost=effort.pilot_cost * situation.outputs,
         tries_neighbours=effort.tries_neighbours and is_new,
+    )
+
+
+def prolonged(search: Search) -> Search:
+    """For trees that must climb to a few outliers, at a pace that the other rows' gains hide."""
+    if not search.chooses_rate:
+        return search
+    return replace(
+        search, rate=0.15, rounds=400, patience=max(search.patience, 20), most_cost=math.inf
     )
 
 
@@ -177,7 +187,9 @@ def final_rounds(
 ) -> int:
     """From pilot runs of that cost, on that share of the rows. A heavy model takes longer steps."""
     least, most = situation.effort.slower
-    slower = min(max(situation.effort.heavy_cost / cost, least), 2.0 if situation.is_large else most)
+    slower = min(
+        max(situation.effort.heavy_cost / cost, least), 2.0 if situation.is_large else most
+    )
     wanted = slower * _further(best_rounds, rate, share) * _mean_rounds(best_rounds)
     allowed = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
     return int(min(max(wanted, 50), allowed))
@@ -204,7 +216,8 @@ def slowed(
     # Coarse bins suit many weak columns. Where "plain" leads, a few strong ones need fine bins.
     if sum(each.weight for each in members if each.tree_type.sees_all_columns) >= 0.5:
         params = params.filled(max_bin=_MOST_BINS)
-    params = params.filled(subsample=round(0.6 + 0.3 * _clarity(best_rounds, rate), 2))
+    if params.subsample < 1:
+        params = params.filled(subsample=round(0.6 + 0.3 * _clarity(best_rounds, rate), 2))
     return params.filled(mixture=members, learning_rate=float(f"{top:.3g}"))
 
 

@@ -143,7 +143,9 @@ def _choose(data: Rows, task: Task, params: BoostParams) -> Derivation | None:
         few = few_ordinary(sample, task, _ROWS_TO_JUDGE)
         rows, own = detached(sample.subset(few)), None if of_sample is None else of_sample[few]
         derivation = _relevant(
-            derivation, dates, lambda x, forward: _trial(x.widened(rows, own), task, params, forward)
+            derivation,
+            dates,
+            lambda x, forward: _trial(x.widened(rows, own), task, params, forward),
         )
     return derivation if texts or derivation.schema.derived or derivation.ignored else None
 

@@ -30,7 +30,7 @@ class Effort:
 
     @property
     def compares(self) -> bool:
-        """Or else one pilot run finds only how far to go."""
+        """Or else its one ensemble has no other rival than the type "plain"."""
         return len(self.candidates[0]) > 1
 
 
@@ -43,7 +43,11 @@ def _together(*types: str) -> list[Members]:
 
 
 _FAST = Effort(
-    candidates=(_together("medium", "symmetric"), _together("medium", "symmetric"), alone("medium")),
+    candidates=(
+        _together("medium", "symmetric"),
+        _together("medium", "symmetric"),
+        alone("medium"),
+    ),
     vectors=alone("vector_symmetric"),
     rate=0.25,
     rounds=100,

@@ -22,7 +22,9 @@ def mix_of(race: Race, situation: Situation, *, can_mix: bool) -> Mix:
     """Pilot runs with and without target encoding may have had different tables."""
     leader = race.leader
     pilots = [x for x in race.kept if can_mix or x.is_unencoded == leader.is_unencoded]
-    if (situation.is_large and not situation.effort.bags) or len(pilots) == 1:
+    effort = situation.effort
+    is_worth_it = effort.bags if situation.is_large else effort.compares
+    if not is_worth_it or len(pilots) == 1 or race.is_full(leader):
         return {leader: WHOLE_WEIGHT}
     if (most := auto.most_boosters(situation)) < _PICKS:
         best = sorted(pilots, key=lambda x: x.board.best_loss)[:most]
@@ -63,7 +65,9 @@ def _trimmed(mix: Mix, race: Race, situation: Situation) -> Mix:
 
     def with_size(each: Mix) -> float:
         loss = _loss(each)
-        return loss + abs(loss) * auto.size_penalty(cost_of(each, race, situation), situation.effort)
+        return loss + abs(loss) * auto.size_penalty(
+            cost_of(each, race, situation), situation.effort
+        )
 
     while len(mix) > 1:
         fits = race.rounds_allowed(list(mix), situation.rows) >= max(x.best_round for x in mix)

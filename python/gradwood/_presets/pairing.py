@@ -46,7 +46,9 @@ def helpful_pairs(
     def trial(derived: Sequence[Sequence[Derived]], settings: BoostParams) -> Trial:
         tables = [
             _as_columns(
-                Derivation(replace(schema, derived=(*x,)), threads, None, data.ignored).of_others(data)
+                Derivation(replace(schema, derived=(*x,)), threads, None, data.ignored).of_others(
+                    data
+                )
             )
             for x in derived
         ]
@@ -59,7 +61,16 @@ def helpful_pairs(
         return []
 
     first = len(schema.names)
-    screen = quick_params(data, task, params, n_estimators=40, max_depth=5, max_bin=32, colsample_bynode=0.3, subsample=0.7)
+    screen = quick_params(
+        data,
+        task,
+        params,
+        n_estimators=40,
+        max_depth=5,
+        max_bin=32,
+        colsample_bynode=0.3,
+        subsample=0.7,
+    )
     gains = [each[first:] for each in _gains(trial([candidates], screen))]
     count = min(_MOST_KEPT, sum(map(len, free)) + 2)
     picks = [[i for i in np.argsort(-x, kind="stable")[:count].tolist() if x[i] > 0] for x in gains]
@@ -74,9 +85,13 @@ def helpful_pairs(
         return []
     worth = np.zeros(len(candidates))
     for fold, each in enumerate(picks):
-        losses = [paired.loss_of(fold, paired.shuffled(fold, [first + i])) for i in range(len(each))]
+        losses = [
+            paired.loss_of(fold, paired.shuffled(fold, [first + i])) for i in range(len(each))
+        ]
         worth[each] += np.subtract(losses, paired.loss_of(fold, paired.margins[fold]))
-    return [candidates[i] for i in sorted(np.argsort(-worth, kind="stable")[:count]) if worth[i] > 0]
+    return [
+        candidates[i] for i in sorted(np.argsort(-worth, kind="stable")[:count]) if worth[i] > 0
+    ]
 
 
 def _as_columns(data: Rows) -> Rows:

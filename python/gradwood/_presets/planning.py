@@ -228,8 +228,9 @@ class Planner:
             self._scored_range = params.label_range
         if any(each and (keeps_totals or not each.may_be_clipped) for each in found):
             # The labels stay, so the pilot runs must find trees that isolate them. A penalty on the
-            # leaves would hold those trees back.
-            params = params.filled(reg_lambda=0.0)
+            # leaves would hold those trees back, and so would samples without them.
+            params = params.filled(reg_lambda=0.0, subsample=1.0)
+            self._search = auto.prolonged(self._search)
             if keeps_totals:
                 # The other rows gain nothing until the trees have climbed to those.
                 self._search = replace(self._search, patience=max(self._search.patience, 80))

@@ -160,7 +160,8 @@ class Race:
         return auto.extrapolated(pilot.losses, pilot.best_round) if is_cut else pilot.best_round
 
     def is_full(self, pilot: Pilot) -> bool:
-        return len(pilot.losses) + 1 > _SHARE_OF_SIZE * _rounds_within(self._budget.size, [pilot])
+        rounds, most = len(pilot.losses), _rounds_within(self._budget.size, [pilot])
+        return rounds >= _SHARE_OF_SIZE * most or rounds + 1 > _SAFE_SIZE * most
 
     def _goes_on(self, pilot: Pilot) -> bool:
         has_time = self._budget.spent < _TIME_FOR_LEADER

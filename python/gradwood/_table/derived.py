@@ -17,7 +17,11 @@ from gradwood._table.zones import fixed_offsets, is_local, is_mixed
 from gradwood._types import Array
 
 _CATEGORY_COUNTS = {CalendarPart.MONTH_AND_DAY: 366, CalendarPart.MONTH_AND_WEEKDAY: 420}
-_WORDS = {PairOperation.RATIO: "over", PairOperation.PRODUCT: "times", PairOperation.CATEGORIES: "and"}
+_WORDS = {
+    PairOperation.RATIO: "over",
+    PairOperation.PRODUCT: "times",
+    PairOperation.CATEGORIES: "and",
+}
 
 
 @dataclass(frozen=True)

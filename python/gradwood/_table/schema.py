@@ -225,6 +225,7 @@ class Schema:
         if (
             isinstance(positions, range)
             and _is_plain_matrix(source.table)
+            and source.table.shape[1] == source.width  # and so nothing is derived
             and self._has_only_numbers
         ):
             return _core.Table.matrix(source.table, self._missing_in(source.table))

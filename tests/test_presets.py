@@ -1,0 +1,103 @@
+"""What "fast", "auto" and "best" have in common, and how they differ."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import gradwood as gw
+from gradwood import _core
+from samples import loans, numbers, reviews, rmse, sales
+
+OTHERS = ["fast", "best"]
+
+
+def test_each_takes_more_trees_for_a_lower_loss(monkeypatch):
+    boost, trees, losses = _core.Ensemble.boost, [], []
+
+    def counted(ensembles, rates):
+        trees[-1] += len(rates)
+        boost(ensembles, rates)
+
+    monkeypatch.setattr(_core.Ensemble, "boost", counted)
+    for preset in ("fast", "auto", "best"):
+        trees.append(0)
+        model = gw.train(gw.Dataset(*loans()), preset=preset)
+        losses.append(rmse(model, *loans(4000, seed=1)))
+        assert model.expected_loss["rmse"] == pytest.approx(losses[-1], rel=0.25)
+    assert 4 * trees[0] < 2 * trees[1] < trees[2]
+    assert losses[0] > losses[1] > 2 * losses[2]
+
+
+@pytest.mark.parametrize("preset", OTHERS)
+def test_one_seed_gives_one_model_however_the_fit_goes(preset, tmp_path):
+    X, y = loans(400)
+    data = gw.Dataset(X, y > np.median(y))
+    params = {"preset": preset, "objective": "logistic"}
+    model = gw.train(data, n_jobs=1, **params)
+    assert pickle.dumps(gw.train(data, n_jobs=2, **params)) == pickle.dumps(model)
+    assert_array_equal(gw.train(data, **model.params).predict(X), model.predict(X))
+    gw.train(data, callbacks=[lambda x: x.round == 5], **params).save(tmp_path / "m.gw")
+    resumed = gw.train(data, init_model=tmp_path / "m.gw", **params)
+    assert_array_equal(resumed.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("preset", OTHERS)
+@pytest.mark.parametrize("make", [sales, reviews])
+def test_dates_and_text_count(preset, make):
+    X, y = make(1000)
+    data, new = gw.Dataset(X[:800], y[:800]), (X[800:], y[800:])
+    without = gw.train(data, preset="fast", derive=None)
+    assert rmse(gw.train(data, preset=preset), *new) < 0.8 * rmse(without, *new)
+
+
+def test_fast_finds_the_few_columns_that_matter():
+    X = np.random.default_rng(0).normal(size=(600, 500))
+    y = 3.0 * (X[:, 7] > 0.3) + (X[:, 300] > 0)
+    assert rmse(gw.train(gw.Dataset(X[:400], y[:400]), preset="fast"), X[400:], y[400:]) < 0.25
+
+
+@pytest.mark.parametrize("preset", OTHERS)
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "softmax"},
+        {"objective": "poisson"},
+        {"objective": "quantile", "quantiles": [0.3, 0.6]},
+        {"max_leaves": 8},
+        {"tree_method": "exact"},
+        {"max_model_size": 30_000},
+        {"validation_fraction": 0.2},
+    ],
+    ids=str,
+)
+def test_other_losses_and_settings(preset, params):
+    X, y = numbers(600)
+    y = np.digitize(y, np.quantile(y, np.arange(1, 9) / 9))
+    model = gw.train(gw.Dataset(X[:300], y[:300]), preset=preset, **params)
+    predicted = model.predict(X[300:], "label" if model.classes is not None else "response")
+    assert np.corrcoef(predicted.reshape(300, -1)[:, 0], y[300:])[0, 1] > 0.6
+
+
+def test_best_searches_and_bags_but_leaves_the_user_s_settings():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    data = gw.Dataset(X, X[:, 0] + 2 * rng.normal(size=400))
+    boosters = gw.train(data, preset="best").params["mixture"]
+    assert any(boosters.count(each) > 1 for each in boosters)
+    assert any(len(each) > 3 for each in boosters)
+    given = {"reg_lambda": 1.0, "subsample": 0.9, "max_depth": 3, "min_child_weight": 1.0}
+    boosters = gw.train(data, preset="best", **given).params["mixture"]
+    assert all(len(each) == 3 for each in boosters)
+
+
+def test_a_booster_has_its_own_settings_and_draws():
+    data, half = gw.Dataset(*numbers()), {"shape": "random", "weight": 0.5, "pace": 1.0}
+    model = gw.train(data, mixture=[half, half], n_estimators=1)
+    first, second = model.predict(numbers()[0], "leaf").T
+    assert (first != second).any()
+    model = gw.train(data, mixture=[half, half | {"max_depth": 1}], n_estimators=1)
+    assert [len(set(x)) > 2 for x in model.predict(numbers()[0], "leaf").T] == [True, False]
+    with pytest.raises(ValueError, match="its own max_depth"):
+        gw.train(data, mixture=[half, half | {"max_bin": 4}])
