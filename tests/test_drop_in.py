@@ -182,12 +182,11 @@ def test_files_pass_both_ways(writer, reader, tmp_path):
 @pytest.mark.parametrize(
     ("name", "use"),
     [
-        ("dart", lambda: ours.train({"booster": "dart"}, ours.DMatrix(X, Y))),
-        ("cuda", lambda: ours.XGBRegressor(device="cuda").fit(X, Y)),
-        ("survival:aft", lambda: ours.train({"objective": "survival:aft"}, ours.DMatrix(X, Y))),
-        ("max_dept.*max_depth", lambda: ours.train({"max_dept": 2}, ours.DMatrix(X, Y))),
-        ("DataIter", lambda: ours.DataIter),
-        ("save_binary", lambda: ours.DMatrix(X).save_binary),
+        ("gblinear", lambda: ours.train({"booster": "gblinear"}, ours.DMatrix(X, Y))),
+        ("binary:hinge", lambda: ours.train({"objective": "binary:hinge"}, ours.DMatrix(X, Y))),
+        ("updater", lambda: ours.train({"updater": "prune"}, ours.DMatrix(X, Y))),
+        ("RabitTracker", lambda: ours.RabitTracker),
+        ("get_quantile_cut", lambda: ours.DMatrix(X).get_quantile_cut),
     ],
 )
 def test_what_is_lacking_is_named(name, use):

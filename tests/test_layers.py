@@ -21,7 +21,7 @@ PACKAGE_LAYERS = """
 _core _types _atomic _threads _warn _extras _build_info
 _params _table _data _model _files _interchange callbacks
 _fit _boosting _forest _linear _presets _posthoc
-_api _old_pickles _estimators plot optim __init__ xgboost dask _cli __main__
+_api _old_pickles _estimators plot optim __init__ shap xgboost dask _cli __main__
 """.split()  # noqa: SIM905
 
 MODULES = {

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -101,3 +102,26 @@ def test_a_booster_has_its_own_settings_and_draws():
     assert [len(set(x)) > 2 for x in model.predict(numbers()[0], "leaf").T] == [True, False]
     with pytest.raises(ValueError, match="its own max_depth"):
         gw.train(data, mixture=[half, half | {"max_bin": 4}])
+
+
+@pytest.mark.parametrize("preset", ["fast", "auto"])
+def test_columns_of_noise_are_left_out_where_that_pays(preset):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-2, 2, (5000, 30))).add_prefix("x")
+    y = X["x3"] * np.sin(2 * X["x7"]) + rng.normal(size=5000) / 30
+    data, new = gw.Dataset(X[:3000], y[:3000]), (X[3000:], y[3000:])
+    model, whole = gw.train(data, preset=preset), gw.train(data, preset=preset, unused_columns=None)
+    unused = model.params["unused_columns"]
+    assert len(unused) > 15
+    assert not any(model.importance("count")[name] for name in unused)
+    assert rmse(model, *new) < 0.9 * rmse(whole, *new)
+    assert_array_equal(gw.train(data, **model.params).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("shape", ["deep", "symmetric", "vector"])
+def test_no_tree_tests_an_unused_column_or_what_comes_of_it(shape):
+    X, y = loans()
+    mixture = [{"shape": shape, "weight": 1.0, "pace": 1.0}]
+    params = {"mixture": mixture, "n_estimators": 9, "unused_columns": ["paid", 6]}
+    counts = gw.train(gw.Dataset(X, np.c_[y, y]), preset="best", **params).importance("count")
+    assert [name for name, count in counts.items() if not count] == ["paid", "bank"]

@@ -59,8 +59,9 @@ Array<float> of_pairs(const PairFeature& feature, const Array<double>& first,
   const Span<const double> a = view(first);
   const Span<const double> b = view(second);
   if (a.size() != b.size()) fail("the two columns differ in length");
-  return derived(1, a.size(), interruptible_workers(threads),
-                 [&](size_t row, size_t, float* out) { out[row] = feature.derive(a[row], b[row]); });
+  return derived(1, a.size(), interruptible_workers(threads), [&](size_t row, size_t, float* out) {
+    out[row] = feature.derive(a[row], b[row]);
+  });
 }
 
 // With `choices`, each row takes that one of the models.

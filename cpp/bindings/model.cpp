@@ -11,6 +11,7 @@
 #include "derive/pair.h"
 #include "derive/text.h"
 #include "explain/importance.h"
+#include "explain/interventional.h"
 #include "explain/shap.h"
 #include "model/model_file.h"
 #include "predict/ready_model.h"
@@ -142,6 +143,20 @@ void explain(const ReadyModel& ready, const Borrowing<Table>& table, bool intera
   shap_values(ready.model, table.value, interactions, interruptible_workers(threads), out.data());
 }
 
+void explain_against(const ReadyModel& ready, const Borrowing<Table>& table,
+                     const Borrowing<Table>& background, size_t threads, Writable<double> result) {
+  const Schema& schema = ready.model.schema;
+  const size_t size =
+      table.value.rows() * ready.model.forest.outputs() * (schema.features.size() + 1);
+  const Span<double> out = in_place(result);
+  if (table.value.features() != schema.width() || background.value.features() != schema.width() ||
+      out.size() != size)
+    fail("a table or the result does not match the model");
+  const py::gil_scoped_release released;
+  interventional_values(ready.model, table.value, background.value, interruptible_workers(threads),
+                        out.data());
+}
+
 py::dict importance(const ReadyModel& ready) {
   const Importance totals = split_importance(ready.model);
   return py::dict(py::arg("gain") = totals.gain, py::arg("cover") = totals.cover,
@@ -165,6 +180,7 @@ void bind_model(py::module_& module) {
       .value("LOG", Link::kLog)
       .value("SORTED", Link::kSorted)
       .value("SHARES", Link::kShares)
+      .value("MEAN_AND_SPREAD", Link::kMeanAndSpread)
       .finalize();
   module.def("margin_of", margin_of);
   py::class_<Terms>(module, "Terms").def(py::init([](std::vector<FeatureFields> features) {
@@ -198,6 +214,8 @@ void bind_model(py::module_& module) {
       .def("margins_by", margins_by)
       .def("find_leaves", find_leaves)
       .def("explain", explain, py::arg(), py::arg(), py::arg(), py::arg().noconvert())
+      .def("explain_against", explain_against, py::arg(), py::arg(), py::arg(),
+           py::arg().noconvert())
       .def("calibration",
            [](Ready ready) {
              const auto& [weights, scores] = ready.model.calibration;

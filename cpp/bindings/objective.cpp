@@ -5,6 +5,7 @@
 #include "bindings/bindings.h"
 #include "metric/metric.h"
 #include "objective/custom.h"
+#include "objective/distribution.h"
 #include "objective/intercept.h"
 
 namespace gradwood {
@@ -73,6 +74,12 @@ std::vector<double> intercept(const Objective& objective, const Borrowing<Target
   return fit_intercept(objective, targets.value, interruptible_workers(threads));
 }
 
+double best_spread_factor(const Objective& objective, const Borrowing<Targets>& targets,
+                          const Array<double>& responses) {
+  return dynamic_cast<const Distribution&>(objective).best_factor(
+      targets.value, to_planes(responses, objective, targets.value), Workers(1));
+}
+
 }  // namespace
 
 void bind_objective(py::module_& module) {
@@ -81,7 +88,8 @@ void bind_objective(py::module_& module) {
   module.def("metric_names", metric_names);
   module.def("higher_is_better", higher_is_better);
   py::class_<LossSettings>(module, "LossSettings")
-      .def(py::init<size_t, size_t, std::vector<double>, std::vector<double>, double, double>());
+      .def(py::init<size_t, size_t, std::vector<double>, std::vector<double>, double, double>())
+      .def_readwrite("keeps_spread_level", &LossSettings::keeps_spread_level);
   py::class_<Objective>(module, "Objective")
       .def_static("named", make_objective)
       .def_static("custom", custom_objective)
@@ -94,6 +102,7 @@ void bind_objective(py::module_& module) {
            })
       .def("derivatives", derivatives)
       .def("score", score_responses)
+      .def("best_spread_factor", best_spread_factor)
       .def("intercept", intercept, WithoutGil());
 }
 

@@ -51,6 +51,7 @@ TreeParams tree_params(const py::handle& given) {
   read("colsample_bytree", params.colsample_bytree);
   read("colsample_bylevel", params.colsample_bylevel);
   read("colsample_bynode", params.colsample_bynode);
+  read("feature_weights", params.feature_weights);
   read("directions", params.directions);
   read("interactions", params.interactions);
   std::vector<std::pair<size_t, size_t>> users;
@@ -101,6 +102,7 @@ void bind_boosting(py::module_& module) {
       .def("count_rows_in", &Ensemble::count_rows_in, py::keep_alive<1, 2>())
       .def_property_readonly("leaves", &Ensemble::leaves)
       .def("keep_only", &Ensemble::keep_only)
+      .def("rescale", &Ensemble::rescale, WithoutGil())
       .def("score", &Ensemble::score, WithoutGil())
       .def("margins",
            [](Ensemble& ensemble, size_t watched) { return to_array(ensemble.margins(watched)); })

@@ -47,6 +47,17 @@ void draw_rows(size_t rows, double mean, RandomKey round, Marks& counts) {
   });
 }
 
+namespace {
+
+// An exponential time at that rate, as a whole number of the same order. The earliest of such times
+// are a weighted sample (Efraimidis and Spirakis, 2006).
+uint64_t waiting_time(uint64_t bits, double rate) {
+  const double uniform = static_cast<double>((bits >> 12U) * 2 + 1) * 0x1p-53;
+  return bit_cast<uint64_t>(-logarithm(uniform) / std::max(rate, 1e-30));
+}
+
+}  // namespace
+
 FeatureSampler::FeatureSampler(size_t features, const TreeParams& params, RandomKey tree,
                                const Marks& usable)
     : features_(features),
@@ -69,7 +80,10 @@ Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) const
   if (share >= 1) return from;
   std::vector<std::pair<uint64_t, size_t>> draws;
   for (size_t id = 0; id < features_; ++id) {
-    if (from.empty() || from[id] != 0) draws.emplace_back(key.with(id).bits(), id);
+    if (!from.empty() && from[id] == 0) continue;
+    const uint64_t bits = key.with(id).bits();
+    const std::vector<double>& weights = params_.feature_weights;
+    draws.emplace_back(weights.empty() ? bits : waiting_time(bits, weights.at(id)), id);
   }
   if (draws.empty()) return from;
   const auto count = std::max(1L, std::lround(share * static_cast<double>(draws.size())));

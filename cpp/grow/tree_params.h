@@ -57,6 +57,7 @@ struct TreeParams {
   double colsample_bytree = 1;
   double colsample_bylevel = 1;
   double colsample_bynode = 1;
+  std::vector<double> feature_weights;  // their chances in those samples; empty if all are alike
 
   std::vector<int8_t> directions;  // for each feature −1, 0 or 1; empty if none is monotone
 

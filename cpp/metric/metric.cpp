@@ -12,6 +12,7 @@
 #include "metric/survival.h"
 #include "objective/cox.h"
 #include "objective/deviance.h"
+#include "objective/distribution.h"
 #include "objective/robust.h"
 
 namespace gradwood {
@@ -24,6 +25,7 @@ enum class Needs : uint8_t {
   kScores,
   kQueries,
   kHazards,
+  kDistributions,
   kOwnLoss
 };
 
@@ -35,6 +37,14 @@ struct Metric {
 };
 
 double relative_loss(const Scored& scored);
+
+template <bool kIsScaled>
+double negative_log_likelihood(const Scored& scored) {
+  const auto& family = dynamic_cast<const Distribution&>(scored.objective);
+  const double factor =
+      kIsScaled ? family.best_factor(scored.targets, scored.responses, scored.workers) : 1;
+  return family.loss(scored.targets, scored.responses, factor, scored.workers);
+}
 
 constexpr bool kLower = false;
 constexpr bool kHigher = true;
@@ -53,12 +63,16 @@ constexpr std::array kMetrics{
     Metric{"relative_loss", Needs::kOwnLoss, kLower, relative_loss},
     Metric{"logloss", Needs::kProbabilities, kLower, log_loss},
     Metric{"error", Needs::kProbabilities, kLower, error_rate},
+    Metric{"f1", Needs::kProbabilities, kHigher, f1_score},
+    Metric{"balanced_accuracy", Needs::kProbabilities, kHigher, balanced_accuracy},
     Metric{"auc", Needs::kScores, kHigher, area_under_roc},
     Metric{"average_precision", Needs::kScores, kHigher, average_precision},
     Metric{"ndcg", Needs::kQueries, kHigher, normalised_gain},
     Metric{"map", Needs::kQueries, kHigher, mean_average_precision},
     Metric{"cox", Needs::kHazards, kLower, partial_likelihood},
     Metric{"concordance", Needs::kHazards, kHigher, concordance},
+    Metric{"nll", Needs::kDistributions, kLower, negative_log_likelihood<false>},
+    Metric{"scaled_nll", Needs::kDistributions, kLower, negative_log_likelihood<true>},
 };
 
 // What the metric scores, if the objective does not predict that; else null.
@@ -66,7 +80,9 @@ const char* lacking(Needs needs, const Objective& objective) {
   const Link link = objective.link();
   const bool is_survival = objective.metric() == Cox::kName;
   if (needs == Needs::kHazards) return is_survival ? nullptr : "hazards";
-  if (is_survival) return "one label for each output";
+  const bool has_spread = objective.metric() == Distribution::kMetric;
+  if (needs == Needs::kDistributions) return has_spread ? nullptr : "distributions";
+  if (is_survival || has_spread) return "one label for each output";
   if (needs == Needs::kOwnLoss && (link == Link::kSoftmax || objective.is_relative()))
     return "one number for each target";
   if (needs == Needs::kNumbers && link == Link::kSoftmax) return "one number a row";

@@ -55,7 +55,7 @@ void respond(Link link, const Planes<double>& margins, Range rows, Planes<double
       double* response = responses[output] + first;
       if (link == Link::kLogit) {
         for (size_t i = 0; i < count; ++i) response[i] = sigmoid(margin[i]);
-      } else if (link == Link::kLog) {
+      } else if (link == Link::kLog || (link == Link::kMeanAndSpread && output > 0)) {
         for (size_t i = 0; i < count; ++i) response[i] = exponential(margin[i]);
       } else if (link == Link::kShares) {
         for (size_t i = 0; i < count; ++i) response[i] = std::clamp(margin[i], 0.0, 1.0);

@@ -15,10 +15,11 @@ enum class Link : uint8_t {
   kLogit,
   kSoftmax,
   kLog,
-  kSorted,  // a row's margins in ascending order, so that quantiles never cross
-  kShares,  // the margins are probabilities already, but for rounding
+  kSorted,         // a row's margins in ascending order, so that quantiles never cross
+  kShares,         // the margins are probabilities already, but for rounding
+  kMeanAndSpread,  // the first margin as it is, and the exponential of the second
 };
-constexpr Link kLastLink = Link::kShares;
+constexpr Link kLastLink = Link::kMeanAndSpread;
 
 // Writes the responses of `rows` to `responses`, from its row `first` on. They may be one matrix.
 void respond(Link link, const Planes<double>& margins, Range rows, Planes<double>& responses,

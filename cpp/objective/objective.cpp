@@ -5,6 +5,7 @@
 
 #include "objective/cox.h"
 #include "objective/deviance.h"
+#include "objective/distribution.h"
 #include "objective/logistic.h"
 #include "objective/pointwise.h"
 #include "objective/ranking.h"
@@ -37,6 +38,10 @@ constexpr std::array kObjectives{
     entry<Pointwise<Poisson>>(),
     entry<Pointwise<Gamma>>(),
     entry<Pointwise<Tweedie>>(),
+    entry<DistributionOf<Normal>>(),
+    entry<DistributionOf<LogNormal>>(),
+    entry<DistributionOf<NegativeBinomial>>(),
+    entry<DistributionOf<FailureTime>>(),
     entry<Cox>(),
     entry<LambdaRank>(),
     entry<Pairwise>(),

@@ -26,6 +26,7 @@ struct LossSettings {
   std::vector<double> huber_deltas{1};  // one for all the columns, or one for each
   double tweedie_power = 1.5;
   double large_mean = std::numeric_limits<double>::infinity();  // for gamma; see deviance.h
+  bool keeps_spread_level = false;                              // see distribution.h
 };
 
 class Objective {

@@ -74,28 +74,28 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
   }
   if (!targets.weights.empty())
     total_weight_ = row_sum(table.rows(), targets.weights, workers_, [](size_t) { return 1.0; });
-  margins_ = margins_so_far(
-      table.rows(),
+  margins_ = margins_of(
+      forest_, table.rows(),
       [&](const auto& visit) {
         original == nullptr ? table.visit_values(visit) : visit(*original);
       },
       targets.offsets);
 }
 
-Planes<double> Booster::margins_so_far(size_t rows, const Batches& batches,
-                                       Span<const double> offsets) const {
-  if (forest_.trees.empty()) return starting_margins(forest_.base, rows, offsets);
-  const size_t outputs = forest_.outputs();
+Planes<double> Booster::margins_of(const Forest& forest, size_t rows, const Batches& batches,
+                                   Span<const double> offsets) const {
+  if (forest.trees.empty()) return starting_margins(forest.base, rows, offsets);
+  const size_t outputs = forest.outputs();
   std::optional<Predictor> predictor;
   Planes<double> margins(outputs, rows);
   size_t first = 0;
   batches([&](const Table& batch) {
     if (batch.rows() > rows - first) fail("the batches have more rows than before");
     Buffer<double> by_row(batch.rows() * outputs);
-    if (!predictor) predictor.emplace(forest_, batch.features());
+    if (!predictor) predictor.emplace(forest, batch.features());
     predictor->predict(batch,
                        offsets.empty() ? offsets : offsets.slice(first * outputs, by_row.size()),
-                       forest_.trees.size(), Link::kIdentity, workers_, by_row.data());
+                       forest.trees.size(), Link::kIdentity, workers_, by_row.data());
     for (size_t i = 0; i < by_row.size(); ++i)
       margins[i % outputs][first + i / outputs] = by_row[i];
     first += batch.rows();
@@ -106,7 +106,24 @@ Planes<double> Booster::margins_so_far(size_t rows, const Batches& batches,
 void Booster::watch(const Table& table, Span<const double> offsets, const Table* original) {
   const auto whole = [&](const auto& visit) { visit(original == nullptr ? table : *original); };
   watched_.push_back(
-      {table, {table, table_.bins(), workers_}, margins_so_far(table.rows(), whole, offsets)});
+      {table, {table, table_.bins(), workers_}, margins_of(forest_, table.rows(), whole, offsets)});
+}
+
+void Booster::rescale(Span<const size_t> trees, double factor) {
+  Forest part{std::vector<double>(forest_.outputs()), {}};
+  for (const size_t index : trees) {
+    part.trees.push_back(forest_.trees.at(index));
+    forest_.trees[index].for_values([=](double& value) { value *= factor; });
+  }
+  const auto change = [&](Planes<double>& margins, const Batches& batches) {
+    const Planes<double> own = margins_of(part, margins.rows(), batches, {});
+    for (size_t output = 0; output < margins.outputs(); ++output) {
+      for (size_t row = 0; row < margins.rows(); ++row)
+        margins[output][row] += (factor - 1) * own[output][row];
+    }
+  };
+  change(margins_, [&](const auto& visit) { table_.visit_values(visit); });
+  for (Watched& set : watched_) change(set.margins, [&](const auto& visit) { visit(set.values); });
 }
 
 void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
@@ -143,7 +160,7 @@ Marks Booster::features_of(size_t output) const {
   Marks usable;
   for (const Range users : params_.feature_outputs) {
     const size_t distance = (output + forest_.outputs() - users.begin) % forest_.outputs();
-    usable.push_back(distance < users.size() ? 1 : 0);
+    usable.push_back((params_.has_vector_leaves() ? 0 : distance) < users.size() ? 1 : 0);
   }
   return usable;
 }
@@ -152,7 +169,7 @@ Tree Booster::fit_tree(TreeLearner& learner, const GradientColumn& gradients, si
                        RandomKey key) {
   const GradientSummary& summary = gradients.summary;
   check_gradients(summary, rounds_);
-  if (!params_.has_vector_leaves()) learner.use_only(features_of(output));
+  learner.use_only(features_of(output));
   Tree tree = learner.fit(gradients, sampled_, key.with(output));
   tree.output = static_cast<uint32_t>(output);
   tree.round = static_cast<uint32_t>(rounds_);

@@ -38,6 +38,9 @@ class Booster {
   // Ends the round, with a constant added to each output's tree.
   void shift_round(Span<const double> shifts);
 
+  // Multiplies some trees, by their places in the forest, and so their part of all margins.
+  void rescale(Span<const size_t> trees, double factor);
+
   // Later trees count in the margins, but are not kept.
   void keep_only(size_t rounds) { kept_rounds_ = rounds; }
 
@@ -67,8 +70,8 @@ class Booster {
     std::vector<NodeId> leaves;
   };
 
-  Planes<double> margins_so_far(size_t rows, const Batches& batches,
-                                Span<const double> offsets) const;
+  Planes<double> margins_of(const Forest& forest, size_t rows, const Batches& batches,
+                            Span<const double> offsets) const;
   std::vector<GradientColumn> differentiate();
   void fit_outputs(Span<const GradientColumn> gradients, RandomKey key, double learning_rate,
                    Tree* trees);

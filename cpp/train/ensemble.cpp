@@ -49,6 +49,11 @@ void Ensemble::keep_only(size_t rounds) {
   for (Booster& booster : boosters_) booster.keep_only(rounds);
 }
 
+void Ensemble::rescale(const std::vector<size_t>& trees, double factor) {
+  if (boosters_.size() > 1) fail("only a single booster's trees can be rescaled");
+  boosters_[0].rescale(trees, factor);
+}
+
 // Trees that follow rare, large labels are held back by their penalties, while the other rows are
 // lowered in full. So the predictions fall short of the labels' total, which one shift of all the
 // margins restores. It goes into the round's own trees, so that a model is balanced wherever it

@@ -37,6 +37,7 @@ class Ensemble {
   // As for a Booster.
   void count_rows_in(const TrainingTable& served);
   void keep_only(size_t rounds);
+  void rescale(const std::vector<size_t>& trees, double factor);  // if it has only one
 
   // Adds a round to each ensemble, with a rate for each member of each in turn.
   static void boost(Span<Ensemble* const> ensembles, Span<const double> rates);

@@ -1,5 +1,6 @@
 """Gradient-boosted trees and first-order optimizers, for tables as they come."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gradwood import _core, _old_pickles, callbacks, optim, plot  # noqa: F401
@@ -50,6 +51,8 @@ def __getattr__(name: str) -> Any:
         from gradwood import _estimators
 
         return getattr(_estimators, name)
+    if name in ("shap", "xgboost"):
+        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module 'gradwood' has no attribute {name!r}")
 
 

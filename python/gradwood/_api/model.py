@@ -23,8 +23,10 @@ from gradwood._interchange.lightgbm_import import import_lightgbm
 from gradwood._interchange.xgboost_export import export
 from gradwood._interchange.xgboost_import import import_xgboost
 from gradwood._model.data import ModelData
+from gradwood._model.distributions import check_has_distribution, frozen, has_distribution
 from gradwood._model.intervals import Band
 from gradwood._model.one_row import RowReader
+from gradwood._model.survival import check_has_survival, survival
 from gradwood._posthoc.calibrate import calibrate
 from gradwood._posthoc.refit import refit
 from gradwood._posthoc.totals import actual_vs_expected
@@ -149,23 +151,51 @@ class Model:
         """Each row's lower and upper end: shape (n, 2), or (n, k, 2) for k columns of y.
 
         The model must come from `calibrate`. On average over rows like those that it was calibrated
-        on, at least the share `coverage` of the labels then lie in their intervals.
+        on, at least the share `coverage` of the labels then lie in their intervals. A model of
+        distributions needs no calibration, and gives the central interval of each.
         """
         if not isinstance(coverage, numbers.Real) or not 0 < coverage < 1:
             raise ValueError(f"coverage is {coverage!r}, but must be above 0 and below 1")
         if self._data.classes is not None:
             raise ValueError("predict_interval needs a model of numbers; for classes use predict")
+        if has_distribution(self._data):
+            spread = self.predict_distribution(X, offset=offset, n_jobs=n_jobs)
+            return np.column_stack(spread.interval(coverage))
         weights, scores = self._engine.calibration()
         if not len(weights):
             raise ValueError(
-                "predict_interval needs a calibrated model; call it on what calibrate(data) "
+                "predict_interval needs a calibrated model; call it on what calibrate "
                 "returns, with rows that the model was not trained on"
             )
         responses = self.predict(X, offset=offset, n_jobs=n_jobs)
         return Band.around(responses, self._data.params).widened(weights, scores, float(coverage))
 
+    def predict_distribution(self, X: Any, *, offset: Any = None, n_jobs: int | None = None) -> Any:
+        """A frozen SciPy distribution with an entry for each row.
+
+        The objective must be "normal", "lognormal", "negative_binomial" or "aft".
+        """
+        check_has_distribution(self._data)
+        return frozen(self._data, self.predict(X, offset=offset, n_jobs=n_jobs).reshape(-1, 2))
+
+    def predict_survival(
+        self, X: Any, times: Any, *, offset: Any = None, n_jobs: int | None = None
+    ) -> Array:
+        """Each row's probability of lasting beyond each time: shape (n, times).
+
+        The objective must be "cox" or "aft".
+        """
+        check_has_survival(self._data)
+        return survival(self._data, self.predict(X, offset=offset, n_jobs=n_jobs), times)
+
     def explain(
-        self, X: Any, interactions: bool = False, *, offset: Any = None, n_jobs: int | None = None
+        self,
+        X: Any,
+        interactions: bool = False,
+        *,
+        background: Any = None,
+        offset: Any = None,
+        n_jobs: int | None = None,
     ) -> Array:
         """SHAP values, which add up to each row's margin: one for each feature, and the bias last.
 
@@ -175,6 +205,8 @@ class Model:
             X: A table, as for `predict`.
             interactions: Whether to split each value over one more axis, into the feature's own
                 effect and half of its interaction with each other feature.
+            background: A table whose rows stand in for the features that are left out. The values
+                are then interventional, and the bias is the mean margin of those rows.
             offset: Added to the bias. Without it, the values add up to the margin less the offset.
             n_jobs: The number of threads; every CPU by default.
         """
@@ -187,7 +219,13 @@ class Model:
             if offsets.shape[1] != outputs:
                 raise ValueError(f"offset needs {outputs} values a row, but has {offsets.shape[1]}")
             (values[..., -1] if interactions else values)[..., -1] = offsets
-        self._engine.explain(table, bool(interactions), thread_count(n_jobs), values)
+        if background is None:
+            self._engine.explain(table, bool(interactions), thread_count(n_jobs), values)
+        elif interactions:
+            raise ValueError("interactions cannot be had with a background; leave one of them out")
+        else:
+            others = self._encode(background, n_jobs)
+            self._engine.explain_against(table, others, thread_count(n_jobs), values)
         return values[:, 0] if outputs == 1 else values
 
     def importance(self, kind: Literal["gain", "cover", "count"] = "gain") -> dict[str, float]:
@@ -251,7 +289,7 @@ class Model:
         A model of numbers gains `predict_interval`. It predicts the same, but for one of counts or
         amounts whose total is clearly off on these rows: that is scaled to match, unless it has
         `balance_totals=False`. A model of classes has its margins scaled and shifted, so that its
-        probabilities fit these rows.
+        probabilities fit these rows. A Cox model takes its baseline hazard from them.
         """
         return Model(calibrate(self._data, checked_rows(data), thread_count(n_jobs)))
 
@@ -277,17 +315,22 @@ class Model:
         export(self._data, path, exact)
 
     def to_onnx(
-        self, path: FilePath, dtype: Literal["auto", "float32", "float64"] = "auto"
+        self,
+        path: FilePath,
+        dtype: Literal["auto", "float32", "float64"] = "auto",
+        *,
+        inputs: Literal["matrix", "columns"] = "matrix",
     ) -> None:
         """Writes an ONNX graph from a matrix "X" of that type to "margin" and then "response".
 
         "auto" is float32, unless that would change predictions, as with timestamps.
         A category of text is given as its position among the column's sorted categories, which the
-        file's metadata lists. It needs the extra `onnx`.
+        file's metadata lists. With `inputs="columns"`, each column is an input of its own name and
+        of shape (n, 1), and text is given as strings. It needs the extra `onnx`.
         """
         from gradwood._interchange.onnx_export import to_onnx  # it needs the extra
 
-        content = to_onnx(self._data, dtype)
+        content = to_onnx(self._data, dtype, inputs)
         with replacing(path) as file:
             file.write(content)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from gradwood._fit.task import Task
 from gradwood._fit.validation import watch_sets
 from gradwood._model.data import ModelData, assemble, with_base
 from gradwood._model.metadata import Metadata
+from gradwood._model.survival import with_baseline
 from gradwood._params.growth import boosters_of
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
@@ -40,7 +42,7 @@ class Boosting:
         task, objective, schema = prepared.task, prepared.objective, prepared.schema
         self._shifts = _checked_shifts(params, task)
         forest, start = prepared.forest, prepared.start
-        if start is not None and self._shifts and start.params.get("quantile_shifts"):
+        if start is not None and self._shifts and start.params.get(str(task.shift_name)):
             forest = with_base(forest, start.metadata.unshifted_base)
         constraints = constraints_of(params, prepared.users_schema)
         self.engine = _core.Ensemble(
@@ -48,7 +50,9 @@ class Boosting:
             prepared.targets,
             objective,
             forest,
-            boosters_of(params, prepared.on_encoded_columns(constraints)),
+            boosters_of(
+                params, prepared.on_encoded_columns(constraints, params.unused_columns or ())
+            ),
             params.random_state,
             prepared.threads,
             prepared.data.peers,
@@ -121,6 +125,10 @@ class Boosting:
     def best_shifts(self, margins: Array) -> list[float]:
         """What to add to these margins of the set that decides, for the least loss."""
         task, valid = self._prepared.task, self._sets[-1]
+        if task.shift_name == "spread_shift":
+            objective = self._prepared.objective
+            responses = _core.respond(objective.link, margins)
+            return [0.0, math.log(objective.best_spread_factor(self._targets[-1], responses))]
         targets = task.targets(valid, task.encode(valid), offsets=margins.T)
         return self._prepared.objective.intercept(targets, 1)
 
@@ -138,7 +146,7 @@ class Boosting:
             metadata = replace(metadata, unshifted_base=forest.base)
             forest = with_base(forest, np.add(forest.base, self._shifts))
         keeps_all_categories = self._params.as_xgboost is not None
-        return assemble(
+        model = assemble(
             forest,
             prepared.objective.link,
             prepared.users_schema,
@@ -147,6 +155,9 @@ class Boosting:
             needs_offsets=prepared.data.offsets is not None,
             trained_rows=None if keeps_all_categories else prepared.data.rows_of_all_peers(),
         )
+        if prepared.task.objective != "cox" or self._params.as_xgboost is not None:
+            return model
+        return with_baseline(model, prepared.data, prepared.threads)
 
     def _shifted(self, valid: Rows) -> Array | None:
         """Its offsets, with what the model adds to the trees."""
@@ -162,11 +173,14 @@ class Boosting:
 
 
 def _checked_shifts(params: BoostParams, task: Task) -> list[float]:
-    if (shifts := params.quantile_shifts) is None:
-        return []
-    if task.objective != "quantile" or len(shifts) != task.outputs:
+    shifts = params.quantile_shifts
+    if shifts is not None and (task.objective != "quantile" or len(shifts) != task.outputs):
         raise BadParameter("quantile_shifts needs objective='quantile', and one value an output")
-    return list(shifts)
+    if params.spread_shift is not None and task.shift_name != "spread_shift":
+        raise BadParameter(
+            "spread_shift needs an objective that is a distribution, such as 'normal'"
+        )
+    return params.shifts
 
 
 def advance_together(trainings: Sequence[Boosting], index: int) -> None:

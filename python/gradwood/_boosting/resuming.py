@@ -23,6 +23,8 @@ _OF_PILOTS = (
     "max_bin",
     "colsample_bylevel",
     "quantile_shifts",
+    "spread_shift",
+    "unused_columns",
 )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,9 +18,10 @@ from gradwood._fit.task import Task
 from gradwood._model.data import ModelData
 from gradwood._model.recoding import with_categories
 from gradwood._params.ensemble import sees_all_columns
-from gradwood._params.growth import Constraints
+from gradwood._params.growth import Constraints, without_features
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
+from gradwood._table.positions import positions_of
 
 
 def prepare(data: Rows, task: Task, params: BoostParams, start: ModelData | None) -> TrainingData:
@@ -46,7 +48,7 @@ class TrainingData:
         task.check_learnable(data)
         labels = task.encode(data, params.label_range)
         self.data, self.task, self.start, self._params = data, task, start, params
-        self.objective = task.engine_objective(labels)
+        self.objective = task.engine_objective(labels, keeps_spread_level=params.shifts_spread)
         self.threads = threads = params.threads
         self.targets = task.targets(data, labels, 1.0 if params.is_plain else data.weight_scale())
         if start is None:
@@ -94,23 +96,26 @@ class TrainingData:
             self._encoder.to_sets(forest, self.unencoded_rounds)
         return forest
 
-    def on_encoded_columns(self, constraints: Constraints) -> Constraints:
+    def on_encoded_columns(self, constraints: Constraints, unused: Sequence[Any]) -> Constraints:
         """A derived or encoded column may share a path with its source, and whatever that may."""
-        width = len(self.users_schema.names)
-        owners = [each for each in self.data.derived for _ in each.features()]
-        sources = [*range(width), *(each.source for each in owners)]
-        is_of_pair = [False] * width + [each.is_pair for each in owners]
-        if self._encoder is not None:
-            sources = [sources[source] for source in self._encoder.sources]
-            is_of_pair = [is_of_pair[source] for source in self._encoder.sources]
+        schema, encoder = self.users_schema, self._encoder
+        width, names = len(schema.names), schema.names if schema.named else None
+        owners: list[tuple[int, ...]] = [(column,) for column in range(width)]
+        owners += [each.sources for each in self.data.derived for _ in each.features()]
+        owners = owners if encoder is None else [owners[source] for source in encoder.sources]
+        sources = [each[0] for each in owners]
+        skipped = set(positions_of(unused, names, width, "unused_columns"))
         directions, sets = constraints.directions, constraints.interactions
         if sets:
             sets = [*sets, *([x] for x in sorted(set(sources[width:])))]
         return Constraints(
             directions and [directions[source] for source in sources],
             [np.flatnonzero(np.isin(sources, each)).tolist() for each in sets],
-            [] if self._encoder is None else self._encoder.feature_outputs,
-            is_of_pair,
+            without_features(
+                [] if encoder is None else encoder.feature_outputs,
+                [not skipped.isdisjoint(each) for each in owners] if skipped else (),
+            ),
+            [len(each) > 1 for each in owners],
         )
 
 
@@ -119,6 +124,8 @@ def _starting_forest(base_score: Any, objective: _core.Objective) -> _core.Fores
         return _core.Forest([])
     if objective.link is Link.SOFTMAX:
         raise BadParameter("base_score cannot set several classes' shares; leave it, or use offset")
+    if objective.metric == "nll":
+        raise BadParameter("base_score cannot set a centre and a spread; leave it, or use offset")
     if objective.link is Link.LOGIT and not 0 < base_score < 1:
         raise BadParameter(
             f"base_score is {base_score}, but must be a probability above 0 and below 1"

@@ -9,6 +9,8 @@ from gradwood._table.column import Column
 from gradwood._table.source import open_table, read_vector
 from gradwood._types import Array
 
+NOT_FINITE = ("missing, NaN or infinite", "drop such rows or fill them in")
+
 
 def reject_rows(
     is_bad: Array, name: str, problem: str, fix: str, sources: Array | None = None
@@ -52,7 +54,9 @@ def read_labels(y: Any, rows: int, kept: Array | None) -> Column:
     else:
         labels = columns[0].take(kept)
     is_bad = labels.is_missing() if labels.is_text() else ~np.isfinite(labels.as_numbers())
-    reject_rows(is_bad, "y", "missing, NaN or infinite", "drop such rows or fill them in", kept)
+    if len(columns) == 2:  # A latest time may be infinite, and `Task.encode` refuses any other.
+        is_bad[:, 1] &= labels.values[:, 1] != np.inf
+    reject_rows(is_bad, "y", *NOT_FINITE, kept)
     return Column(labels.kind, labels.values.copy(), labels.categories)
 
 

@@ -1,6 +1,7 @@
 """What every estimator shares."""
 
 import functools
+import inspect
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
@@ -18,9 +19,12 @@ from gradwood._api.dataset import Dataset, checked_rows
 from gradwood._api.model import Model, data_of, load
 from gradwood._data.rows import Categorical, Rows
 from gradwood._fit.task import Goal, Task
+from gradwood._model.distributions import has_distribution
 from gradwood._params.arguments import SharedArguments, declared_in
-from gradwood._params.given import check_names
+from gradwood._params.given import check_fit_names, check_names
+from gradwood._posthoc.calibrate import calibrate
 from gradwood._table.frames import check_same_order
+from gradwood._threads import thread_count
 from gradwood._types import Array, FilePath
 from gradwood.callbacks import Callback
 
@@ -29,13 +33,20 @@ _Class = TypeVar("_Class", bound=type[Any])
 
 
 def public(cls: _Class) -> _Class:
-    """Adds the parameters to the help, and advice to the error for an unknown one."""
+    """Adds the parameters to the help, and advice to the error for an unknown name."""
     initialise = cls.__init__
 
     @functools.wraps(initialise)
     def checked(self: Any, **params: Any) -> None:
         check_names(params, [declared.name for declared in fields(cls)])
         initialise(self, **params)
+
+    fit, takes = cls.fit, set(inspect.signature(cls.fit).parameters)
+
+    @functools.wraps(fit)
+    def checked_fit(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        check_fit_names(keywords, takes, [declared.name for declared in fields(cls)])
+        return fit(self, *arguments, **keywords)
 
     meanings = (
         textwrap.fill(
@@ -50,7 +61,7 @@ def public(cls: _Class) -> _Class:
             "    categorical, missing: As for `Dataset`.\n    callbacks: As for `train`.",
         ]
     )
-    cls.__init__ = checked
+    cls.__init__, cls.fit = checked, checked_fit
     cls.__module__ = "gradwood"
     return cls
 
@@ -87,6 +98,14 @@ class Estimator(SharedArguments, BaseEstimator):  # type: ignore[misc]
         estimator._adopt(model)
         return estimator
 
+    def calibrate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> Self:
+        """Calibrates `model_` on rows that it was not trained on; see `Model.calibrate`."""
+        data, threads = self._rows(X, y, sample_weight, None, offset), thread_count(self._n_jobs)
+        self.model_ = Model(calibrate(data_of(self._fitted()), data, threads))
+        return self
+
     def set_params(self, **params: Any) -> Self:
         check_names(params, self.get_params())
         super().set_params(**params)
@@ -115,7 +134,7 @@ class Estimator(SharedArguments, BaseEstimator):  # type: ignore[misc]
         data.may_change = False
         if self._goal == "ranks" and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
         return data
 
     def _arguments(self) -> dict[str, Any]:
@@ -146,31 +165,43 @@ class Estimator(SharedArguments, BaseEstimator):  # type: ignore[misc]
     def _engine_score(
         self, objective: str, metric: str, predicted: Array, y: Any, weight: Any, group: Any
     ) -> float:
-        data = Rows(predicted[:, None], y, weight, group)
+        data = Rows(predicted.reshape(len(predicted), -1), y, weight, group)
         task = Task(objective, None, data.labels.values[0].size, is_one_query=True)
         labels = task.encode(data)
         kept = predicted if data.row_ids is None else predicted[data.row_ids]
-        return task.engine_objective(labels).score(metric, task.targets(data, labels), kept)
+        return task.engine_objective(labels).score(metric, task.targets(data, labels), kept.T)
 
     def _fitted(self) -> Model:
         check_is_fitted(self)
         return self.model_
 
     def _predict(self, X: Any, output: Any, offset: Any) -> Array:
-        n_jobs = None if self.n_jobs == "auto" else self.n_jobs
-        return self._fitted().predict(X, output, offset=offset, n_jobs=n_jobs)
+        return self._fitted().predict(X, output, offset=offset, n_jobs=self._n_jobs)
+
+    @property
+    def _n_jobs(self) -> int | None:
+        return None if self.n_jobs == "auto" else self.n_jobs
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     _goal = "numbers"
 
     def predict(self, X: Any, *, offset: Any = None) -> Array:
-        """Each row's predicted value."""
-        return self._predict(X, "response", offset)
+        """Each row's predicted value; for a distribution, its centre."""
+        responses = self._predict(X, "response", offset)
+        return responses[:, 0] if has_distribution(data_of(self.model_)) else responses
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> Array:
+        """Each row's lower and upper end, after `calibrate` or from a distribution."""
+        return self._fitted().predict_interval(X, coverage, offset=offset, n_jobs=self._n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """R². For quantiles, the share of a constant's loss removed; for Cox, concordance."""
+        """R². For quantiles, the share of a constant's loss removed; for Cox, concordance; and for
+        "aft", the mean log likelihood."""
         check_same_order(X=X, y=y, sample_weight=sample_weight)
+        if self._fitted().params["objective"] == "aft":
+            responses = self._predict(X, "response", offset)
+            return -self._engine_score("aft", "nll", responses, y, sample_weight, None)
         return self._score(self.predict(X, offset=offset), y, sample_weight, None)
 
     def _score(self, predicted: Array, y: Any, sample_weight: Any, group: Any) -> float:
@@ -223,6 +254,14 @@ class MarginClassifier(Classifier):
 
 
 class Trees(Estimator):
+    def explain(
+        self, X: Any, interactions: bool = False, *, background: Any = None, offset: Any = None
+    ) -> Array:
+        """SHAP values, with the bias last; see `Model.explain`."""
+        return self._fitted().explain(
+            X, interactions, background=background, offset=offset, n_jobs=self._n_jobs
+        )
+
     @property
     def feature_importances_(self) -> Array:
         """Each feature's share of the gain of all splits."""

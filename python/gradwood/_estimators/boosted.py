@@ -43,7 +43,7 @@ class Boosted(BoostArguments, Trees):
         data = self._rows(X, y, sample_weight, group, offset)
         if self._goal == "ranks" and data.groups is None:
             warnings.warn(
-                "no group was given, so all the rows are ranked as one query", stacklevel=2
+                "no group was given, so all the rows are ranked as one query", stacklevel=3
             )
         sets = named_sets(
             gather_sets(eval_set, sample_weight_eval_set, X_val, y_val, sample_weight_val)
@@ -58,6 +58,14 @@ class Boosted(BoostArguments, Trees):
 @public
 class BoostedRegressor(Boosted, Regressor):
     """Gradient-boosted trees that predict a number."""
+
+    def predict_distribution(self, X: Any, *, offset: Any = None) -> Any:
+        """A frozen SciPy distribution with an entry for each row, under "normal" and its like."""
+        return self._fitted().predict_distribution(X, offset=offset, n_jobs=self._n_jobs)
+
+    def predict_survival(self, X: Any, times: Any, *, offset: Any = None) -> Array:
+        """Each row's probability of lasting beyond each time, under "cox" or "aft"."""
+        return self._fitted().predict_survival(X, times, offset=offset, n_jobs=self._n_jobs)
 
 
 @public

@@ -11,12 +11,12 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind, Link
 from gradwood._data.classes import Classes
-from gradwood._data.per_row import reject_rows, to_floats
+from gradwood._data.per_row import NOT_FINITE, reject_rows, to_floats
 from gradwood._data.rows import Rows
 from gradwood._fit.custom_loss import adapt_objective
 from gradwood._fit.loss_settings import LOSS_OF, LossSettings
 from gradwood._model.data import ModelData
-from gradwood._params.arguments import LOG_LINKED, RANKING
+from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, RANKING
 from gradwood._params.resolved import LossParams
 from gradwood._params.rules import BadParameter
 from gradwood._table.categories import Categories
@@ -86,7 +86,7 @@ class Task:
         classes = 0 if self.classes is None else len(self.classes)
         return max(
             classes * (classes > 2 or self.objective == "softmax"),
-            self.columns,
+            2 if self.objective in DISTRIBUTIONS else self.columns,
             len(self.settings.levels),
         )
 
@@ -95,6 +95,13 @@ class Task:
         """Of a quantile objective: the least share of the labels that lies beyond any level."""
         tails = (min(level, 1 - level) for level in self.settings.levels)
         return min(tails) if self.objective == "quantile" else None
+
+    @property
+    def shift_name(self) -> str | None:
+        """The parameter for what held-out rows should add to the margins, if they should."""
+        if self.objective in DISTRIBUTIONS:
+            return "spread_shift"
+        return "quantile_shifts" if self.objective == "quantile" else None
 
     def shaping(self, params: LossParams) -> dict[str, Any]:
         """The parameters for a model to keep, with the loss as it was settled."""
@@ -107,7 +114,7 @@ class Task:
         if not isinstance(eval_metric, str) or eval_metric != "auto":
             return eval_metric
         has_units = self.classes is None and objective.link in (Link.IDENTITY, Link.LOG)
-        is_several = self.columns > 1 and objective.outputs > 1
+        is_several = self.columns > 1 and self.objective not in ("cox", *DISTRIBUTIONS)
         return ["relative_loss", objective.metric] if has_units and is_several else objective.metric
 
     def encode(self, data: Rows, label_range: Any = None) -> Array:
@@ -116,6 +123,8 @@ class Task:
             raise ValueError(f"y has {columns} columns, but training had {self.columns}")
         if self.classes is None or columns > 1:
             labels = to_floats(data.labels, "y").view()
+            if columns == 2 and self.objective != "aft":
+                reject_rows(np.isinf(labels), "y", *NOT_FINITE, data.row_ids)
         else:
             labels = self.classes.encode(data.labels, data.row_ids)
         if label_range is not None:
@@ -162,10 +171,12 @@ class Task:
 
     def strata(self, data: Rows) -> Array | None:
         """What validation shares out: each class, or the rows with and without an event."""
-        if self.objective in ("poisson", "tweedie") and self.columns == 1:
+        if self.objective in ("poisson", "tweedie", "negative_binomial") and self.columns == 1:
             return np.asarray(self.encode(data) > 0, dtype=np.intp)
         if self.objective == "cox" and self.columns == 2:
             return np.asarray(self.encode(data)[:, 1] == 1, dtype=np.intp)
+        if self.objective == "aft" and self.columns == 2:
+            return np.asarray(np.isfinite(self.encode(data)[:, 1]), dtype=np.intp)
         is_by_class = self.classes is not None and self.columns == 1
         return self.encode(data).astype(np.intp) if is_by_class else None
 
@@ -200,7 +211,9 @@ class Task:
         fixed = {"poisson": 1.0, "gamma": 2.0}
         return fixed.get(str(self.objective)) or self.settings.tweedie_power or np.nan
 
-    def engine_objective(self, labels: Array) -> _core.Objective:
+    def engine_objective(
+        self, labels: Array, *, keeps_spread_level: bool = False
+    ) -> _core.Objective:
         settings = _core.LossSettings(
             0 if self.classes is None else len(self.classes),
             self.columns,
@@ -209,6 +222,7 @@ class Task:
             self.settings.tweedie_power or np.nan,
             self.large_mean,
         )
+        settings.keeps_spread_level = keeps_spread_level
         if isinstance(self.objective, str):
             return _core.Objective.named(self.objective, settings)
         return _core.Objective.custom(adapt_objective(self.objective, labels), settings)

@@ -21,7 +21,7 @@ from gradwood._types import Array
 from gradwood._warn import warn
 
 with needing("onnx", "to_onnx"):
-    from onnx import helper, numpy_helper
+    from onnx import TensorProto, helper, numpy_helper
 
 _ML = "ai.onnx.ml"
 
@@ -36,9 +36,15 @@ class _Graph:
     def apply(
         self, operator: str, *inputs: str, name: str = "", results: int = 1, **attributes: Any
     ) -> str:
-        names = [name or f"{operator}_{len(self.nodes)}", f"unused_{len(self.nodes)}"][:results]
+        names = [name or f"gradwood/{len(self.nodes)}", f"gradwood/{len(self.nodes)}/unused"][
+            :results
+        ]
         self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
         return names[0]
+
+    def matrix(self, name: str, columns: int, *, is_text: bool = False) -> Any:
+        kind = TensorProto.STRING if is_text else self.type
+        return helper.make_tensor_value_info(name, kind, ["rows", columns])
 
     def tensor(self, values: Any, dtype: Any = None) -> Any:
         return numpy_helper.from_array(np.asarray(values, dtype or self.dtype))
@@ -60,6 +66,18 @@ class _Graph:
             )
         return self.mapped(self.columns(self.table, [feature]), keys, numbers, default)
 
+    def codes(self, column: str, texts: list[str]) -> str:
+        """Each string's position among the texts, or NaN."""
+        places = self.apply(
+            "LabelEncoder",
+            column,
+            domain=_ML,
+            keys_strings=texts,
+            values_floats=np.arange(len(texts), dtype=float).tolist(),
+            default_float=np.nan,
+        )
+        return self.apply("Cast", places, to=self.type)
+
     def mapped(self, column: str, keys: Any, numbers: Any, default: float) -> str:
         return self.apply(
             "LabelEncoder",
@@ -71,7 +89,9 @@ class _Graph:
         )
 
 
-def to_onnx(model: ModelData, dtype: Any) -> bytes:
+def to_onnx(model: ModelData, dtype: Any, form: Any) -> bytes:
+    if form not in ("matrix", "columns"):
+        raise ValueError(f"inputs is {form!r}, but must be 'matrix' or 'columns'")
     if dtype not in ("auto", "float32", "float64", np.float32, np.float64):
         raise ValueError(f"dtype is {dtype!r}, but must be 'auto', 'float32' or 'float64'")
     refuse_derived(model.schema, (x.source for x in model.schema.derived if x.is_text), "ONNX")
@@ -84,7 +104,9 @@ def to_onnx(model: ModelData, dtype: Any) -> bytes:
         warn(f"{problem}; leave dtype unset")
     engine, schema, graph = model.engine, model.schema, _Graph(dtype)
     width, outputs = len(schema.names), len(engine.forest.base)
-    cells = "X"
+    inputs = [graph.matrix("X", width)] if form == "matrix" else _join_columns(graph, model)
+    inputs += [graph.matrix("offset", outputs)] * engine.needs_offsets
+    cells = graph.table
     if not np.isnan(schema.missing):
         missing = [schema.missing if kind is Kind.NUMBER else np.nan for kind in schema.kinds]
         is_missing = graph.apply("Equal", cells, graph.constant(missing))
@@ -100,16 +122,12 @@ def to_onnx(model: ModelData, dtype: Any) -> bytes:
         outputs,
     )
 
-    def matrix(name: str, columns: int) -> Any:
-        return helper.make_tensor_value_info(name, graph.type, ["rows", columns])
-
-    inputs = [matrix("X", width)] + [matrix("offset", outputs)] * engine.needs_offsets
     result = helper.make_model(
         helper.make_graph(
             graph.nodes,
             "gradwood",
             inputs,
-            [matrix("margin", outputs), matrix("response", outputs)],
+            [graph.matrix("margin", outputs), graph.matrix("response", outputs)],
         ),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_ML, 4)],
         ir_version=9,
@@ -123,6 +141,28 @@ def to_onnx(model: ModelData, dtype: Any) -> bytes:
     }
     helper.set_model_props(result, {key: json.dumps(value) for key, value in metadata.items()})
     return bytes(result.SerializeToString())
+
+
+def _join_columns(graph: _Graph, model: ModelData) -> list[Any]:
+    """Makes the graph's table of an input for each column, and returns those."""
+    schema, inputs, columns = model.schema, [], []
+    taken = {"", "margin", "response", *["offset"] * model.engine.needs_offsets}
+    for feature, name in enumerate(schema.names):
+        if name in taken:
+            raise ValueError(
+                f"the graph cannot have an input named {name!r}; rename that column and train "
+                "again, or leave inputs unset"
+            )
+        categories = schema.categories.get(feature)
+        is_text = categories is not None and categories.is_text()
+        inputs.append(graph.matrix(name, 1, is_text=is_text or schema.kinds[feature] is Kind.TEXT))
+        if schema.kinds[feature] is Kind.TEXT:  # of which nothing is derived
+            name = graph.codes(name, [""])
+        elif categories is not None and is_text:
+            name = graph.codes(name, categories.values.tolist())
+        columns.append(name)
+    graph.table = graph.apply("Concat", *columns, axis=1)
+    return inputs
 
 
 def _derived(graph: _Graph, schema: Schema, derived: Derived, cells: str) -> list[str]:
@@ -207,6 +247,9 @@ def _respond(graph: _Graph, link: Link, margin: str, outputs: int) -> None:
             name="response",
             results=2,
         )
+    elif link is Link.MEAN_AND_SPREAD:
+        mean, log = (graph.columns(margin, [output]) for output in range(2))
+        graph.apply("Concat", mean, graph.apply("Exp", log), axis=1, name="response")
     elif link is Link.SHARES:
         graph.apply("Clip", margin, graph.constant(0), graph.constant(1), name="response")
     elif link is Link.LOGIT:  # ONNX Runtime's own Sigmoid is coarse for small probabilities

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
 
 from gradwood import _core
 from gradwood._core import PairOperation
 from gradwood._table.schema import Schema
 
 _OPERATORS = {PairOperation.DIFFERENCE: "Sub", PairOperation.RATIO: "Div"}
-_FLOAT = 1  # ONNX's number for the type
 
 
 def pair_column(graph: Any, schema: Schema, source: int, pair: _core.Pair, cells: str) -> str:
@@ -27,5 +27,5 @@ def pair_column(graph: Any, schema: Schema, source: int, pair: _core.Pair, cells
     if operation is PairOperation.DIFFERENCE:
         second = graph.apply("Mul", graph.constant(factor), second)
     exact = graph.apply(_OPERATORS.get(operation, "Mul"), first, second)
-    rounded = graph.apply("Cast", graph.apply("Cast", exact, to=_FLOAT), to=graph.type)
+    rounded = graph.apply("Cast", graph.apply("Cast", exact, to=TensorProto.FLOAT), to=graph.type)
     return str(graph.apply("Where", graph.apply("IsInf", rounded), graph.constant(np.nan), rounded))

@@ -29,6 +29,8 @@ _BY_LINK = {Link.LOGIT: "reg:logistic", Link.SOFTMAX: "multi:softprob", Link.LOG
 
 def export(model: ModelData, path: FilePath, exact: bool) -> None:
     model.require_trees("to_xgboost")
+    if model.engine.link is Link.MEAN_AND_SPREAD:
+        raise ValueError("XGBoost has no objective that predicts a mean and a spread; use to_onnx")
     texts = (i for i, kind in enumerate(model.schema.kinds) if kind is Kind.TEXT)
     refuse_derived(model.schema, [*texts, *(x.source for x in model.schema.derived)], "XGBoost")
     model = _with_all_categories(model)

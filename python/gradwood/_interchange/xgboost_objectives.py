@@ -41,7 +41,13 @@ OBJECTIVES = {
 
 
 def describe(
-    name: str, *, quantiles: Any, tweedie_power: Any, classes: int, huber_slope: float = 1.0
+    name: str,
+    *,
+    quantiles: Any,
+    tweedie_power: Any,
+    classes: int,
+    huber_slope: float = 1.0,
+    noise: tuple[str, float] = ("normal", 1.0),
 ) -> dict[str, Any]:
     """An objective as a model file has it, with whichever of these settings is its own."""
     section = OBJECTIVES[name].section
@@ -52,5 +58,9 @@ def describe(
         "tweedie_regression_param": {"tweedie_variance_power": str(tweedie_power)},
         "softmax_multiclass_param": {"num_class": str(classes)},
         "pseudo_huber_param": {"huber_slope": str(huber_slope)},
+        "aft_loss_param": {
+            "aft_loss_distribution": noise[0],
+            "aft_loss_distribution_scale": str(noise[1]),
+        },
     }
     return {"name": name, section: settings.get(section, {})}

@@ -36,7 +36,10 @@ class Metadata:
     is_draft: bool = False  # of a pilot run that was interrupted
     has_raw_categories: bool = False  # and none that were target-encoded
     is_one_query: bool = False
-    unshifted_base: list[float] = field(default_factory=list)  # without quantile_shifts
+    unshifted_base: list[float] = field(
+        default_factory=list
+    )  # without quantile_shifts or spread_shift
+    baseline: list[list[float]] = field(default_factory=list)  # of Cox: times, cumulative hazards
     xgboost_objective: dict[str, Any] | None = None  # as an imported file had it
 
     # Of a linear model.
@@ -85,6 +88,7 @@ def read_checked(engine: _core.Model) -> tuple[Metadata, Schema]:
             and setting.ndim <= (objective == "quantile")
             and (metadata.kind == "linear") == engine.is_linear
             and all(metadata.history.values())
+            and np.shape(metadata.baseline)[0] in (0, 2)
             and set(metadata.far_from_zero or ()) <= set(range(len(schema.names)))
             and (not classes or np.array(classes).astype(str(metadata.class_dtype)).ndim == 1)
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from gradwood._core import Kind, Link
 from gradwood._model.data import ModelData
+from gradwood._model.distributions import has_distribution
 from gradwood._table.schema import Schema
 
 
@@ -14,6 +15,8 @@ def output_names(model: ModelData) -> list[str]:
         return [str(value) for value in model.classes.values()]
     if model.engine.link is Link.SORTED:
         return [f"quantile {level:g}" for level in model.params["quantiles"]]
+    if has_distribution(model):
+        return ["centre", "spread"]
     return [f"output {index}" for index in range(len(model.engine.forest.base))]
 
 
@@ -41,6 +44,8 @@ def margin_name(model: ModelData, output: int = 0) -> str:
         Link.SOFTMAX: "margin",
         Link.SHARES: "probability",
     }.get(link, "prediction")
+    if link is Link.MEAN_AND_SPREAD:
+        return ["mean", "log of the spread"][output]
     if len(names := output_names(model)) > 1:
         return f"{what} of {names[output]}"
     return what if classes is None else f"{what} of {classes.values()[1]}"

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+import numpy as np
+
 from gradwood import _core
 from gradwood._params.ensemble import Mixture
 from gradwood._params.optimizers import OPTIMIZER, Optimizer
@@ -34,8 +36,11 @@ RANKING = ("lambdarank", "pairwise")
 LOG_LINKED = ("poisson", "gamma", "tweedie")
 OF_MEANS = ("squared_error", *LOG_LINKED)  # the losses that predict a mean amount
 BETWEEN_ROWS = (*RANKING, "cox")  # the losses that compare rows with one another
+DISTRIBUTIONS = ("normal", "lognormal", "negative_binomial", "aft")  # of a centre and a spread
 
 _SHARE = Real(0, 1, "(]")
+_DEPTH = Whole(1) | Described(Whole(-1, -1), "-1") | OFF
+_DRAWS = Instance(np.random.RandomState | np.random.Generator, "a generator of NumPy's")
 
 
 def _declare(rule: Rule, plain: Any, meaning: str, default: Any = "auto") -> Any:
@@ -55,8 +60,11 @@ class SharedArguments:
     scale_pos_weight: float | Auto | None = _declare(
         Real(0, ends="()") | OFF, None, "A factor on the weight of the second of two classes."
     )
-    random_state: int | Auto | None = _declare(
-        Whole(0, 2**64 - 1) | OFF, 0, "The seed of all sampling. None is 0 too.", default=0
+    random_state: int | np.random.RandomState | np.random.Generator | Auto | None = _declare(
+        Whole(0, 2**64 - 1) | _DRAWS | OFF,
+        0,
+        "The seed of all sampling, or what each fit draws one from. None is 0 too.",
+        default=0,
     )
     n_jobs: int | Auto | None = _declare(
         Whole(1) | Whole(-1024, -1) | OFF,
@@ -207,9 +215,10 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         "What each tree is multiplied by, or a schedule: a function of the round, counted from 0.",
     )
     max_depth: int | Auto | None = _declare(
-        Whole(1) | OFF,
+        _DEPTH,
         6,
-        "The most splits from the root to a leaf. Unset, off for 'lossguide' with max_leaves.",
+        "The most splits from the root to a leaf; -1 is off too. Unset, off for 'lossguide' with "
+        "max_leaves.",
     )
     grow_policy: Literal["auto", "depthwise", "lossguide"] = _declare(
         OneOf("depthwise", "lossguide"),
@@ -272,6 +281,12 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         None,
         "Columns to read as free text, whatever they look like, besides those that 'auto' finds.",
     )
+    unused_columns: Sequence[str | int] | Auto | None = _declare(
+        ListOf(Instance(str, "a name") | Whole(0)) | OFF,
+        None,
+        "Columns that no new tree may test. 'auto' lists those that gain no more than noise, if "
+        "held-out rows do clearly better without them.",
+    )
     drop_oversampled: bool | Auto = _declare(
         OneOf(True, False),
         False,
@@ -283,6 +298,12 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         None,
         "For 'quantile': what the model adds to each output, unseen by its trees. 'auto' measures "
         "them, so that the quantiles hold on new rows.",
+    )
+    spread_shift: float | Auto | None = _declare(
+        Real(-100, 100) | OFF,
+        None,
+        "For a distribution: what is added to the log of every spread, whose level the trees "
+        "then leave alone. 'auto' measures it on held-out rows.",
     )
     label_range: Sequence[Any] | Auto | None = _declare(
         Described(Interval() | ListOf(Interval()), "a pair (low, high), or one for each target")
@@ -315,7 +336,7 @@ class ForestArguments(TreeArguments):
         "square root of their count for classes.",
     )
     max_depth: int | Auto | None = _declare(
-        Whole(1) | OFF, None, "The most splits from the root to a leaf."
+        _DEPTH, None, "The most splits from the root to a leaf; -1 is off too."
     )
     min_child_weight: float | Auto | None = _declare(
         Real(0) | OFF,
@@ -361,7 +382,9 @@ class LinearArguments(DescentArguments, LossArguments):
     """The value "auto" has a parameter chosen from the data, and None turns it off."""
 
     objective: str = _declare(
-        OneOf(*(name for name in _core.objective_names() if name not in BETWEEN_ROWS)),
+        OneOf(
+            *(name for name in _core.objective_names() if name not in BETWEEN_ROWS + DISTRIBUTIONS)
+        ),
         "auto",
         "The loss. Unset, it follows the labels.",
     )

@@ -6,31 +6,10 @@ from typing import Any
 import numpy as np
 
 from gradwood._params.arguments import SharedArguments, declared_in
+from gradwood._params.foreign_names import ADVICE, OURS, REMARKS
 from gradwood._params.rules import BadParameter, suggestion
 
-_ELSEWHERE = {
-    "gamma": "; use leaf_penalty, which is half of XGBoost's gamma",
-    "categorical": "; give it to Dataset",
-    "missing": "; give it to Dataset",
-    "eta": "; use learning_rate",
-    "lambda": "; use reg_lambda",
-    "alpha": "; use reg_alpha",
-    "seed": "; use random_state",
-    "nthread": "; use n_jobs",
-    "num_boost_round": "; use n_estimators",
-    "iterations": "; use n_estimators",
-    "depth": "; use max_depth",
-    "l2_leaf_reg": "; use reg_lambda",
-    "cat_features": "; use categorical",
-    "categorical_feature": "; use categorical",
-    "num_leaves": "; use max_leaves with grow_policy='lossguide'",
-    "max_features": "; use colsample_bynode, which is a share of the features",
-    "max_samples": "; use subsample",
-    "quantile_alpha": "; use quantiles",
-    "tweedie_variance_power": "; use tweedie_power",
-    "huber_slope": "; use huber_delta",
-    "enable_categorical": "; categories need no flag",
-}
+_TYPO = 0.84  # so alike is a misspelling, and not another library's name for something else
 _BESIDE_DESCENT = {
     "learning_rate": "; give it to the optimizer, as in optimizer=gradwood.optim.Adam(0.01)",
     "alpha": "; use reg_lambda for an L2 penalty, or reg_alpha for L1",
@@ -43,8 +22,34 @@ _BESIDE_DESCENT = {
 def check_names(names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            hint = (_ELSEWHERE if "n_estimators" in known else _BESIDE_DESCENT).get(name)
-            raise BadParameter(f"there is no parameter {name!r}{hint or suggestion(name, known)}")
+            raise BadParameter(f"there is no parameter {name!r}{_hint(name, known)}")
+
+
+def check_fit_names(names: Iterable[str], takes: Collection[str], params: Collection[str]) -> None:
+    """Of an estimator that has those parameters."""
+    for name in names:
+        if name in takes:
+            continue
+        ours = name if name in params else OURS.get(name, "")
+        if ours in params:
+            hint = f"; give {ours} to the estimator"
+        else:
+            hint = f"; use {ours}" if ours in takes else _hint(name, takes)
+        raise BadParameter(f"fit has no argument {name!r}{hint}")
+
+
+def _hint(name: str, known: Collection[str]) -> str:
+    if "epochs" in known and name in _BESIDE_DESCENT:
+        return _BESIDE_DESCENT[name]
+    if (ours := OURS.get(name)) in known:
+        return f"; use {ours}{REMARKS.get(name, '')}"
+    if ours in ("categorical", "missing"):
+        return f"; give {ours} to Dataset"
+    if ours in ("eval_set", "sample_weight", "sample_weight_eval_set", "offset", "init_model"):
+        return f"; give {ours} to an estimator's fit"
+    if name in ADVICE:
+        return f"; {ADVICE[name]}"
+    return "; this model has nothing like it" if ours else suggestion(name, known, _TYPO)
 
 
 def explicit(params: Mapping[str, Any], kind: type[SharedArguments]) -> dict[str, Any]:
@@ -56,4 +61,8 @@ def explicit(params: Mapping[str, Any], kind: type[SharedArguments]) -> dict[str
         if not (isinstance(value, str) and value == "auto"):
             declared[name]["rule"].check(name, value)
             given[name] = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if given.get("max_depth") == -1:
+        given["max_depth"] = None
+    if isinstance(draws := given.get("random_state"), np.random.RandomState | np.random.Generator):
+        given["random_state"] = int.from_bytes(draws.bytes(4), "little")
     return given

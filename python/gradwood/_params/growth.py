@@ -30,6 +30,7 @@ class Growth:
     directions: Sequence[int]
     interactions: Sequence[Sequence[int]]
     feature_outputs: Sequence[tuple[int, int]]
+    feature_weights: Sequence[float] = ()
     best_first: bool = True
     reg_lambda: float = 0.0
     reg_alpha: float = 0.0
@@ -58,6 +59,16 @@ class Constraints:
     interactions: Sequence[Sequence[int]]
     feature_outputs: Sequence[tuple[int, int]] = ()
     is_of_pair: Sequence[bool] = ()  # of columns, which a booster may go without
+
+
+def without_features(
+    feature_outputs: Sequence[tuple[int, int]], is_unused: Sequence[bool]
+) -> Sequence[tuple[int, int]]:
+    """With no output's trees testing those."""
+    if not any(is_unused):
+        return feature_outputs
+    users = feature_outputs or [(0, sys.maxsize)] * len(is_unused)
+    return [(0, 0) if unused else each for each, unused in zip(users, is_unused, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -106,6 +117,7 @@ def boosters_of(params: BoostParams, constraints: Constraints) -> list[BoosterSp
             parallel_trees=xgboost.num_parallel_tree,
             most_listed=xgboost.max_cat_threshold,
             one_hot_below=xgboost.max_cat_to_onehot,
+            feature_weights=xgboost.feature_weights,
             light_category=0.0,
             is_left_to_right=True,
             explains_as_xgboost=True,
@@ -144,9 +156,6 @@ def _booster(tree: Growth, member: Member, repeats: int, is_of_pair: Sequence[bo
     )
     settings = dict(member.settings)
     if not settings.pop("uses_pairs", True):
-        users = tree.feature_outputs or [(0, sys.maxsize)] * len(is_of_pair)
-        settings["feature_outputs"] = [
-            (0, 0) if is_unused else each for each, is_unused in zip(users, is_of_pair, strict=True)
-        ]
+        settings["feature_outputs"] = without_features(tree.feature_outputs, is_of_pair)
     tree = replace(tree, **settings)
     return BoosterSpec(tree, int(member.weight * WHOLE_WEIGHT), kind.seed_key + 100 * repeats)

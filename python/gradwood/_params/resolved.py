@@ -5,6 +5,7 @@ the last, and a preset adds its own by `filled`, which never touches the user's.
 the rows must settle is still "auto".
 """
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
@@ -136,6 +137,7 @@ class AsXGBoost:
     num_parallel_tree: int
     max_cat_threshold: int
     max_cat_to_onehot: int
+    feature_weights: Sequence[float] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,8 +154,10 @@ class BoostParams(TreeParams, LossParams):
     balance_totals: bool
     derive: Auto | None
     text: Sequence[str | int] | None
+    unused_columns: Sequence[str | int] | None
     drop_oversampled: bool
     quantile_shifts: Sequence[float] | None
+    spread_shift: float | None
     label_range: Sequence[Any] | None
     base_score: float | Auto
     max_model_size: float | None
@@ -168,6 +172,28 @@ class BoostParams(TreeParams, LossParams):
     @property
     def derives(self) -> bool:
         return not self.is_plain and not self.is_given("derive")
+
+    @property
+    def shifts(self) -> list[float]:
+        """What the model adds to each margin besides the trees, if anything."""
+        return (
+            list(self.quantile_shifts or ())
+            if self.spread_shift is None
+            else [0.0, self.spread_shift]
+        )
+
+    @property
+    def shifts_spread(self) -> bool:
+        """Whether the level of a distribution's spreads is `spread_shift`'s to set."""
+        return self.spread_shift is not None or not (self.is_plain or self.is_given("spread_shift"))
+
+    def shifted(self, name: str, by_fold: Sequence[list[float]]) -> Self:
+        """With the parameter of that name filled in from each margin's best shift."""
+        if name == "quantile_shifts":
+            return self.filled(quantile_shifts=np.mean(by_fold, axis=0).tolist())
+        variance = math.fsum(math.exp(2 * shift) for _, shift in by_fold) / len(by_fold)
+        # Rounded, since these functions' last bits differ between machines.
+        return self.filled(spread_shift=round(math.log(variance) / 2, 4))
 
     def shaping(self) -> dict[str, Any]:
         return super().shaping() | {

@@ -8,6 +8,7 @@ import numbers
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ def Function() -> Rule:
     return Rule("a function", callable)
 
 
-def Instance(kind: type, description: str) -> Rule:
+def Instance(kind: type | UnionType, description: str) -> Rule:
     return Rule(description, lambda value: isinstance(value, kind))
 
 
@@ -141,6 +142,6 @@ def checked(rule: Rule) -> dict[str, Rule]:
     return {"rule": rule}
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word, list(choices), n=1)
+def suggestion(word: str, choices: Iterable[str], likeness: float = 0.6) -> str:
+    close = difflib.get_close_matches(word, list(choices), 1, likeness)
     return f"; did you mean {close[0]!r}?" if close else ""

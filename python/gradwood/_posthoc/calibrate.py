@@ -8,7 +8,8 @@ from gradwood._data.weights import weight_scale
 from gradwood._fit.task import Task
 from gradwood._model.data import ModelData, assemble
 from gradwood._model.intervals import Band
-from gradwood._params.arguments import BETWEEN_ROWS
+from gradwood._model.survival import with_baseline
+from gradwood._params.arguments import BETWEEN_ROWS, DISTRIBUTIONS
 from gradwood._posthoc.totals import balancing_shifts
 from gradwood._types import Array
 
@@ -18,6 +19,10 @@ _MOST_STEPS = 100
 def calibrate(model: ModelData, data: Rows, threads: int) -> ModelData:
     data = data.whole_for("calibrate")
     objective, engine = model.params["objective"], model.engine
+    if objective == "cox":
+        return with_baseline(model, data, threads)
+    if objective in DISTRIBUTIONS:
+        raise ValueError(f"calibrate is not for {objective!r}, which has its own predict_interval")
     if objective in BETWEEN_ROWS:
         raise ValueError(f"calibrate needs values or classes, but {objective!r} predicts an order")
     model.check_offsets(data.offsets)

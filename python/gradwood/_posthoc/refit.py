@@ -20,7 +20,7 @@ from gradwood._fit.validation import Problem, watch_sets
 from gradwood._linear.descent import Descent, LinearProblem, Position
 from gradwood._linear.standardise import Units
 from gradwood._model.data import ModelData, assemble, with_base
-from gradwood._params.arguments import BETWEEN_ROWS, DescentArguments
+from gradwood._params.arguments import BETWEEN_ROWS, DISTRIBUTIONS, DescentArguments
 from gradwood._params.given import explicit
 from gradwood._params.optimizers import BY_NAME, Optimizer
 from gradwood._params.resolved import BoostParams, LinearParams, as_json
@@ -72,9 +72,9 @@ def _check_objective(objective: str) -> None:
         raise ValueError(
             "refit cannot keep a random forest's leaves as probabilities; use calibrate"
         )
-    if objective not in _core.objective_names() or objective in BETWEEN_ROWS:
+    if objective not in _core.objective_names() or objective in BETWEEN_ROWS + DISTRIBUTIONS:
         raise ValueError(
-            f"refit needs a built-in objective of single rows, but the model had {objective}"
+            f"refit needs a built-in objective of single rows and no spread, not {objective}"
         )
 
 

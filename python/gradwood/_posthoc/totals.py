@@ -11,7 +11,7 @@ from gradwood._data.rows import Rows
 from gradwood._fit.task import Task
 from gradwood._model.data import ModelData
 from gradwood._model.names import amount, output_index
-from gradwood._params.arguments import BETWEEN_ROWS
+from gradwood._params.arguments import BETWEEN_ROWS, DISTRIBUTIONS
 from gradwood._params.rules import Whole
 from gradwood._table.categories import Categories
 from gradwood._table.column import Column
@@ -50,7 +50,7 @@ def actual_vs_expected(
 ) -> dict[str, Array]:
     Whole(1).check("bands", bands)
     data, objective = data.whole_for("actual_vs_expected"), model.params["objective"]
-    if objective in BETWEEN_ROWS or model.engine.link is Link.SORTED:
+    if objective in BETWEEN_ROWS + DISTRIBUTIONS or model.engine.link is Link.SORTED:
         raise ValueError(f"actual_vs_expected needs means or classes, which {objective!r} lacks")
     index = output_index(model, output)
     labels, responses = (x[:, index] for x in labels_and_responses(model, data, thread_count(None)))

@@ -59,9 +59,10 @@ def choose(params: BoostParams, situation: Situation) -> BoostParams:
 
 def search(params: BoostParams, situation: Situation) -> Search:
     is_new = not situation.is_continued
-    shifts = is_new and situation.tail is not None and not params.is_given("quantile_shifts")
+    shift_name = situation.shift_name
+    shift_name = shift_name if is_new and not params.is_given(str(shift_name)) else None
     if params.is_given("learning_rate", "n_estimators", "mixture"):
-        return replace(plain.search(params, situation), chooses_shifts=shifts)
+        return replace(plain.search(params, situation), shift_name=shift_name)
     effort = situation.effort
     ensembles = effort.candidates[2 if situation.is_large else situation.work > _MUCH_WORK]
     is_shaped = params.is_given(*_SHAPING) or params.tree_method != "hist"
@@ -92,10 +93,11 @@ def search(params: BoostParams, situation: Situation) -> Search:
         rounds=min(effort.rounds, max(_FEWEST_ROUNDS, _MOST_TREES // situation.outputs)),
         patience=situation.own_patience(params) or effort.patience,
         chooses_rate=True,
-        chooses_shifts=shifts,
+        shift_name=shift_name,
         follow_ups=follow_ups,
         for_each_output=for_each_output,
         most_cost=effort.pilot_cost * situation.outputs,
+        drops_columns=is_new and not params.is_given("unused_columns"),
         tries_neighbours=effort.tries_neighbours and is_new,
     )
 

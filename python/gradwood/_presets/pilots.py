@@ -17,8 +17,9 @@ from gradwood._params.schedules import rate_at
 from gradwood._presets import auto
 from gradwood._presets.mixing import Mix, cost_of, margins_of, mix_of
 from gradwood._presets.race import Pilot, PreparedFold, Race
+from gradwood._presets.selection import useless_columns
 from gradwood._presets.situation import Search, Situation
-from gradwood._types import Array, History
+from gradwood._types import History
 from gradwood.callbacks import ProgressBar
 
 _DRAFT_TREES = 1000  # that a pilot run keeps for the sake of Ctrl-C
@@ -49,6 +50,11 @@ def run_pilots(
     """Each fold has that share of the table's rows."""
     quick = replace(params, eval_metric=metrics)
     race = _raced(folds, quick, search, situation, callbacks, budget)
+    if search.drops_columns and not race.is_pressed_for_time:
+        columns = useless_columns(race.leader, folds, replace(quick, learning_rate=search.rate))
+        if columns:
+            params, quick = (x.filled(unused_columns=columns) for x in (params, quick))
+            race = _raced(folds, quick, search, situation, callbacks, budget)
     if search.chooses_rate and race.is_full(race.leader) and not race.is_pressed_for_time:
         # Longer steps may get further in the same bytes.
         bolder = replace(search, rate=auto.raised(rate_at(search.rate, 0)))
@@ -57,7 +63,7 @@ def run_pilots(
             race, search = rival, bolder
 
     mix = mix_of(race, situation, can_mix=not any(x.replaces_categories for x, _ in folds))
-    shifts, expected = _measure(mix, shifts_quantiles=search.chooses_shifts)
+    params, expected = _measure(mix, params, search.shift_name)
     leader, rounds = race.leader, race.leader.best_round
     scores = leader.board.history["valid"]
     if search.chooses_rate:
@@ -80,13 +86,15 @@ def run_pilots(
         scores[name][rounds - 1] = score
     unscored = [np.nan] * folds[0][0].forest.rounds
     history = {"holdout": {name: unscored + each for name, each in scores.items()}}
-    return Outcome(params.filled(quantile_shifts=shifts), rounds, history)
+    return Outcome(params, rounds, history)
 
 
-def shifts_after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> list[float]:
-    """By how much so many rounds miss each quantile of the rows that they were not trained on."""
+def shifts_after(
+    rounds: int, folds: Sequence[PreparedFold], params: BoostParams
+) -> list[list[float]]:
+    """By how much so many rounds miss each margin of each fold's held-out rows."""
     trainers = _after(rounds, folds, params).trainers
-    return _mean_shifts(trainers, [each.last_margins() for each in trainers])
+    return [each.best_shifts(each.last_margins()) for each in trainers]
 
 
 def scores_after(
@@ -139,19 +147,17 @@ def _after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> P
     return pilot
 
 
-def _measure(mix: Mix, *, shifts_quantiles: bool) -> tuple[list[float] | None, dict[str, float]]:
-    """Any shifts of the quantiles, and the scores of the ensemble with those."""
-    trainers, margins, shifts = next(iter(mix)).trainers, margins_of(mix), None
-    if shifts_quantiles:
-        shifts = _mean_shifts(trainers, margins)
-        margins = [x + np.array(shifts)[:, None] for x in margins]
+def _measure(
+    mix: Mix, params: BoostParams, shift_name: str | None
+) -> tuple[BoostParams, dict[str, float]]:
+    """With any shifts of the margins, and the scores of the ensemble with those."""
+    trainers, margins = next(iter(mix)).trainers, margins_of(mix)
+    if shift_name:
+        params = params.shifted(shift_name, list(map(Boosting.best_shifts, trainers, margins)))
+        margins = [x + np.array(params.shifts)[:, None] for x in margins]
     board = Scoreboard.mean_of(list(map(Boosting.scoreboard_at, trainers, margins)))
     board.record()
-    return shifts, {name: score for name, [score] in board.history["valid"].items()}
-
-
-def _mean_shifts(trainers: Sequence[Boosting], margins: Sequence[Array]) -> list[float]:
-    return list(np.mean(list(map(Boosting.best_shifts, trainers, margins)), axis=0).tolist())
+    return params, {name: score for name, [score] in board.history["valid"].items()}
 
 
 def _at_each_round(pilot: Pilot, reached: int, rounds: int) -> dict[str, list[float]]:

@@ -55,6 +55,8 @@ class Planner:
         if self.stops and not problem.data.is_remote:
             check_undivided(self.problem.data, self._task)
         self.metrics = params.eval_metric  # of the pilot runs
+        if self._search.shift_name == "spread_shift" and not params.is_given("eval_metric"):
+            self.metrics = ["scaled_nll", "nll"]
         self._scored_range = params.label_range  # of the labels that they are scored on
         self._minds_outliers = (
             not params.is_plain and self.stops and self._task.objective in OF_MEANS
@@ -203,11 +205,11 @@ class Planner:
         return validation_folds(data, self.params, self._task, auto.folds_to_use(self._situation))
 
     def _with_shifts(self, params: BoostParams) -> BoostParams:
-        """Measures quantile_shifts on folds, where no pilot runs will."""
-        start = self._start
-        is_shifted = start is None or start.params.get("quantile_shifts") is not None
-        is_wanted = not params.is_plain and not params.is_given("quantile_shifts") and is_shifted
-        if self.stops or self._task.tail is None or not is_wanted:
+        """Measures any shifts of the margins on folds, where no pilot runs will."""
+        start, name = self._start, self._task.shift_name
+        if self.stops or name is None or params.is_plain or params.is_given(name):
+            return params
+        if start is not None and start.params.get(name) is None:
             return params
         folds = self._folds_of(self._sample)
         if len(self._sample) < auto.FEWEST_ROWS_TO_VALIDATE or not folds:
@@ -215,7 +217,7 @@ class Planner:
         # From the first round, so that a fit in two steps ends as one in a single step.
         prepared = self.prepare_folds(self._sample, folds, params, None)
         rounds = self._first + params.n_estimators
-        return params.filled(quantile_shifts=shifts_after(rounds, prepared, params))
+        return params.shifted(name, shifts_after(rounds, prepared, params))
 
     def _suit_labels(self) -> None:
         """Fills in label_range, balance_totals and the metric by the labels' tails."""

@@ -33,7 +33,7 @@ class Pilot:
     """One ensemble, on every fold. It keeps the first fold's trees of so many rounds."""
 
     def __init__(self, folds: Sequence[PreparedFold], params: BoostParams, kept: int) -> None:
-        self.ensemble = params.mixture
+        self.ensemble, self.kept = params.mixture, kept
         self.is_unencoded = sees_all_columns(self.ensemble)
         self.trainers = [
             Boosting(prepared.unencoded if self.is_unencoded else prepared, sets, params)

@@ -28,6 +28,7 @@ class Situation:
     outputs: int
     targets: int  # the columns of y
     tail: float | None  # for quantiles, the least share of the labels beyond any of them
+    shift_name: str | None  # see `Task`
     rarest_share: Callable[[], float]  # of the lightest class
     typical_weight: float  # the median, once rescaled, times any small hessian of the labels
     is_continued: bool  # from an init_model
@@ -48,6 +49,7 @@ class Situation:
             outputs=task.outputs,
             targets=task.columns if task.outputs > 1 else 1,
             tail=task.tail,
+            shift_name=task.shift_name,
             rarest_share=lambda: task.rarest_share(data),
             typical_weight=typical_weight(data.some_weights()) * min(10 * task.curvature(data), 1),
             is_continued=start is not None,
@@ -83,10 +85,11 @@ class Search:
     rounds: int
     patience: int
     chooses_rate: bool = False  # and the ensemble; or else only the rounds
-    chooses_shifts: bool = False  # of the quantiles
+    shift_name: str | None = None  # of a parameter that they measure
     follow_ups: dict[Members, list[Members]] = field(default_factory=dict)  # if that one wins
     for_each_output: list[Members] = field(default_factory=list)  # if vector leaves fail one
     most_cost: float = math.inf  # of the runs that go side by side
+    drops_columns: bool = False  # that hold only noise
     tries_neighbours: bool = False  # of the leader, if the others have left some of that
 
 

@@ -369,7 +369,8 @@ def _as_its_library_reads(
         return Column(Kind.NUMBER, np.where(column.is_missing(), np.nan, column.values))
     if origin.is_coded and column.is_text():
         return source.column(position, as_category=False, kind=Kind.NUMBER)
-    if origin.needs_frame and source.names is None and not column.is_text():
+    is_array = source.names is None and column.dtype is None
+    if origin.needs_frame and is_array and not column.is_text():
         raise ValueError(
             f"{name} holds numbers that the model's library would take for codes of categories; "
             "pass a data frame with the categories themselves"

@@ -148,12 +148,26 @@ def open_table(X: Any) -> Source:
         raise TypeError(
             f"X is a {type(X).__name__}, but must be an array, a sparse matrix or a data frame"
         )
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return _open_records(X)
     array = _to_array(X, "X")
     if array.dtype.names is not None and array.ndim == 1:
         fields = list(array.dtype.names)
         return Source(X, len(array), len(fields), lambda i: array[fields[i]], from_array, fields)
     _check_is_matrix(array.shape)
     return Source(X, len(array), array.shape[1], lambda i: array[:, i], from_array)
+
+
+def _open_records(records: Sequence[Any]) -> Source:
+    """A cell is missing where its row lacks the key."""
+    if not all(isinstance(each, Mapping) for each in records):
+        raise TypeError("X has both dicts and other rows; make each row a dict")
+    keys = list(dict.fromkeys(key for each in records for key in each))
+
+    def fetch(position: int) -> list[Any]:
+        return [each.get(keys[position]) for each in records]
+
+    return Source(records, len(records), len(keys), fetch, from_objects, list(map(str, keys)))
 
 
 def open_row(row: Mapping[Any, Any]) -> Source:
@@ -211,8 +225,8 @@ def _check_is_matrix(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X has shape {shape}, but must have rows and columns. Reshape your data with "
-            "reshape(-1, 1) for one feature, or reshape(1, -1) for one row. Make a data frame "
-            "of a list of dicts, and take a frame's row as frame.iloc[[0]]"
+            "reshape(-1, 1) for one feature, or reshape(1, -1) for one row. Take a "
+            "frame's row as frame.iloc[[0]]"
         )
 
 

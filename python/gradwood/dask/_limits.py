@@ -10,7 +10,7 @@ from gradwood._params.rules import BadParameter
 # The metrics that workers add up over rows or queries. Any other must see a whole set.
 _SUMS = re.compile(
     "auto|rmse|mae|mape|rmsle|huber|quantile|poisson|gamma|tweedie|relative_loss|logloss|error|"
-    r"(ndcg|map)(@\d+)?"
+    r"nll|scaled_nll|(ndcg|map)(@\d+)?"
 )
 _MOST_GATHERED = 2**25  # predictions, for such a metric
 

@@ -6,6 +6,7 @@ import copy
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -66,8 +67,8 @@ class Booster:
         """Adds a round."""
 
         def derivatives(margins: Array) -> Any:
-            pair = fobj(margins.astype(np.float32), dtrain) if fobj else ()
-            return [np.reshape(part, margins.shape) for part in pair]
+            grad, hess = fobj(margins.astype(np.float32), dtrain) if fobj else (0, 0)
+            return np.reshape(grad, margins.shape), np.reshape(hess, margins.shape).clip(0)
 
         self._check_features(dtrain, adopts=True)
         settings, is_custom = settings_of(self), fobj is not None
@@ -166,13 +167,15 @@ class Booster:
         )
 
     def get_score(self, fmap: FilePath = "", importance_type: str = "weight") -> dict[str, float]:
-        refuse(fmap=fmap or None)
         scores = _dump.importances(self.model_)
         if importance_type not in scores:
             raise XGBoostError(
                 f"importance_type is {importance_type!r}, but must be one of {', '.join(scores)}"
             )
-        names, values = shown_names(self), scores[importance_type].astype(np.float32)
+        names, values = (
+            [name for name, _ in _features(self, fmap)],
+            scores[importance_type].astype(np.float32),
+        )
         return {names[i]: float(values[i]) for i in np.flatnonzero(scores["weight"]).tolist()}
 
     def get_fscore(self, fmap: FilePath = "") -> dict[str, float]:
@@ -181,11 +184,7 @@ class Booster:
     def get_dump(
         self, fmap: FilePath = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
-        refuse(fmap=fmap or None)
-        return [
-            _dump.dump(nodes, with_stats, dump_format)
-            for nodes in _dump.nodes_of(data_of(self.model_), shown_names(self))
-        ]
+        return [_dump.dump(nodes, with_stats, dump_format) for nodes in nodes_of(self, fmap)]
 
     def dump_model(
         self,
@@ -200,8 +199,15 @@ class Booster:
             file.write((text if dump_format == "text" else f"[{','.join(trees)}]").encode())
 
     def trees_to_dataframe(self, fmap: FilePath = "") -> Any:
-        refuse(fmap=fmap or None)
-        return _dump.frame_of(data_of(self.model_), shown_names(self))
+        return _dump.frame_of(data_of(self.model_), _features(self, fmap))
+
+    def get_split_value_histogram(
+        self, feature: str, fmap: FilePath = "", bins: int | None = None, as_pandas: bool = True
+    ) -> Any:
+        counts = _dump.threshold_histogram(nodes_of(self, fmap), feature, bins)
+        if not as_pandas:
+            return counts
+        return import_module("pandas").DataFrame(counts, columns=["SplitValue", "Count"])
 
     def save_model(self, fname: FilePath) -> None:
         """In XGBoost's own format."""
@@ -210,7 +216,7 @@ class Booster:
 
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
         if raw_format not in ("json", "ubj"):
-            raise Lacking(f"raw_format={raw_format!r}")
+            raise XGBoostError(f"Unknown model format {raw_format!r}; use 'json' or 'ubj'")
         return bytearray(encode_document(self._document(), as_json=raw_format == "json"))
 
     def load_model(self, fname: Any) -> None:
@@ -270,6 +276,10 @@ class Booster:
     def feature_names(self, names: Sequence[str] | None) -> None:
         self._names = listed_names(names, self.num_features() or None)
 
+    def get_categories(self) -> Sequence[str] | None:
+        """For a DMatrix's `feature_types`. Categories are matched by value, so types are enough."""
+        return self.feature_types
+
     def num_boosted_rounds(self) -> int:
         if self._session is not None:
             return self._session.rounds
@@ -305,8 +315,10 @@ class Booster:
         step = 1 if rounds.step is None else rounds.step
         if first >= count or end > count:
             raise IndexError("Layer index out of range")
+        if first == end:
+            raise XGBoostError("Empty slice: it must have a round")
         if not 0 <= first < end or step < 1:
-            raise XGBoostError("Invalid slice: it must be a rising, non-empty range of rounds")
+            raise XGBoostError("Invalid slice: it must have rising rounds >= 0, and a step >= 1")
         part = self.copy()
         part._model = _with_rounds(self.model_, range(first, end, step))
         part.set_attr(best_iteration=None, best_score=None)
@@ -379,6 +391,19 @@ def settings_of(booster: Booster) -> dict[str, Any]:
 
 def shown_names(booster: Booster) -> Sequence[str]:
     return booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
+
+
+def _features(booster: Booster, fmap: FilePath) -> _dump.Features:
+    if not fmap:
+        types = booster.feature_types or ["q"] * booster.num_features()
+        return list(zip(shown_names(booster), types, strict=True))
+    if len(features := _dump.read_feature_map(fmap)) < booster.num_features():
+        raise XGBoostError(f"fmap has {len(features)} of {booster.num_features()} features")
+    return features
+
+
+def nodes_of(booster: Booster, fmap: FilePath) -> list[list[dict[str, Any]]]:
+    return _dump.nodes_of(data_of(booster.model_), _features(booster, fmap))
 
 
 def evaluate(

@@ -1,8 +1,10 @@
 """A booster as XGBoost shows it: its trees, leaves, importances and configuration."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,18 +12,31 @@ from gradwood._api.model import Model, data_of
 from gradwood._interchange.xgboost_export import document_of, node_numbers
 from gradwood._model.data import ModelData
 from gradwood._model.trees import scalar_trees_of
-from gradwood._types import Array
+from gradwood._types import Array, FilePath
 from gradwood.xgboost import _metrics, _params
-from gradwood.xgboost._errors import Lacking
+from gradwood.xgboost._errors import Lacking, XGBoostError, as_xgboost_error
+
+Features: TypeAlias = Sequence[tuple[str, str]]  # their names and types
 
 
-def nodes_of(model: ModelData, names: Sequence[str]) -> list[list[dict[str, Any]]]:
+def read_feature_map(path: FilePath) -> Features:
+    """Its lines have a number, a name and a type."""
+    with as_xgboost_error():
+        lines = [x.split() for x in Path(path).read_text("utf-8-sig").splitlines() if x.strip()]
+    if any(len(each) < 3 or each[0] != str(index) for index, each in enumerate(lines)):
+        raise XGBoostError(
+            "each line of fmap needs the feature's number, from 0, its name and type"
+        )
+    return [(" ".join(each[1:-1]), each[-1]) for each in lines]
+
+
+def nodes_of(model: ModelData, names: Features) -> list[list[dict[str, Any]]]:
     """For each tree, each node as in XGBoost's JSON dump, but without its children."""
     booster = document_of(model)["learner"]["gradient_booster"]["model"]
     return [_nodes(tree, names) for tree in booster["trees"]]
 
 
-def _nodes(tree: dict[str, Any], names: Sequence[str]) -> list[dict[str, Any]]:
+def _nodes(tree: dict[str, Any], names: Features) -> list[dict[str, Any]]:
     sets = dict(
         zip(
             tree["categories_nodes"],
@@ -38,19 +53,15 @@ def _nodes(tree: dict[str, Any], names: Sequence[str]) -> list[dict[str, Any]]:
         if left < 0:
             nodes.append({"nodeid": node, "leaf": number, "cover": cover})
             continue
-        is_set = node in sets
-        nodes.append(
-            {
-                "nodeid": node,
-                "split": names[tree["split_indices"][node]],
-                "split_condition": sets[node].tolist() if is_set else number,
-                "yes": left + is_set,
-                "no": left + (not is_set),
-                "missing": left + (not tree["default_left"][node]),
-                "gain": gain,
-                "cover": cover,
-            }
-        )
+        (name, kind), is_set = names[tree["split_indices"][node]], node in sets
+        test = sets[node].tolist() if is_set else math.ceil(number) if kind == "int" else number
+        missing = left + (not tree["default_left"][node])
+        sides = {"split_condition": test, "yes": left + is_set, "no": left + (not is_set)}
+        if kind == "i" and not is_set:  # an indicator, which is either present or missing
+            sides = {"yes": 2 * left + 1 - missing, "no": missing}
+        else:
+            sides["missing"] = missing
+        nodes.append({"nodeid": node, "split": name, **sides, "gain": gain, "cover": cover})
     return nodes
 
 
@@ -65,11 +76,11 @@ def dump(nodes: list[dict[str, Any]], with_stats: bool, form: str) -> str:
         }
 
     def lines(node: dict[str, Any], depth: int) -> str:
-        text = (
-            f"leaf={node['leaf']:.9g}"
-            if "leaf" in node
-            else f"[{question(node)}] yes={node['yes']},no={node['no']},missing={node['missing']}"
-        )
+        if "leaf" in node:
+            text = f"leaf={node['leaf']:.9g}"
+        else:
+            sides = (f"{side}={node[side]}" for side in ("yes", "no", "missing") if side in node)
+            text = f"[{_escaped(question(node))}] {','.join(sides)}"
         stats = "".join(f",{name}={node[name]:.9g}" for name in ("gain", "cover") if name in node)
         return (
             "\t" * depth
@@ -77,6 +88,8 @@ def dump(nodes: list[dict[str, Any]], with_stats: bool, form: str) -> str:
             + "".join(lines(child, depth + 1) for child in node.get("children", ()))
         )
 
+    if form == "dot":
+        return dot(nodes, with_stats)
     if form not in ("text", "json"):
         raise Lacking(f"dump_format={form!r}")
     try:
@@ -85,16 +98,61 @@ def dump(nodes: list[dict[str, Any]], with_stats: bool, form: str) -> str:
         raise ValueError("a tree is too deep for a nested dump; use trees_to_dataframe") from None
 
 
+def dot(
+    nodes: list[dict[str, Any]],
+    with_stats: bool,
+    *,
+    colours: Sequence[str] = ("#0000FF", "#FF0000"),
+    of_splits: Mapping[str, Any] | None = None,
+    of_leaves: Mapping[str, Any] | None = None,
+    of_graph: Mapping[str, Any] | None = None,
+) -> str:
+    """In Graphviz's language."""
+
+    def attributes(values: Mapping[str, Any]) -> str:
+        return " ".join(f'{name}="{_escaped(str(value))}"' for name, value in values.items())
+
+    lines = [f"graph [ {attributes({'rankdir': 'TB', **(of_graph or {})})} ]"]
+    for node in nodes:
+        label = f"leaf={node['leaf']:.9g}" if "leaf" in node else question(node)
+        label += "".join(
+            f"\n{x}={node[x]:.9g}" for x in ("gain", "cover") if with_stats and x in node
+        )
+        own = (of_leaves if "leaf" in node else of_splits) or {}
+        lines.append(f"{node['nodeid']} [ {attributes({'label': label, **own})} ]")
+        for side, colour in zip(("yes", "no") * ("yes" in node), colours, strict=False):
+            label = side + ", missing" * (node[side] == node.get("missing", node["no"]))
+            edge = attributes({"label": label, "color": colour})
+            lines.append(f"{node['nodeid']} -> {node[side]} [ {edge} ]")
+    return "digraph {\n" + "".join(f"    {line}\n" for line in lines) + "}"
+
+
 def question(node: dict[str, Any]) -> str:
-    test = node["split_condition"]
-    return (
-        f"{node['split']}:{{{','.join(map(str, test))}}}"
-        if isinstance(test, list)
-        else f"{node['split']}<{test:.9g}"
-    )
+    if (test := node.get("split_condition")) is None:
+        return str(node["split"])
+    if isinstance(test, list):
+        return f"{node['split']}:{{{','.join(map(str, test))}}}"
+    return f"{node['split']}<{test:.9g}"
 
 
-def frame_of(model: ModelData, names: Sequence[str]) -> Any:
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def threshold_histogram(trees: list[list[dict[str, Any]]], feature: str, bins: int | None) -> Array:
+    """The upper edge and the count of each bin that has any."""
+    tests = [
+        x.get("split_condition") for nodes in trees for x in nodes if x.get("split") == feature
+    ]
+    if any(isinstance(test, list) for test in tests):
+        raise XGBoostError(f"{feature!r} is categorical, and so doesn't have thresholds")
+    thresholds = [test for test in tests if test is not None]
+    distinct = len(set(thresholds))
+    counts, edges = np.histogram(thresholds, max(min(distinct, bins or distinct), 1))
+    return np.column_stack([edges[1:], counts])[counts > 0]
+
+
+def frame_of(model: ModelData, names: Features) -> Any:
     import pandas as pd
 
     outputs = [tree.output for tree in scalar_trees_of(model.engine.forest)]
@@ -103,6 +161,7 @@ def frame_of(model: ModelData, names: Sequence[str]) -> Any:
         test = node.get("split_condition", np.nan)
         is_set = isinstance(test, list)
         sides = ("yes", "no", "missing")
+        node = {"missing": node["no"]} | node if "no" in node else node
         return {
             "Tree": tree,
             "Target": outputs[tree],
@@ -135,11 +194,15 @@ def configuration(settings: Mapping[str, Any]) -> dict[str, Any]:
         "gbtree_train_param": texts,
         "tree_train_param": texts,
     }
+    noise = {name: text for name, text in texts.items() if name.startswith("aft_")}
+    of_metrics: dict[str, Any] = {"aft-nloglik": {"aft_loss_param": noise}}
     return {
         "generic_param": texts | {"device": "cpu"},
         "gradient_booster": booster,
         "learner_train_param": texts | {"booster": "gbtree"},
-        "metrics": [{"name": name} for name in _metrics.names_of(settings)],
+        "metrics": [
+            {"name": name} | of_metrics.get(name, {}) for name in _metrics.names_of(settings)
+        ],
         "objective": {"name": texts["objective"]},
     }
 

@@ -15,7 +15,6 @@ from gradwood._interchange.xgboost_export import base_scores
 from gradwood._params.metrics import listed_metrics
 from gradwood._types import Array
 from gradwood.xgboost._booster import Booster, settings_of, shown_names
-from gradwood.xgboost._errors import refuse
 from gradwood.xgboost._matrix import DMatrix
 from gradwood.xgboost.training import train
 
@@ -103,8 +102,8 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         base_margin_eval_set: Any = None,
         feature_weights: Any = None,
     ) -> Self:
-        refuse(feature_weights=feature_weights)
         data = self._matrix(X, y, weight=sample_weight, base_margin=base_margin)
+        data.set_info(feature_weights=feature_weights)
         sets = self._sets(eval_set, weight=sample_weight_eval_set, base_margin=base_margin_eval_set)
         return self._train(data, sets, verbose, xgb_model)
 
@@ -222,7 +221,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         return 0, 0 if best is None else int(best) + 1
 
     def _train(self, data: DMatrix, sets: Any, verbose: Any, start: Any) -> Self:
-        refuse(feature_weights=self.feature_weights)
+        data.set_info(feature_weights=self.feature_weights)
         params, history = self._booster_params(data), dict[str, Any]()
         self._Booster = train(
             params,
@@ -250,7 +249,10 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
 
     def _native_metrics(self, predicted: Array, data: DMatrix) -> list[tuple[str, Any]]:
         functions = filter(callable, self._metrics)
-        return [(each.__name__, _call_on_labels(each, predicted, data)) for each in functions]
+        return [(each.__name__, self._measure(each, predicted, data)) for each in functions]
+
+    def _measure(self, metric: Callable[..., Any], predicted: Array, data: DMatrix) -> Any:
+        return _call_on_labels(metric, predicted, data)
 
 
 def _with_signature(defaults: dict[str, Any]) -> Any:

@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from gradwood._table.source import Source, open_table
-from gradwood._types import Array
+from gradwood._types import Array, FilePath
+from gradwood.xgboost._batches import DataIter, joined
+from gradwood.xgboost._binary import read_binary, write_binary
 from gradwood.xgboost._errors import Lacking, LackingName, XGBoostError, as_xgboost_error, refuse
-from gradwood.xgboost._tables import read_libsvm, read_table
+from gradwood.xgboost._tables import as_csr, read_table, read_text_file
 
-_FIELDS = ("label", "weight", "base_margin")
+_BOUNDS = ("label_lower_bound", "label_upper_bound")
+_FIELDS = ("label", "weight", "base_margin", *_BOUNDS, "feature_weights")
 
 
 class DMatrix:
@@ -37,18 +40,25 @@ class DMatrix:
         enable_categorical: bool = True,
         **others: Any,
     ) -> None:
-        refuse(**others)
-        if hasattr(data, "next") and hasattr(data, "reset"):
-            raise Lacking("DataIter")
-        with as_xgboost_error():
-            if isinstance(data, str | os.PathLike):
-                data, own_label, own_qid = read_libsvm(data)
-                label = own_label if label is None else label
-                qid = own_qid if qid is None else qid
-            self._table, self._names, self._types = read_table(data, missing, enable_categorical)
         self._fields: dict[str, Array] = {}
         self._sizes: Array | None = None  # of the queries
         self._version = 0  # how often it has been changed
+        with as_xgboost_error():
+            if isinstance(data, DataIter):
+                self._read_batches(data, missing, enable_categorical)
+            elif not isinstance(data, str | os.PathLike):
+                self._table, self._names, self._types = read_table(
+                    data, missing, enable_categorical
+                )
+            elif "?" in (uri := os.fspath(data)):
+                data, own_label, own_qid = read_text_file(uri)
+                self._table, self._names, self._types = read_table(
+                    data, missing, enable_categorical
+                )
+                self.set_info(label=own_label, qid=own_qid if group is None else None)
+            else:
+                self._table, self._fields, (self._names, self._types, sizes) = read_binary(uri)
+                self.set_info(group=sizes)
         self.set_info(
             label=label,
             weight=weight,
@@ -57,24 +67,49 @@ class DMatrix:
             qid=qid,
             feature_names=feature_names,
             feature_types=feature_types,
+            **others,
+        )
+
+    def _read_batches(self, batches: DataIter, missing: Any, enable_categorical: bool) -> None:
+        parts: list[DMatrix] = []
+        ids: list[Array] = []  # of the queries, which may go on in the next batch
+
+        def take(*unnamed: Any, data: Any = None, qid: Any = None, **info: Any) -> None:
+            if unnamed:
+                raise TypeError("Keyword arguments are required, as in input_data(data=X, label=y)")
+            parts.append(
+                DMatrix(data, missing=missing, enable_categorical=enable_categorical, **info)
+            )
+            ids.extend([] if qid is None else [np.array(qid).ravel()])
+
+        batches.reset()
+        while batches.next(take):
+            pass
+        batches.reset()
+        self._table, first = joined([each._table for each in parts]), parts[0]
+        self._names, self._types = first._names, first._types
+        for name in {name for each in parts for name in each._fields}:
+            values = [each.get_float_info(name) for each in parts]
+            self._fields[name] = values[0] if name == "feature_weights" else np.concatenate(values)
+        sizes = [each._sizes for each in parts if each._sizes is not None]
+        self.set_info(
+            qid=np.concatenate(ids) if ids else None, group=np.concatenate(sizes) if sizes else None
         )
 
     def set_info(
         self,
         *,
-        label: Any = None,
-        weight: Any = None,
-        base_margin: Any = None,
         group: Any = None,
         qid: Any = None,
         feature_names: Sequence[str] | None = None,
         feature_types: Any = None,
-        **others: Any,
+        **fields: Any,
     ) -> None:
-        refuse(**others)
-        for name, values in zip(_FIELDS, (label, weight, base_margin), strict=True):
-            if values is not None:
-                self.set_float_info(name, values)
+        """Also takes label, weight, base_margin, the labels' two bounds and feature_weights."""
+        refuse(**{name: values for name, values in fields.items() if name not in _FIELDS})
+        for name in _FIELDS:
+            if fields.get(name) is not None:
+                self.set_float_info(name, fields[name])
         if qid is not None:
             if group is not None or (np.diff(np.asarray(qid, np.int64).ravel()) < 0).any():
                 raise XGBoostError(
@@ -94,12 +129,15 @@ class DMatrix:
             values = np.array(data, np.float32)
         if (
             values.ndim > 2
-            or not np.isfinite(values).all()
-            or (field == "weight" and (values < 0).any())
+            or not (np.isfinite(values) | (np.isinf(values) & (field in _BOUNDS))).all()
+            or ("weight" in field and (values < 0).any())
         ):
             raise XGBoostError(
-                f"{field} has a NaN, an infinity, a negative weight or too many dimensions"
+                f"{field.capitalize()} contains NaN, infinity or a value too large, or has a "
+                "negative weight or too many dimensions"
             )
+        if field == "feature_weights" and values.size not in (0, self.num_col()):
+            raise XGBoostError("feature_weights needs one value for each column")
         self._fields[field] = values
         self._version += 1
 
@@ -141,6 +179,10 @@ class DMatrix:
     def get_group(self) -> Array:
         return np.diff(self.get_uint_info("group_ptr"))
 
+    def get_categories(self) -> Any:
+        """As `Booster.get_categories`."""
+        return self._types
+
     def num_row(self) -> int:
         return source_of(self).rows
 
@@ -148,13 +190,15 @@ class DMatrix:
         return source_of(self).width
 
     def num_nonmissing(self) -> int:
-        source = source_of(self)
-        if source.csr is not None:
-            return int(np.count_nonzero(~np.isnan(source.csr.data)))
-        return sum(
-            int((~source.column(i, as_category=False).is_missing()).sum())
-            for i in range(source.width)
-        )
+        return int(self.get_data().nnz)
+
+    def get_data(self) -> Any:
+        return as_csr(self._table)
+
+    def save_binary(self, fname: FilePath, silent: bool = True) -> None:
+        """For `DMatrix(fname)` of this module."""
+        sizes = None if self._sizes is None else self._sizes.tolist()
+        write_binary(fname, self._table, self._fields, (self._names, self._types, sizes))
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> DMatrix:
         if self._sizes is not None and not allow_groups:
@@ -162,7 +206,9 @@ class DMatrix:
         rows, part = np.asarray(rindex, np.intp), copy.copy(self)
         part._table, part._sizes = self._table[rows], None
         part._fields = {
-            name: by_row(self, name)[rows] for name in self._fields if self._fields[name].size
+            name: values if name == "feature_weights" else by_row(self, name)[rows]
+            for name, values in self._fields.items()
+            if values.size
         }
         return part
 
@@ -210,6 +256,10 @@ class QuantileDMatrix(DMatrix):
         self.max_bin = max_bin
 
 
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """The same again: its batches are joined in memory."""
+
+
 def source_of(matrix: DMatrix) -> Source:
     return open_table(matrix._table)
 
@@ -222,8 +272,8 @@ def by_row(matrix: DMatrix, field: str) -> Any:
     if field == "weight" and matrix._sizes is not None:
         if values.size != len(matrix._sizes):
             raise XGBoostError(
-                f"weight has {values.size} values, but needs one for each of "
-                f"{len(matrix._sizes)} query groups"
+                f"weight has {values.size} values, but their number must be equal to the number "
+                f"of query groups, {len(matrix._sizes)}"
             )
         values = np.repeat(values.ravel(), matrix._sizes)
     if not rows or values.size % rows or (values.ndim == 2 and len(values) != rows):

@@ -10,6 +10,7 @@ from gradwood._data.rows import Rows
 from gradwood._fit.task import Task
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
 from gradwood._types import Array
+from gradwood.xgboost._aft import FailureTimes
 from gradwood.xgboost._errors import Lacking, XGBoostError
 from gradwood.xgboost._matrix import DMatrix
 from gradwood.xgboost._session import dataset_of
@@ -63,13 +64,33 @@ def scores_of(matrix: DMatrix, responses: Array, params: Mapping[str, Any]) -> d
     """`responses` has a row for each output."""
     if not (names := names_of(params)):
         return {}
-    data = dataset_of(matrix)
+    data = dataset_of(matrix, params["objective"])
+    kept = responses if data.row_ids is None else responses[:, data.row_ids]
+    if params["objective"].startswith("survival:"):
+        return {name: _of_survival(name, params, matrix, data, kept[0]) for name in names}
     is_ranked = any(x.startswith(("ndcg", "map@")) or x == "map" for x in names)
     task = Task("pairwise", None, data.labels.values[0].size, is_one_query=is_ranked)
     labels = task.encode(data)
     targets = task.targets(data, labels)
-    kept = responses if data.row_ids is None else responses[:, data.row_ids]
     return {name: _score(name, params, kept, labels, data, targets) for name in names}
+
+
+def _of_survival(
+    metric: str, params: Mapping[str, Any], matrix: DMatrix, data: Rows, responses: Array
+) -> float:
+    rows = data.labels.values
+    if (params["objective"], metric) == ("survival:cox", "cox-nloglik"):
+        task = Task("cox", None, 2)
+        return task.engine_objective(rows).score(
+            "cox", task.targets(data, task.encode(data)), responses
+        )
+    if params["objective"] == "survival:aft" and metric == "aft-nloglik":
+        losses = FailureTimes(matrix, params).losses(rows, np.log(responses))
+        return float(np.average(losses, weights=data.weights))
+    if params["objective"] == "survival:aft" and metric == "interval-regression-accuracy":
+        low, high = (matrix.get_float_info(f"label_{x}_bound")[rows] for x in ("lower", "upper"))
+        return float(np.average((low <= responses) & (responses <= high), weights=data.weights))
+    raise Lacking(f"the metric {metric!r} under {params['objective']}")
 
 
 def _score(

@@ -20,12 +20,13 @@ from gradwood._model.metadata import Metadata
 from gradwood._table.categories import Categories
 from gradwood._table.schema import Schema
 from gradwood._types import Array
+from gradwood.xgboost._aft import FailureTimes
 from gradwood.xgboost._errors import Lacking, XGBoostError
+from gradwood.xgboost._matrix import DMatrix
 
 
-def task_of(params: Mapping[str, Any], data: Rows, custom: Callable[..., Any] | None) -> Task:
-    """`custom` is a function (y, margins) that takes the objective's place."""
-    objective: Any = custom or _loss_of(params)
+def task_of(params: Mapping[str, Any], data: Rows, objective: Any, custom: bool) -> Task:
+    """`objective` is a loss of ours, or a function (y, margins), which may be the user's own."""
     count = params["num_class"]
     is_softmax = objective == "softmax"
     if (is_softmax and count < 2) or (count > 1 and not is_softmax and not custom):
@@ -51,7 +52,7 @@ def first_model(params: Mapping[str, Any], data: Rows, task: Task, is_custom: bo
     link = OBJECTIVES[name].link
     labels = task.encode(data)
     objective = task.engine_objective(labels)
-    if params["base_score"] is not None or is_custom:
+    if params["base_score"] is not None or is_custom or name == "survival:aft":
         scores = _checked_scores(params["base_score"], link)
     else:
         margins = np.array(objective.intercept(task.targets(data, labels), 1))
@@ -62,6 +63,7 @@ def first_model(params: Mapping[str, Any], data: Rows, task: Task, is_custom: bo
         tweedie_power=params["tweedie_variance_power"],
         classes=params["num_class"],
         huber_slope=params["huber_slope"],
+        noise=(params["aft_loss_distribution"], params["aft_loss_distribution_scale"]),
     )
     return assemble(
         _core.Forest(base_margins(link, np.broadcast_to(scores, objective.outputs))),
@@ -87,15 +89,18 @@ def _schema_of(data: Rows) -> Schema:
     return replace(schema, absent_is_missing=True, origins=origins, is_imported=True)
 
 
-def _loss_of(params: Mapping[str, Any]) -> Any:
+def loss_of(params: Mapping[str, Any], matrix: DMatrix) -> Any:
     name = params["objective"]
     if name == "reg:pseudohubererror":
         return _pseudo_huber(params["huber_slope"])
-    if name == "binary:logitraw":
-        return "logistic"
-    if OBJECTIVES[name].ours in (None, "cox"):
-        raise Lacking(f"training with the objective {name!r}")
-    return OBJECTIVES[name].ours
+    if name == "survival:aft":
+        return FailureTimes(matrix, params).derivatives
+    others = {
+        "binary:logitraw": "logistic",
+        "rank:map": "lambdarank",
+        "reg:squaredlogerror": _squared_log,
+    }
+    return others.get(name, OBJECTIVES[name].ours)
 
 
 def _checked_scores(base_score: Any, link: Link) -> Array:
@@ -113,3 +118,11 @@ def _pseudo_huber(slope: float) -> Callable[[Array, Array], tuple[Array, Array]]
         return (margins - y) / length, length**-3
 
     return derivatives
+
+
+def _squared_log(y: Array, margins: Array) -> tuple[Array, Array]:
+    if (y <= -1).any():
+        raise XGBoostError("reg:squaredlogerror needs labels above -1")
+    above = np.maximum(margins + 1, 1e-6)
+    excess = np.log(above) - np.log1p(y)
+    return excess / above, np.maximum((1 - excess) / above**2, 1e-6)

@@ -11,8 +11,9 @@ import numpy as np
 from gradwood._interchange.xgboost_objectives import OBJECTIVES
 from gradwood._params.resolved import AsXGBoost, BoostParams
 from gradwood._params.rules import suggestion
-from gradwood.xgboost._config import get_config
+from gradwood._warn import warn
 from gradwood.xgboost._errors import Lacking, XGBoostError
+from gradwood.xgboost.config import get_config
 
 ALIASES = {
     "learning_rate": "eta",
@@ -52,6 +53,13 @@ DEFAULTS: dict[str, Any] = {
     "quantile_alpha": None,
     "huber_slope": 1.0,
     "tweedie_variance_power": 1.5,
+    "aft_loss_distribution": "normal",
+    "aft_loss_distribution_scale": 1.0,
+    "rate_drop": 0.0,
+    "skip_drop": 0.0,
+    "one_drop": False,
+    "sample_type": "uniform",
+    "normalize_type": "tree",
     "seed": 0,
     "nthread": 0,
     "verbosity": 1,
@@ -60,8 +68,7 @@ DEFAULTS: dict[str, Any] = {
 }
 # These may have only the values that describe what we do anyway.
 _FIXED: dict[str, tuple[Any, ...]] = {
-    "booster": ("gbtree",),
-    "device": ("cpu",),
+    "booster": ("gbtree", "dart"),  # either drops trees if rate_drop says so
     "sampling_method": ("uniform",),
     "process_type": ("default",),
     "multi_strategy": ("one_output_per_tree",),
@@ -74,7 +81,14 @@ _FIXED: dict[str, tuple[Any, ...]] = {
     "silent": (False, True),
     "use_label_encoder": (False,),
     "predictor": ("auto", "cpu_predictor"),
+    "lambdarank_normalization": (True,),
+    "lambdarank_score_normalization": (True,),
+    "default_direction": ("learn",),
+    "refresh_leaf": (True,),
+    "updater": (),
+    "expectile_alpha": (),
 }
+_OF_SPEED = ("max_cached_hist_node", "sparse_threshold", "opt_dense_col")  # which change no tree
 _NUMBERS = {
     "base_score",
     "max_delta_step",
@@ -87,22 +101,29 @@ _NUMBERS = {
 def merged(known: Mapping[str, Any], params: Any) -> dict[str, Any]:
     """With more parameters: a dict, or pairs in which metrics add up. Numbers may be text."""
     result = dict(known)
-    metrics: list[Any] = []
+    metrics, strays = list[Any](), list[str]()
     # Of two names for one parameter, XGBoost heeds the later in the alphabet.
     pairs = params.items() if isinstance(params, Mapping) else params or ()
     for alias, value in sorted(pairs, key=lambda pair: str(pair[0])):
         name = str(ALIASES.get(alias, alias))
         if value is None:
             continue
-        if name in _FIXED:
-            if value not in _FIXED[name]:
+        if name == "device":
+            if value != "cpu":
+                warn(f"device is {value!r}, but training is on the CPU")
+        elif name in _FIXED:
+            if isinstance(value, np.ndarray) or value not in _FIXED[name]:
                 raise Lacking(f"{name}={value!r}")
         elif name not in DEFAULTS:
-            raise Lacking(f"the parameter {name!r}{suggestion(name, [*DEFAULTS, *ALIASES])}")
+            strays += [name] * (name not in _OF_SPEED)
         elif name == "eval_metric":
-            metrics += value if isinstance(value, list | tuple) else [value]
+            metrics += value if isinstance(value, list | tuple | set) else [value]
         else:
             result[name] = _parsed(name, value)
+    if strays and result.get("validate_parameters", True):
+        listed = ", ".join(f'"{name}"' for name in strays)
+        hint = suggestion(strays[0], [*DEFAULTS, *ALIASES]) or "."
+        warn(f"Parameters: {{ {listed} }} are not used{hint}")
     if result.get("objective", "reg:linear") not in OBJECTIVES:
         raise Lacking(f"the objective {result['objective']!r}")
     return result | ({"eval_metric": metrics} if metrics else {})
@@ -148,7 +169,9 @@ def rate(params: Mapping[str, Any]) -> float:
     return float(params["eta"] / hessian_scale(params) / params["num_parallel_tree"])
 
 
-def translated(params: Mapping[str, Any], names: Sequence[str]) -> BoostParams:
+def translated(
+    params: Mapping[str, Any], names: Sequence[str], feature_weights: Sequence[float]
+) -> BoostParams:
     """Ours, for what shapes the trees."""
     method = "hist" if params["tree_method"] == "auto" else params["tree_method"]
     if method not in ("hist", "exact", "approx"):
@@ -156,15 +179,15 @@ def translated(params: Mapping[str, Any], names: Sequence[str]) -> BoostParams:
     for name in ("num_parallel_tree", "max_cat_to_onehot", "max_cat_threshold"):
         if not isinstance(params[name], int) or params[name] < 1:
             raise XGBoostError(f"{name} is {params[name]!r}, but must be an integer from 1 up")
-    scale = hessian_scale(params)
+    scale, leaves = hessian_scale(params), 0 if method == "exact" else params["max_leaves"]
     same = ("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode", "grow_policy")
     given = {name: params[name] for name in same} | {
         "preset": "plain",
         "tree_method": method,
         "pruning": "post" if method == "exact" else "pre",
         "max_depth": params["max_depth"] or None,
-        "max_leaves": None if method == "exact" else params["max_leaves"] or None,
-        "leaf_penalty": params["gamma"] / 2 * scale,
+        "max_leaves": None if leaves in (0, 1) else leaves,
+        "leaf_penalty": 1e100 if leaves == 1 else params["gamma"] / 2 * scale,
         "reg_lambda": params["lambda"] / scale,
         "reg_alpha": params["alpha"],
         "min_child_weight": params["min_child_weight"] / scale,
@@ -177,7 +200,10 @@ def translated(params: Mapping[str, Any], names: Sequence[str]) -> BoostParams:
     elif method == "approx":
         given["sketch_eps"] = 1 / params["max_bin"]
     own = AsXGBoost(
-        params["num_parallel_tree"], params["max_cat_threshold"], params["max_cat_to_onehot"]
+        params["num_parallel_tree"],
+        params["max_cat_threshold"],
+        params["max_cat_to_onehot"],
+        feature_weights,
     )
     return replace(BoostParams.of(given | _constraints(params, names)), as_xgboost=own)
 

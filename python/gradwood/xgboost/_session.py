@@ -16,16 +16,21 @@ from gradwood._model.trees import trees_of
 from gradwood._table.source import Source, open_table
 from gradwood._types import Array
 from gradwood.xgboost import _params
+from gradwood.xgboost._dart import Dropout
 from gradwood.xgboost._errors import Lacking, XGBoostError
 from gradwood.xgboost._matrix import DMatrix, by_row, query_sizes, source_of, version_of
-from gradwood.xgboost._objective import first_model, task_of
+from gradwood.xgboost._objective import first_model, loss_of, task_of
 
 
-def dataset_of(matrix: DMatrix, base: Any = None, factors: Any = None) -> Rows:
+def dataset_of(matrix: DMatrix, objective: str, base: Any = None, factors: Any = None) -> Rows:
     """A base margin replaces the base, where an offset adds to it."""
     labels, weights, sizes = by_row(matrix, "label"), by_row(matrix, "weight"), query_sizes(matrix)
-    if labels is None:
+    if objective == "survival:aft":  # whose loss looks up each row's bounds
+        labels = np.arange(matrix.num_row())
+    elif labels is None:
         raise XGBoostError("the DMatrix has no label")
+    elif objective == "survival:cox":  # a negative time is censored
+        labels = np.column_stack([np.abs(labels), labels > 0])
     if factors is not None:
         weights = factors * (1 if weights is None else weights)
     groups = None if sizes is None else np.repeat(np.arange(len(sizes)), sizes)
@@ -58,12 +63,18 @@ class Session:
         self._function: Any = None  # the user's objective, which each round may replace
         self._followed: dict[tuple[DMatrix, int], Callable[[], Array]] = {}
         factors = None if is_custom else _class_factors(matrix, params)
-        data = dataset_of(matrix, None, factors)
-        task = task_of(params, data, self._custom_loss if is_custom else None)
+        name = "" if is_custom else params["objective"]
+        data = dataset_of(matrix, name, None, factors)
+        task = task_of(
+            params, data, self._custom_loss if is_custom else loss_of(params, matrix), is_custom
+        )
         self._start = start = start or first_model(params, data, task, is_custom)
-        data = dataset_of(matrix, start.engine.forest.base, factors)
-        ours = _params.translated(params, matrix.feature_names or ())
+        data = dataset_of(matrix, name, start.engine.forest.base, factors)
+        weights = matrix.get_float_info("feature_weights").tolist()
+        ours = _params.translated(params, matrix.feature_names or (), weights)
         self._boosting = Boosting(TrainingData(data, task, ours, start), {}, ours)
+        forest = start.engine.forest
+        self._dropout = Dropout(forest.n_trees, len(forest.base) * params["num_parallel_tree"])
         self.rounds, self.width, self.link = start.n_rounds, matrix.num_col(), start.engine.link
 
     def serves(self, matrix: DMatrix, params: Mapping[str, Any], is_custom: bool) -> bool:
@@ -71,7 +82,7 @@ class Session:
 
     def advance(self, params: Mapping[str, Any], function: Any) -> None:
         self._function = function
-        _core.Ensemble.boost([self._boosting.engine], [_params.rate(params)])
+        self._dropout.boost(self._boosting.engine, params, self.rounds)
         self.rounds += 1
 
     def margins(self, matrix: DMatrix) -> Array:

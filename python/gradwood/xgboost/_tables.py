@@ -1,10 +1,9 @@
 """A user's table as XGBoost reads it: in float32, and missing where a sparse table has no entry."""
 
-import os
 import sys
 from dataclasses import replace
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 import numpy as np
 
@@ -15,17 +14,43 @@ from gradwood._table.source import Columns, open_table
 from gradwood.xgboost._errors import Lacking, XGBoostError
 
 
-def read_libsvm(uri: Any) -> tuple[Any, Any, Any]:
-    """The table, the labels and the queries' ids."""
-    from sklearn.datasets import load_svmlight_file
+def read_text_file(uri: str) -> tuple[Any, Any, Any]:
+    """The table, and any labels and queries' ids."""
+    path, _, query = uri.partition("?")
+    options = dict(parse_qsl(query))
+    form = options.pop("format", None)
+    if form == "libsvm" and options.keys() <= {"indexing_mode"}:
+        from sklearn.datasets import load_svmlight_file
 
-    path, _, query = os.fspath(uri).partition("?")
-    if parse_qs(query) != {"format": ["libsvm"]}:
-        raise Lacking(
-            f"reading {os.fspath(uri)!r}; it reads only files given as 'path?format=libsvm'"
-        )
-    X, y, queries = load_svmlight_file(path, zero_based=True, query_id=True)
-    return X, y, queries if len(queries) else None
+        is_from_zero = {"0": True, "1": False}.get(options.get("indexing_mode", "0"), "auto")
+        X, y, queries = load_svmlight_file(path, zero_based=is_from_zero, query_id=True)
+        return X, y, queries if len(queries) else None
+    if form != "csv" or not options.keys() <= {"label_column", "delimiter"}:
+        raise Lacking(f"reading {uri!r}; give 'path?format=libsvm' or 'path?format=csv'")
+    cells = np.loadtxt(
+        path,
+        delimiter=options.get("delimiter", ","),
+        converters=lambda cell: float(cell.strip() or "nan"),
+        encoding="utf-8-sig",
+        ndmin=2,
+    )
+    if (column := int(options.get("label_column", -1))) < 0:
+        return cells, None, None
+    return np.delete(cells, column, axis=1), cells[:, column], None
+
+
+def as_csr(table: Any) -> Any:
+    """Of a table from `read_table`: its cells that are not missing, with categories as codes."""
+    from scipy import sparse
+
+    if isinstance(table, Columns):
+        table = np.transpose([np.where(x.is_missing(), np.nan, x.values) for x in table.columns])
+    if isinstance(table, np.ndarray):
+        cells, (rows, columns) = table.ravel(), np.indices(table.shape).reshape(2, -1)
+    else:
+        cells, rows, columns = (getattr(table.tocoo(), name) for name in ("data", "row", "col"))
+    kept = ~np.isnan(cells)
+    return sparse.csr_matrix((cells[kept], (rows[kept], columns[kept])), table.shape, np.float32)
 
 
 def read_table(

@@ -1,13 +1,15 @@
 """XGBoost's plots."""
 
+import io
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from gradwood import plot
 from gradwood._api.model import Model, data_of
 from gradwood.plot._canvas import PLAIN, open_axes
-from gradwood.xgboost._booster import shown_names
-from gradwood.xgboost._errors import Lacking, refuse
+from gradwood.xgboost import _dump
+from gradwood.xgboost._booster import nodes_of, shown_names
 
 __all__ = ["plot_importance", "plot_tree", "to_graphviz"]
 
@@ -56,18 +58,50 @@ def plot_importance(
 
 
 def plot_tree(
-    booster: Any, *, tree_idx: int = 0, num_trees: int | None = None, ax: Any = None, **others: Any
+    booster: Any,
+    *,
+    fmap: str = "",
+    tree_idx: int = 0,
+    num_trees: int | None = None,
+    ax: Any = None,
+    **style: Any,
 ) -> Any:
-    """The top of one tree, as `gradwood.plot.tree` draws it."""
-    refuse(**others)
-    booster = _booster_of(booster)
-    model = data_of(booster.model_)
-    named = model.revised(schema=replace(model.schema, names=list(shown_names(booster))))
-    return plot.tree(Model(named), num_trees or tree_idx, ax=ax)
+    """The top of one tree as `gradwood.plot.tree` draws it. Any of Graphviz's options uses that."""
+    if not fmap and not style:
+        booster = _booster_of(booster)
+        model = data_of(booster.model_)
+        named = model.revised(schema=replace(model.schema, names=list(shown_names(booster))))
+        return plot.tree(Model(named), num_trees or tree_idx, ax=ax)
+    picture = to_graphviz(booster, fmap=fmap, tree_idx=num_trees or tree_idx, **style).pipe("png")
+    ax = open_axes(ax, 6.4, 4.8)
+    ax.imshow(import_module("matplotlib.image").imread(io.BytesIO(picture)))
+    ax.set_axis_off()
+    return ax
 
 
-def to_graphviz(*arguments: Any, **options: Any) -> Any:
-    raise Lacking("to_graphviz; use plot_tree")
+def to_graphviz(
+    booster: Any,
+    *,
+    fmap: str = "",
+    num_trees: int | None = None,
+    yes_color: str | None = None,
+    no_color: str | None = None,
+    condition_node_params: dict[str, Any] | None = None,
+    leaf_node_params: dict[str, Any] | None = None,
+    with_stats: bool = False,
+    tree_idx: int = 0,
+    **of_graph: Any,
+) -> Any:
+    """One tree as a `graphviz.Source`. It needs the package `graphviz`."""
+    text = _dump.dot(
+        nodes_of(_booster_of(booster), fmap)[num_trees or tree_idx],
+        with_stats,
+        colours=(yes_color or "#0000FF", no_color or "#FF0000"),
+        of_splits=condition_node_params,
+        of_leaves=leaf_node_params,
+        of_graph={name: value for name, value in of_graph.items() if value is not None},
+    )
+    return import_module("graphviz").Source(text)
 
 
 def _booster_of(model: Any) -> Any:

@@ -1,6 +1,6 @@
 """XGBoost's scikit-learn estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -126,8 +126,8 @@ class XGBRanker(XGBModel):
         sample_weight_eval_set: Any = None,
         base_margin_eval_set: Any = None,
     ) -> Self:
-        if callable(self.objective) or any(map(callable, self._metrics)):
-            raise Lacking("a function as XGBRanker's objective or eval_metric")
+        if callable(self.objective):
+            raise Lacking("a function as XGBRanker's objective")
         data = self._matrix(
             X, y, group=group, qid=qid, weight=sample_weight, base_margin=base_margin
         )
@@ -147,7 +147,15 @@ class XGBRanker(XGBModel):
 
     def score(self, X: Any, y: Any) -> float:
         """The last metric."""
-        return list(evaluate(self.get_booster(), [(self._matrix(X, y), "")], None, False))[-1][2]
+        own = self._native_metrics if any(map(callable, self._metrics)) else None
+        return list(evaluate(self.get_booster(), [(self._matrix(X, y), "")], own, False))[-1][2]
+
+    def _measure(self, metric: Callable[..., Any], predicted: Array, data: DMatrix) -> Any:
+        """The mean over the queries, of which one with a single row scores 1."""
+        ends = data.get_uint_info("group_ptr")[1:-1]
+        queries = zip(np.split(data.get_label(), ends), np.split(predicted, ends), strict=True)
+        scores = [metric(y, p) if len(y) > 1 else 1.0 for y, p in queries]
+        return np.average(scores, weights=data.get_weight() if data.get_weight().size else None)
 
     def _matrix(self, X: Any, y: Any = None, **fields: Any) -> DMatrix:
         if is_pandas(X, "DataFrame") and "qid" in X:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gradwood.xgboost._errors import Lacking
 
-_settings: dict[str, Any] = {"verbosity": 1, "nthread": 0}
+_settings: dict[str, Any] = {"verbosity": 1, "nthread": 0, "use_rmm": False}
 
 
 def get_config() -> dict[str, Any]:
