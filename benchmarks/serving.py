@@ -67,6 +67,18 @@ def time_batches(name: str, booster: xgboost.Booster, X: Any, threads: int) -> N
     )
 
 
+def time_background(name: str, booster: xgboost.Booster, data: Split) -> None:
+    """Interventional values of 100 rows against 100 others. shap has one thread, and so have we."""
+    import shap
+
+    rows, background = data.X_test[:100], data.X[:100]
+    ours = partial(gw.from_xgboost(booster).explain, rows, background=background, n_jobs=1)
+    theirs = partial(shap.TreeExplainer(booster, background).shap_values, rows)
+    np.testing.assert_allclose(np.moveaxis(ours(), -1, 1)[:, :-1], theirs(), atol=1e-3)
+    each = seconds({"ours": ours, "theirs": theirs}, 3)
+    print(f"{name}, against a background: {each['theirs'] / each['ours']:.1f}x shap's speed")
+
+
 def time_one_row(booster: xgboost.Booster, data: Split, settings: Settings) -> None:
     """The other peers get trees of their own, as many and as deep. Each has one thread."""
     import pandas as pd
@@ -104,6 +116,8 @@ def main() -> None:
         data, settings = make(scale), replace(settings, rounds=500) if name == "tall" else settings
         booster = trained(options.cache / f"{name}-{scale}.ubj", data, settings, options.threads)
         time_batches(name, booster, data.X_test, options.threads)
+        if name in ("tall", "deep", "classes"):
+            time_background(name, booster, data)
         last = (booster, data, settings) if name == "tall" else last
     if last and not options.no_one_row:
         time_one_row(*last)

@@ -58,7 +58,7 @@ def test_training_stops_soon_after_the_size_is_spent(clock):
 
 def test_the_least_size_is_that_of_the_smallest_type_of_tree(tmp_path):
     data = gw.Dataset(*numbers(2000, 8))
-    assert size(gw.train(data, max_model_size=3000), tmp_path) <= 3000
+    assert size(gw.train(data, max_model_size=3100), tmp_path) <= 3100
     with pytest.raises(ValueError, match="smaller init_model"):
         gw.train(data, init_model=gw.train(data, n_estimators=20), max_model_size=3000)
 

@@ -174,7 +174,8 @@ def test_the_library_s_text_handling_compiles_with_libcxx():
 def test_the_manual_s_sample_predicts_as_python_does(prefix, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
-    samples, names = dict(re.findall(r"```(python|c)\n(.*?)```", page, re.DOTALL)), {}
+    blocks = re.findall(r"```(python|c)\n(.*?)```", page, re.DOTALL)
+    samples, names = dict(reversed(blocks)), {}  # the first in each language
     exec(samples["python"], names)
     headers = "".join(f"#include <{name}.h>\n" for name in ("gradwood", "math", "stdio"))
     Path("main.c").write_text(f"{headers}int main(void) {{\n{samples['c']}}}\n")

@@ -127,6 +127,8 @@ def test_any_workers_and_partitions_give_the_model_of_one_process(client, worker
         "absolute_error",
         "huber",
         "quantile",
+        "normal",
+        "aft",
     ],
 )
 def test_losses_with_weights_offsets_and_early_stopping(client, objective):

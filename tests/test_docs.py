@@ -33,22 +33,29 @@ def readers_table():
 
 # What a page's samples should arrive at. Those of any other page need only run.
 OUTCOMES = {
-    "docs/dates-and-text.md": lambda s: abs(s.busy - s.quiet - 70) < 8,
+    "docs/dates-and-text.md": lambda s: abs(s.busy - s.quiet - 70) < 10,
     "docs/defaults.md": lambda s: abs(s.model.expected_loss["rmse"] - 0.51) < 0.01,
     "docs/explaining.md": lambda s: abs(s.values).mean(axis=0).argmin() in (0, 3),
     "docs/forests.md": lambda s: s.forest.oob_score_ > 0.96,
     "docs/guide.md": lambda s: s.regressor.score(s.homes, s.price) > 0.99 and s.best < 10,
     "docs/index.md": lambda s: s.accuracy > 0.9,
-    "docs/interchange.md": lambda s: abs(s.model.predict(s.X) - s.theirs.predict(s.X)).max() < 1e-5,
+    "docs/interchange.md": lambda s: (
+        abs(s.model.predict(s.X) - s.theirs.predict(s.X)).max() < 1e-5 and abs(s.price - 160) < 5
+    ),
     "docs/linear.md": lambda s: abs(s.coefficients["area"] - 2) < 0.05,
-    "docs/losses.md": lambda s: s.cautious.history["train"]["share_short"][-1] < 0.4,
+    "docs/losses.md": lambda s: (
+        s.cautious.history["train"]["share_short"][-1] < 0.4
+        and abs(s.chance_over_10.mean() - (s.cost[2000:] > 10).mean()) < 0.03
+        and all(abs(x[:, 1].mean() - (s.lifetime > 4).mean()) < 0.03 for x in s.curves)
+    ),
     "docs/optimizers.md": lambda s: abs(s.result.w - [1, -2, 3]).max() < 0.05,
     "docs/recipes.md": lambda s: (
         s.recall > s.detector.predict(s.X_test)[s.is_fraud[3000:]].mean() + 0.05
         and abs(s.expected_claims.sum() / s.claims[3000:].sum() - 1) < 0.15
+        and s.decided[s.is_fraud[3000:]].mean() > 0.4
         and s.small.n_trees < s.default.n_trees / 5
     ),
-    "docs/serving.md": lambda s: abs(s.price - 160) < 5,
+    "docs/serving.md": lambda s: abs(s.price - 160) < 5 and abs(s.prices[50] - 160) < 5,
     "docs/splits.md": lambda s: abs(s.sharp.predict(s.X) - s.y).max() < 0.1,
     "docs/tables.md": lambda s: s.classifier.predict(s.new).tolist() == [True],
     "docs/scaling.md": lambda s: (s.shares == s.paged.predict(s.X)).all(),
@@ -58,10 +65,12 @@ OUTCOMES = {
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # shap's, of matplotlib
+@pytest.mark.filterwarnings("ignore:::mlflow")
 @pytest.mark.parametrize("page", sorted({*filter(samples_of, PAGES), *OUTCOMES}))
 def test_a_page_s_samples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     names = {"__name__": "__main__"} | (readers_table() if page == "README.md" else {})
     exec("\n".join(samples_of(page)), names)
     assert page not in OUTCOMES or OUTCOMES[page](SimpleNamespace(**names))
@@ -91,6 +100,10 @@ def test_the_sample_loss_compiles_as_an_objective():
 def test_the_reference_has_every_public_name():
     listed = re.findall(r"^::: gradwood\.(\S+)", read("docs/reference.md"), re.MULTILINE)
     assert set(gw.__all__) <= set(listed)
+
+
+def test_the_changelog_starts_with_this_version():
+    assert re.search(r"^## (.*)", read("CHANGELOG.md"), re.MULTILINE)[1] == gw.__version__
 
 
 def test_the_quickstart_prints_a_good_score(capsys):

@@ -178,7 +178,8 @@ def loss(trial):
     data, params = xgb.DMatrix(X, X[:, 0]), {"eta": 0.001 if trial.number else 0.5}
     if trial.number == 2:
         xgb.cv(params, data, callbacks=[XGBoostPruningCallback(trial, "test-rmse")])
-    xgb.train(params, data, evals=[(data, "a")], callbacks=[XGBoostPruningCallback(trial, "a-rmse")])
+    pruning = XGBoostPruningCallback(trial, "a-rmse")
+    xgb.train(params, data, evals=[(data, "a")], callbacks=[pruning])
     return 0
 
 study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=1))

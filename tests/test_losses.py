@@ -13,10 +13,11 @@ from sklearn.preprocessing import scale
 import gradwood as gw
 from reference_losses import LOSSES, ROW_BY_ROW, engine_loss, huber, problem
 from samples import every_method, fit, numbers, r2, stump
+from test_distributions import FAMILIES
 
 
 def test_every_loss_is_tested():
-    assert sorted(LOSSES) == sorted(gw._core.objective_names())
+    assert sorted([*LOSSES, *FAMILIES, "aft"]) == sorted(gw._core.objective_names())
 
 
 @pytest.mark.parametrize("name", [name for name in LOSSES if LOSSES[name].total])

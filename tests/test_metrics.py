@@ -143,7 +143,8 @@ def test_each_metric_knows_which_way_is_better(metric):
     name = {"concordance": "cox", "ndcg": "pairwise", "map": "pairwise"}.get(metric, metric)
     if name not in LOSSES:
         name = "gamma" if metric in ("rmse", "mae", "mape", "rmsle") else "logistic"
-    X, y, group, params = problem(name)
+    X, y, group, params = problem("gamma" if metric.endswith("nll") else name)
+    params |= {"objective": "lognormal"} if metric.endswith("nll") else {}
     data = gw.Dataset(X, y, group=group)
     model = gw.train(
         data, valid=data, eval_metric=metric, early_stopping_rounds=9, n_estimators=9, **params

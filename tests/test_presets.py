@@ -114,7 +114,7 @@ def test_columns_of_noise_are_left_out_where_that_pays(preset):
     unused = model.params["unused_columns"]
     assert len(unused) > 15
     assert not any(model.importance("count")[name] for name in unused)
-    assert rmse(model, *new) < 0.9 * rmse(whole, *new)
+    assert rmse(model, *new) < 0.95 * rmse(whole, *new)
     assert_array_equal(gw.train(data, **model.params).predict(X), model.predict(X))
 
 

@@ -22,6 +22,7 @@ from scipy import sparse
 
 import gradwood as gw
 from gradwood._data import summary
+from gradwood._params.arguments import DISTRIBUTIONS
 from parts import labels_for
 from problems import picker
 from samples import METHODS, trees
@@ -160,7 +161,7 @@ def draw(seed, losses=LOSSES):
     if objective in ("lambdarank", "pairwise"):
         per_row["group"] = rng.integers(0, pick(3, rows // 9), rows)
     if rng.random() < 0.2 and objective != "softmax" and "quantiles" not in params:
-        per_row["offset"] = rng.normal(size=rows) / 3
+        per_row["offset"] = rng.normal(size=(rows, 2) if objective in DISTRIBUTIONS else rows) / 3
     form = pick(*FORMS)
     missing = np.nan if form in ("pandas", "polars") else pick(np.nan, np.nan, 0)
     return Problem(
@@ -377,7 +378,7 @@ def assert_is_ordinary_forest(model, problem):
             sets = params.get("interaction_constraints", [path])
             assert any(set(path) <= set(each) for each in sets)
 
-    offset = problem.per_row.get("offset", np.zeros(len(sums)))[:, None]
+    offset = problem.per_row.get("offset", np.zeros(len(sums))).reshape(len(sums), -1)
     tolerance = 1e-9 * (1 + np.abs(sums).max())
     margins = problem.margins(model).reshape(sums.shape)
     assert_allclose(margins, sums + offset, rtol=0, atol=tolerance)

@@ -163,7 +163,7 @@ def test_the_progress_bar_is_silent_in_a_log(capfd):
     [
         ({"max_dept": 2}, "did you mean 'max_depth'"),
         ({"gamma": 1}, "leaf_penalty, which is half"),
-        ({"max_depth": 0}, "max_depth is 0, but must be an integer from 1 up, or None"),
+        ({"max_depth": 0}, "max_depth is 0, but must be an integer from 1 up, or -1, or None"),
         ({"n_estimators": 2.5}, "n_estimators is 2.5"),
         ({"n_estimators": True}, "n_estimators is True"),
         ({"subsample": 0}, "above 0 and at most 1"),

@@ -40,7 +40,9 @@ DISTRIBUTIONS = ("normal", "lognormal", "negative_binomial", "aft")  # of a cent
 
 _SHARE = Real(0, 1, "(]")
 _DEPTH = Whole(1) | Described(Whole(-1, -1), "-1") | OFF
-_DRAWS = Instance(np.random.RandomState | np.random.Generator, "a generator of NumPy's")
+_DRAWS = Rule(  # numpy.random is imported on first use, which prediction can do without
+    "a generator of NumPy's", lambda x: isinstance(x, np.random.RandomState | np.random.Generator)
+)
 
 
 def _declare(rule: Rule, plain: Any, meaning: str, default: Any = "auto") -> Any:
@@ -60,7 +62,7 @@ class SharedArguments:
     scale_pos_weight: float | Auto | None = _declare(
         Real(0, ends="()") | OFF, None, "A factor on the weight of the second of two classes."
     )
-    random_state: int | np.random.RandomState | np.random.Generator | Auto | None = _declare(
+    random_state: "int | np.random.RandomState | np.random.Generator | Auto | None" = _declare(
         Whole(0, 2**64 - 1) | _DRAWS | OFF,
         0,
         "The seed of all sampling, or what each fit draws one from. None is 0 too.",

@@ -46,7 +46,7 @@ def joined(tables: Sequence[Any]) -> Any:
     for parts in zip(*(each.columns for each in tables), strict=True):
         if not all(np.array_equal(each.categories, parts[0].categories) for each in parts):
             raise XGBoostError(
-                "Inconsistent number of categories between batches, or other ones; give each the same"
+                "Inconsistent number of categories between batches, or other ones; make them equal"
             )
         columns.append(replace(parts[0], values=np.concatenate([each.values for each in parts])))
     return Columns(columns)
