@@ -76,6 +76,32 @@ def test_spreads_fit_new_rows_however_the_rounds_are_set(params):
     assert np.std((labels - found.mean()) / found.std()) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("mistyped", [1, 10])
+def test_mistyped_labels_do_not_widen_every_spread(name, mistyped):
+    (X, y, _), (new, labels, truth) = draw(name), draw(name, 5000, seed=1)
+    y[:mistyped] = 1000 * y.max()
+    found = gw.train(gw.Dataset(X, y), objective=name).predict_distribution(new)
+    assert log_likelihood(found, labels).mean() > log_likelihood(truth, labels).mean() - 0.06
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("has_valid", [False, True])
+def test_one_column_of_offsets_moves_the_centre(name, has_valid):
+    rng = np.random.default_rng(0)
+    X, years = rng.uniform(-1, 1, (5000, 3)), rng.uniform(0.1, 5, 5000)
+    truth = FAMILIES[name](years * np.exp(X[:, 0]), 0.5)
+    y, offset = truth.rvs(random_state=rng), np.log(years) * (1e3 if name == "normal" else 1)
+    data, valid = (gw.Dataset(X[x], y[x], offset=offset[x]) for x in np.s_[:2000, 2000:3000])
+    model = gw.train(data, objective=name, valid=valid if has_valid else None)
+    found = model.predict_distribution(X, offset=offset)
+    loss, least = (-log_likelihood(each, y)[3000:].mean() for each in (found, truth))
+    assert loss < least + 0.03
+    assert model.expected_loss["nll"] == pytest.approx(loss, abs=0.1)
+    margins = model.predict(X, "margin", offset=np.c_[offset, np.zeros(5000)])
+    assert_allclose(model.explain(X, offset=offset).sum(axis=-1), margins, atol=1e-8)
+
+
 def test_counts_without_extra_spread_get_none():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (2000, 2))

@@ -24,6 +24,9 @@ class Distribution : public Objective {
 
   size_t outputs() const override { return 2; }
   std::string metric() const override { return kMetric; }
+  bool ignores_level(size_t output) const override {
+    return output == 1 && settings.keeps_spread_level;
+  }
 
   // The mean loss, with every spread multiplied by `factor`.
   virtual double loss(const Targets& targets, const Planes<double>& responses, double factor,

@@ -105,6 +105,7 @@ std::vector<double> fit_intercept(const Objective& objective, const Targets& tar
   base.resize(objective.outputs());
   if (objective.link() != Link::kSoftmax) {
     for (size_t output = 0; output < base.size(); ++output) {
+      if (objective.ignores_level(output)) continue;
       base[output] = find_level(base[output], [&](double point) {
         base[output] = point;
         return slopes_at(base, objective, targets, workers)[output];

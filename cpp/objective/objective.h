@@ -52,6 +52,9 @@ class Objective {
   // Whether only the differences between margins matter, so that training starts from 0.
   virtual bool is_relative() const { return false; }
 
+  // Whether the gradients stay the same when a constant is added to an output's margins.
+  virtual bool ignores_level(size_t /*output*/) const { return false; }
+
   // Whether several boosters may use it at once.
   virtual bool is_thread_safe() const { return true; }
 

@@ -133,7 +133,7 @@ class Model:
             rounds, threads = self._checked_rounds(rounds), thread_count(n_jobs)
             table = self._encode(X, n_jobs)
             self._data.check_offsets(offset)
-            offsets = None if offset is None else _offsets_for(X, offset, table.rows)
+            offsets = self._offsets(X, offset, table.rows)
             result = self._engine.predict(table, offsets, rounds, output == "margin", threads)
             result = result[:, 0] if result.shape[1] == 1 else result
         if output == "label" and self._data.classes is not None:
@@ -214,8 +214,7 @@ class Model:
         table, outputs = self._encode(X, n_jobs), len(self._engine.forest.base)
         axes = [len(self._data.schema.names) + 1] * (2 if interactions else 1)
         values = np.zeros((table.rows, outputs, *axes))
-        if offset is not None:
-            offsets = _offsets_for(X, offset, table.rows)
+        if (offsets := self._offsets(X, offset, table.rows)) is not None:
             if offsets.shape[1] != outputs:
                 raise ValueError(f"offset needs {outputs} values a row, but has {offsets.shape[1]}")
             (values[..., -1] if interactions else values)[..., -1] = offsets
@@ -362,6 +361,12 @@ class Model:
         is_row = isinstance(X, Mapping) and not hasattr(X, "shape")  # SciPy's DOK is a dict too
         return self._data.schema.encode(open_row(X) if is_row else open_table(X), n_jobs)
 
+    def _offsets(self, X: Any, offset: Any, rows: int) -> Array | None:
+        if offset is None:
+            return None
+        check_same_order(X=X, offset=offset)
+        return self._data.for_margins(read_offsets(offset, rows))
+
     def _checked_rounds(self, rounds: object) -> int:
         if rounds is None:
             return self._engine.forest.rounds
@@ -424,8 +429,3 @@ def model_in(given: Any) -> Model:
 def callbacks_of(given: Any) -> Callbacks:
     """The user's, which are shown a `Model`."""
     return Callbacks.of(given, lambda x: Model(x) if isinstance(x, ModelData) else x)
-
-
-def _offsets_for(X: Any, offset: Any, rows: int) -> Array:
-    check_same_order(X=X, offset=offset)
-    return read_offsets(offset, rows)

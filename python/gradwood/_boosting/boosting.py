@@ -12,6 +12,7 @@ import numpy as np
 from gradwood import _core
 from gradwood._boosting.plan import Plan
 from gradwood._boosting.training_data import TrainingData, prepare
+from gradwood._data.per_row import for_each_margin
 from gradwood._data.rows import Rows
 from gradwood._fit.constraints import by_name, constraints_of
 from gradwood._fit.scoreboard import Scoreboard
@@ -164,7 +165,8 @@ class Boosting:
         if not self._shifts:
             return None
         shifts: Array = np.tile(self._shifts, (len(valid), 1))
-        return shifts if valid.offsets is None else shifts + valid.offsets
+        offsets = for_each_margin(valid.offsets, self._prepared.task.objective)
+        return shifts if offsets is None else shifts + offsets
 
     def _watch(self, table: _core.Table, targets: _core.Targets) -> None:
         original = table if self._prepared.unencoded_rounds else None

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gradwood._core import Kind
+from gradwood._params.arguments import DISTRIBUTIONS
 from gradwood._table.column import Column
 from gradwood._table.source import open_table, read_vector
 from gradwood._types import Array
@@ -81,6 +82,13 @@ def read_offsets(offset: Any, rows: int, kept: Array | None = None) -> Array:
     fix = "fill it in, or if the row has no exposure, leave it out"
     reject_rows(~np.isfinite(offsets), "offset", "NaN or infinite", fix, kept)
     return offsets
+
+
+def for_each_margin(offsets: Array | None, objective: Any) -> Array | None:
+    """A distribution's one column of offsets is for its centre."""
+    if offsets is None or offsets.shape[1] > 1 or objective not in DISTRIBUTIONS:
+        return offsets
+    return np.pad(offsets, [(0, 0), (0, 1)])
 
 
 def _width(values: Any) -> int:

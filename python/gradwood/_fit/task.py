@@ -11,7 +11,7 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Kind, Link
 from gradwood._data.classes import Classes
-from gradwood._data.per_row import NOT_FINITE, reject_rows, to_floats
+from gradwood._data.per_row import NOT_FINITE, for_each_margin, reject_rows, to_floats
 from gradwood._data.rows import Rows
 from gradwood._fit.custom_loss import adapt_objective
 from gradwood._fit.loss_settings import LOSS_OF, LossSettings
@@ -148,12 +148,12 @@ class Task:
         elif self.is_one_query and keys is None:
             keys = np.zeros(len(labels))
         weights = None if data.weights is None else data.weights * scale
-        offsets = data.offsets if offsets is None else offsets
+        offsets = for_each_margin(data.offsets, self.objective) if offsets is None else offsets
         return _core.Targets(labels.T, weights, offsets, data.row_ids, *_runs(keys))
 
     def check_learnable(self, data: Rows) -> None:
         """Names slips that would train without complaint, and predict nonsense."""
-        is_exponent = self.objective in LOG_LINKED
+        is_exponent = self.objective in (*LOG_LINKED, "lognormal", "negative_binomial", "aft")
         if is_exponent and data.offsets is not None and (span := np.ptp(data.offsets)) > 50:
             raise ValueError(
                 f"offset spans {span:.4g}, but it is added to the log of the prediction; for an "

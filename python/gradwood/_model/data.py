@@ -12,6 +12,7 @@ import numpy as np
 from gradwood import _core
 from gradwood._core import Link
 from gradwood._data.classes import Classes
+from gradwood._data.per_row import for_each_margin
 from gradwood._data.rows import Rows
 from gradwood._model.metadata import Metadata, read_checked
 from gradwood._model.recoding import drop_unneeded_categories, follow_neighbours
@@ -74,7 +75,10 @@ class ModelData:
         """With a column for each output."""
         self.check_offsets(data.offsets)
         table, rounds = data.table(self.schema_for(data)), self.engine.forest.rounds
-        return self.engine.predict(table, data.offsets, rounds, False, threads)
+        return self.engine.predict(table, self.for_margins(data.offsets), rounds, False, threads)
+
+    def for_margins(self, offsets: Array | None) -> Array | None:
+        return for_each_margin(offsets, self.params["objective"])
 
     def check_offsets(self, offset: object) -> None:
         if offset is None and self.engine.needs_offsets:

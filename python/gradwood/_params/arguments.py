@@ -37,6 +37,7 @@ LOG_LINKED = ("poisson", "gamma", "tweedie")
 OF_MEANS = ("squared_error", *LOG_LINKED)  # the losses that predict a mean amount
 BETWEEN_ROWS = (*RANKING, "cox")  # the losses that compare rows with one another
 DISTRIBUTIONS = ("normal", "lognormal", "negative_binomial", "aft")  # of a centre and a spread
+SWAYED_BY_OUTLIERS = (*OF_MEANS, "normal", "lognormal", "negative_binomial")
 
 _SHARE = Real(0, 1, "(]")
 _DEPTH = Whole(1) | Described(Whole(-1, -1), "-1") | OFF

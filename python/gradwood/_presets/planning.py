@@ -15,7 +15,7 @@ from gradwood._fit.loop import Callbacks
 from gradwood._fit.time_order import LAST_TENTHS, times_of
 from gradwood._fit.validation import Problem, check_can_stop, check_undivided
 from gradwood._model.data import ModelData
-from gradwood._params.arguments import LOG_LINKED, OF_MEANS
+from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, OF_MEANS, SWAYED_BY_OUTLIERS
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto, outliers, plain
@@ -59,7 +59,7 @@ class Planner:
             self.metrics = ["scaled_nll", "nll"]
         self._scored_range = params.label_range  # of the labels that they are scored on
         self._minds_outliers = (
-            not params.is_plain and self.stops and self._task.objective in OF_MEANS
+            not params.is_plain and self.stops and self._task.objective in SWAYED_BY_OUTLIERS
         )
         if self._minds_outliers:
             self._suit_labels()
@@ -224,6 +224,11 @@ class Planner:
         params, task, found = self.params, self._task, []
         if not params.is_given("label_range"):
             found = outliers.find_outliers(self.problem.data, self._sample, task, params.n_jobs)
+        if task.objective in DISTRIBUTIONS:
+            # No family has such a tail, so they could only make every row's spread too wide.
+            self.params = params.filled(label_range=outliers.ordinary_range(found))
+            self._scored_range = self.params.label_range
+            return
         keeps_totals = task.objective in LOG_LINKED
         if not keeps_totals:
             params = params.filled(label_range=outliers.clipping_range(found))

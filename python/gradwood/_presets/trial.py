@@ -17,7 +17,7 @@ from gradwood._fit.loop import Callbacks
 from gradwood._fit.scoreboard import Scoreboard
 from gradwood._fit.task import Task
 from gradwood._fit.validation import Problem
-from gradwood._params.arguments import OF_MEANS
+from gradwood._params.arguments import SWAYED_BY_OUTLIERS
 from gradwood._params.resolved import BoostParams
 from gradwood._presets import auto
 from gradwood._presets.outliers import fences
@@ -31,7 +31,7 @@ _PATIENCE, _HALVINGS = 8, 24
 def few_ordinary(data: Rows, task: Task, most: int) -> Array:
     """Enough rows to judge by, without any outlier, which would hide all gains."""
     rows = _core.sampled_rows(0, len(data), min(most / len(data), 1))
-    if task.objective in OF_MEANS and data.offsets is None:
+    if task.objective in SWAYED_BY_OUTLIERS and data.offsets is None:
         for labels in task.encode(data).reshape(len(data), -1).T:
             low, high = fences(labels, len(data))
             is_ordinary = (labels[rows] >= low) & (labels[rows] <= high)
@@ -82,7 +82,8 @@ class Trial:
         own, order = held.source, np.argsort(_core.holdout_draws(len(held), 0))
         moved = {feature: own.fetch(feature).take(order) for feature in features}
         table = model.schema.wide.encode(own.rearranged(range(own.width), moved, own.names))
-        return model.engine.predict(table, held.offsets, model.n_rounds, True, self._threads).T
+        offsets = model.for_margins(held.offsets)
+        return model.engine.predict(table, offsets, model.n_rounds, True, self._threads).T
 
     def loss_of(self, fold: int, margins: Array) -> float:
         (board := self._trainers[fold].scoreboard_at(margins)).enter_start()

@@ -45,7 +45,7 @@ def partial_dependence(
         )
     rows = np.arange(0, table.rows, 1 + (table.rows - 1) // _MOST_ROWS)
     offsets = None if offset is None else read_offsets(offset, table.rows)[rows]
-    means = _mean_responses(model, table.select(rows), offsets, index, grid)
+    means = _mean_responses(model, table.select(rows), model.for_margins(offsets), index, grid)
 
     what = "mean prediction" if model.classes is None else "mean probability"
     if model.classes is not None and means.shape[1] == 1:
