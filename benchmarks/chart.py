@@ -19,10 +19,12 @@ def draw_loss_against_time(points: dict[str, tuple[float, float]], tables: int, 
     for library, point in points.items():
         colour = "0.35" if library in NAMES else "tab:green"
         ax.plot(*point, "o", color=colour)
-        label = NAMES.get(library, f'Gradwood "{library}"')
-        place, side = ((0, 8), "center") if library in NAMES else ((-3, -13), "right")
-        ax.annotate(label, point, place, textcoords="offset points", ha=side, color=colour)
-    ax.plot(*zip(*(x for k, x in points.items() if k not in NAMES), strict=True), color="tab:green")
+        label = NAMES.get(library, f'"{library}"')
+        place = (0, 8) if library in NAMES else (0, -16)
+        ax.annotate(label, point, place, textcoords="offset points", ha="center", color=colour)
+    ours = [point for library, point in points.items() if library not in NAMES]
+    ax.plot(*zip(*ours, strict=True), color="tab:green", label="Gradwood's presets")
+    ax.legend(frameon=False)
     ax.set(xscale="log", xlabel="Time to fit, over CatBoost's", ylabel="Loss, over CatBoost's")
     ax.set_title(f"Geometric means on {tables} real tables; lower and further left is better")
     ax.xaxis.set_major_formatter("{x:g}")

@@ -67,7 +67,8 @@ def _labels(column: Column) -> Array:
     texts = (str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in values.tolist())
     labels = [text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…" for text in texts]
     escaped = [each.replace("$", r"\$") for each in labels]  # which matplotlib would take for maths
-    return np.array([*escaped, "missing"], object).take(codes)
+    by_code: Array = np.array([*escaped, "missing"], object)
+    return by_code[codes]
 
 
 def _dates(seconds: Array, zone: Zone) -> Array:
