@@ -36,9 +36,8 @@ class _Graph:
     def apply(
         self, operator: str, *inputs: str, name: str = "", results: int = 1, **attributes: Any
     ) -> str:
-        names = [name or f"gradwood/{len(self.nodes)}", f"gradwood/{len(self.nodes)}/unused"][
-            :results
-        ]
+        own = f"gradwood/{len(self.nodes)}"
+        names = [name or own, f"{own}/unused"][:results]
         self.nodes.append(helper.make_node(operator, inputs, names, **attributes))
         return names[0]
 

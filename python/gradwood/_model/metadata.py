@@ -36,9 +36,7 @@ class Metadata:
     is_draft: bool = False  # of a pilot run that was interrupted
     has_raw_categories: bool = False  # and none that were target-encoded
     is_one_query: bool = False
-    unshifted_base: list[float] = field(
-        default_factory=list
-    )  # without quantile_shifts or spread_shift
+    unshifted_base: list[float] = field(default_factory=list)  # without the parameters' shifts
     baseline: list[list[float]] = field(default_factory=list)  # of Cox: times, cumulative hazards
     xgboost_objective: dict[str, Any] | None = None  # as an imported file had it
 
