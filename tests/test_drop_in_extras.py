@@ -40,10 +40,13 @@ def trained(xgb, params, data, rounds=6):
     ("y", "params"), [(Y, {}), (CLASSES, {"objective": "multi:softprob", "num_class": 3})]
 )
 def test_dropping_every_tree_gives_xgboost_s_model(normalize_type, y, params):
+    if params and xgboost.__version__ < "3.4":
+        pytest.skip("this XGBoost divides the rate by the classes when it weighs the trees")
     params = params | {"booster": "dart", "rate_drop": 1, "normalize_type": normalize_type}
     assert_same(lambda xgb: trained(xgb, params, xgb.DMatrix(X, y)))
 
 
+@pytest.mark.filterwarnings("ignore:.*dart")
 @pytest.mark.parametrize(
     "params",
     [
@@ -54,7 +57,8 @@ def test_dropping_every_tree_gives_xgboost_s_model(normalize_type, y, params):
 )
 def test_random_dropout_learns_as_much_as_xgboost_s(params):
     def losses(xgb):
-        runs = (trained(xgb, params | {"seed": i}, xgb.DMatrix(X, Y), 25) for i in range(12))
+        dart = params | {"booster": "dart"}
+        runs = (trained(xgb, dart | {"seed": i}, xgb.DMatrix(X, Y), 25) for i in range(12))
         return np.median([history["own"]["rmse"][-1] for _, history in runs])
 
     assert losses(ours) == pytest.approx(losses(xgboost), rel=0.04)
@@ -115,7 +119,7 @@ def test_batches_and_binary_files_give_the_whole_matrix(table, tmp_path):
     expected = trained(ours, {}, whole)[0]
     for matrix in (ours.QuantileDMatrix(Batches()), ours.DMatrix(tmp_path / "m.buffer")):
         assert_array_equal(trained(ours, {}, matrix)[0], expected)
-    assert (whole.get_data() != xgboost.DMatrix(table).get_data()).nnz == 0
+    assert (whole.get_data() != xgboost.DMatrix(table, enable_categorical=True).get_data()).nnz == 0
 
 
 def test_text_files(tmp_path):
@@ -201,9 +205,10 @@ def test_a_frame_s_categories_may_be_any_whole_numbers():
     frame = pd.DataFrame({"x": X[:, 0], "kind": pd.Categorical(X[:, 1].astype(int) % 3 * 10 + 5)})
 
     def script(xgb):
-        booster = xgb.train(SMALL, xgb.DMatrix(frame, Y), 4)
+        booster = xgb.train(SMALL, xgb.DMatrix(frame, Y, enable_categorical=True), 4)
         later = frame.assign(kind=frame["kind"].cat.reorder_categories([25, 5, 15]))
-        return booster.predict(xgb.DMatrix(later, feature_types=booster.get_categories()))
+        types = booster.get_categories()
+        return booster.predict(xgb.DMatrix(later, feature_types=types, enable_categorical=True))
 
     assert_same(script)
 
