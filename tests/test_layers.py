@@ -13,7 +13,7 @@ PACKAGE = Path(__file__).parents[1] / "python" / "gradwood"
 # A folder may include only those before it. Nothing up to `capi` knows about training.
 ENGINE_LAYERS = """
 core simd data binning model derive predict explain capi
-objective metric optim grow hist exact bagging encode linear train bindings
+objective metric optim grow hist exact bagging encode additive linear train bindings
 """.split()  # noqa: SIM905
 
 # The same for imports, also those inside functions. `__init__` is the package's public face.

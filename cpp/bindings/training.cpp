@@ -2,6 +2,7 @@
 #include <string>
 #include <utility>
 
+#include "additive/additive_model.h"
 #include "bindings/bindings.h"
 #include "exact/scan_probe.h"
 #include "train/ensemble.h"
@@ -76,13 +77,26 @@ std::unique_ptr<Ensemble> make_ensemble(const TrainingTable& table,
   members.reserve(given.size());
   for (const py::object& each : given)
     members.push_back({tree_params(each.attr("tree")), each.attr("weight").cast<unsigned>(),
-                       each.attr("seed_key").cast<uint64_t>()});
+                       each.attr("seed_key").cast<uint64_t>(),
+                       each.attr("first_trees").cast<const Forest&>().trees});
   const py::gil_scoped_release released;
   return std::make_unique<Ensemble>(table, targets.value, objective, start, members, seed,
                                     std::move(workers), table_of(original));
 }
 
+Forest additive_model(const TrainingTable& table, const Borrowing<Targets>& targets,
+                      const Objective& objective, const Forest& start, const py::object& growth,
+                      double penalty, size_t threads, const Communicator* peers) {
+  Workers workers = interruptible_workers(threads);
+  if (peers != nullptr) workers.join(*peers);
+  const TreeParams params = tree_params(growth);
+  const py::gil_scoped_release released;
+  return {start.base,
+          fit_additive_model(table, targets.value, objective, start.base, params, penalty, workers)};
+}
+
 void bind_boosting(py::module_& module) {
+  module.def("additive_model", &additive_model);
   py::class_<Ensemble>(module, "Ensemble")
       .def(py::init(&make_ensemble), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>(), py::keep_alive<1, 6>(), py::keep_alive<1, 9>())

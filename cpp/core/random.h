@@ -25,7 +25,8 @@ enum class Purpose : uint8_t {
   kParallelTree,
   kMember,
   kClassRows,
-  kSketch
+  kSketch,
+  kGatheredRows
 };
 
 class RandomKey {

@@ -82,6 +82,13 @@ Booster::Booster(const TrainingTable& table, const Targets& targets, const Objec
       targets.offsets);
 }
 
+void Booster::begin_with(std::vector<Tree> trees) {
+  forest_.trees = std::move(trees);
+  margins_ = margins_of(
+      forest_, table_.rows(), [&](const auto& visit) { table_.visit_values(visit); },
+      targets_.offsets);
+}
+
 Planes<double> Booster::margins_of(const Forest& forest, size_t rows, const Batches& batches,
                                    Span<const double> offsets) const {
   if (forest.trees.empty()) return starting_margins(forest.base, rows, offsets);
@@ -266,7 +273,18 @@ void Booster::fit_outputs(Span<const GradientColumn> gradients, RandomKey key, d
   });
 }
 
+// A tree's gain is that of a whole step, though it takes only a part, and later trees find the rest
+// again. The trees that it began with took whole steps, so theirs are raised to match.
+void Booster::match_first_gains(double learning_rate) {
+  const double factor = params_.subsample / std::max(learning_rate * (2 - learning_rate), 1e-3);
+  for (Tree& tree : forest_.trees) {
+    for (Node& node : tree.nodes) node.gain *= factor;
+    tree.shorten_numbers(false);
+  }
+}
+
 void Booster::boost(double learning_rate) {
+  if (rounds_ == 0) match_first_gains(learning_rate);
   const RandomKey of_round = key_.with(rounds_);
   const size_t turns = std::max(params_.vector_trees, params_.parallel_trees);
   const size_t each = params_.has_vector_leaves() ? 1 : forest_.outputs();

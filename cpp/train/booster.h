@@ -22,6 +22,9 @@ class Booster {
           Forest start, const TreeParams& params, RandomKey key, Workers workers,
           const Table* original = nullptr);
 
+  // Puts these trees before the first round's own. It must have no other trees or sets yet.
+  void begin_with(std::vector<Tree> trees);
+
   // Adds a validation set.
   void watch(const Table& table, Span<const double> offsets, const Table* original);
 
@@ -72,6 +75,7 @@ class Booster {
 
   Planes<double> margins_of(const Forest& forest, size_t rows, const Batches& batches,
                             Span<const double> offsets) const;
+  void match_first_gains(double learning_rate);
   std::vector<GradientColumn> differentiate();
   void fit_outputs(Span<const GradientColumn> gradients, RandomKey key, double learning_rate,
                    Tree* trees);

@@ -38,6 +38,8 @@ Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Obj
                               : RandomKey(seed).with(Purpose::kMember).with(member.seed_key);
     boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_,
                            original);
+    if (start.trees.empty() && !member.first_trees.empty())
+      boosters_.back().begin_with(member.first_trees);
   }
 }
 
@@ -88,12 +90,12 @@ Forest Ensemble::part_of(const Forest& whole, size_t member) const {
     own.for_values([&](double& value) { value /= weight(member); });
     for (Node& node : own.nodes) node.gain /= weight(member);
   }
-  const auto share_of = [&](const Member& each) {
-    return whole.rounds() * each.params.trees_for(whole.outputs());
-  };
-  size_t all = 0;
-  for (const Member& each : members_) all += share_of(each);
-  if (part.trees.size() != share_of(members_[member]) || whole.trees.size() != all)
+  // The first round may have more trees.
+  const size_t each = members_[member].params.trees_for(whole.outputs());
+  const size_t first = part.trees_in(1);
+  const auto is_foreign = [&](const Tree& tree) { return tree.member >= members_.size(); };
+  if (std::min(first, each) + (part.trees.size() - first) != whole.rounds() * each ||
+      std::any_of(whole.trees.begin(), whole.trees.end(), is_foreign))
     fail("the model to start from is not of this mixture");
   return part;
 }

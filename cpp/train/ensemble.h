@@ -23,6 +23,7 @@ class Ensemble {
     TreeParams params;
     unsigned weight;    // they add up to kWholeWeight
     uint64_t seed_key;  // for its own randomness; 0 for none
+    std::vector<Tree> first_trees;  // to begin with, where `start` has none
   };
 
   // As for a Booster. With several members, `start` must have no trees but theirs.

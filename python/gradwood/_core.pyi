@@ -353,6 +353,18 @@ class TargetEncoder:
     def to_sets(self, forest: Forest, first: int, /) -> None: ...
     def to_thresholds(self, forest: Forest, /) -> bool: ...
 
+def additive_model(
+    table: TrainingTable,
+    targets: Targets,
+    objective: Objective,
+    start: Forest,
+    growth: Any,
+    penalty: float,
+    threads: int,
+    peers: Communicator | None,
+    /,
+) -> Forest: ...
+
 class Ensemble:
     def __init__(
         self,

@@ -52,7 +52,9 @@ class Boosting:
             objective,
             forest,
             boosters_of(
-                params, prepared.on_encoded_columns(constraints, params.unused_columns or ())
+                params,
+                prepared.on_encoded_columns(constraints, params.unused_columns or ()),
+                prepared.additive_model,
             ),
             params.random_state,
             prepared.threads,

@@ -17,8 +17,9 @@ from gradwood._data.target_encoding import TargetEncoding
 from gradwood._fit.task import Task
 from gradwood._model.data import ModelData
 from gradwood._model.recoding import with_categories
+from gradwood._params.arguments import SMOOTH
 from gradwood._params.ensemble import sees_all_columns
-from gradwood._params.growth import Constraints, without_features
+from gradwood._params.growth import Constraints, Growth, without_features
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._table.positions import positions_of
@@ -63,6 +64,7 @@ class TrainingData:
         self._encoder = None if encoding is None else encoding.encoder
         self.unencoded_rounds = 0  # of the start, that were grown on another encoding
         self.served: _core.TrainingTable | None = None
+        self._additive_models: dict[tuple[Any, ...], _core.Forest] = {}
         if encoding is None:
             self.table = data.prepare(self.schema, params.bins, threads)
             return
@@ -86,6 +88,24 @@ class TrainingData:
         if not self.replaces_categories:
             return self
         return TrainingData(self.data, self.task, self._params, self.start)
+
+    def additive_model(self, growth: Growth, penalty: float) -> _core.Forest:
+        """For new boosters to start from. Those of one fit differ only in their features."""
+        key = (penalty, *growth.feature_outputs)
+        if self.forest.rounds or self.task.objective not in SMOOTH:
+            return _core.Forest([])
+        if key not in self._additive_models:
+            self._additive_models[key] = _core.additive_model(
+                self.table,
+                self.targets,
+                self.objective,
+                self.forest,
+                growth,
+                penalty,
+                self.threads,
+                self.data.peers,
+            )
+        return self._additive_models[key]
 
     def encoded(self, table: _core.Table) -> _core.Table:
         """Other rows, with the training table's columns."""

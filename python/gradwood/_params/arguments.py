@@ -34,6 +34,7 @@ from gradwood._types import Auto, Metric
 
 RANKING = ("lambdarank", "pairwise")
 LOG_LINKED = ("poisson", "gamma", "tweedie")
+SMOOTH = ("squared_error", "logistic", "softmax")  # and convex, with hessians that have a bound
 OF_MEANS = ("squared_error", *LOG_LINKED)  # the losses that predict a mean amount
 BETWEEN_ROWS = (*RANKING, "cox")  # the losses that compare rows with one another
 DISTRIBUTIONS = ("normal", "lognormal", "negative_binomial", "aft")  # of a centre and a spread

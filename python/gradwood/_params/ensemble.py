@@ -17,6 +17,7 @@ _SETTINGS = {
     "subsample": _SHARE,
     "colsample_bynode": _SHARE,
     "uses_pairs": OneOf(True, False),
+    "additive_penalty": Real(1e-3, 1e6),
 }
 
 
@@ -72,6 +73,11 @@ class Member:
             "pace": self.pace,
             **dict(self.settings),
         }
+
+    @property
+    def additive_penalty(self) -> float | None:
+        """Of the additive model that it starts from, if it does."""
+        return dict(self.settings).get("additive_penalty")
 
     @property
     def tree_type(self) -> TreeType:

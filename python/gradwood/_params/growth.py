@@ -1,8 +1,8 @@
 """How one tree grows: the parameters as the engine takes them."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from gradwood import _core
 from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member
@@ -78,6 +78,7 @@ class BoosterSpec:
     tree: Growth
     weight: int = WHOLE_WEIGHT
     seed_key: int = 0
+    first_trees: _core.Forest = field(default_factory=lambda: _core.Forest([]))
 
 
 def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
@@ -102,7 +103,9 @@ def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
     )
 
 
-def boosters_of(params: BoostParams, constraints: Constraints) -> list[BoosterSpec]:
+def boosters_of(
+    params: BoostParams, constraints: Constraints, additive_model: Callable[[Growth, float], _core.Forest]
+) -> list[BoosterSpec]:
     tree = replace(
         growth_of(params, constraints),
         best_first=params.grow_policy == "lossguide",
@@ -128,6 +131,10 @@ def boosters_of(params: BoostParams, constraints: Constraints) -> list[BoosterSp
         _booster(tree, each, shapes[:i].count(each.shape), constraints.is_of_pair)
         for i, each in enumerate(members)
     ]
+    for i, member in enumerate(members):
+        if member.additive_penalty and params.allows_additive_start:
+            own = replace(tree, feature_outputs=boosters[i].tree.feature_outputs)
+            boosters[i] = replace(boosters[i], first_trees=additive_model(own, member.additive_penalty))
     return boosters or [BoosterSpec(tree)]
 
 
@@ -155,6 +162,7 @@ def _booster(tree: Growth, member: Member, repeats: int, is_of_pair: Sequence[bo
         tolerates_rounding=not kind.sees_all_rows,  # far less noise than sampling adds
     )
     settings = dict(member.settings)
+    settings.pop("additive_penalty", None)
     if not settings.pop("uses_pairs", True):
         settings["feature_outputs"] = without_features(tree.feature_outputs, is_of_pair)
     tree = replace(tree, **settings)

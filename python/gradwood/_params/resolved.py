@@ -170,6 +170,11 @@ class BoostParams(TreeParams, LossParams):
         return self.preset == "plain"
 
     @property
+    def allows_additive_start(self) -> bool:
+        """Its trees are cut from bins, and do not count their rows or leaves."""
+        return self.tree_method == "hist" and self.min_samples_leaf == 1 and not self.max_leaves
+
+    @property
     def derives(self) -> bool:
         return not self.is_plain and not self.is_given("derive")
 

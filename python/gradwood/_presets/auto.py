@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradwood._params.arguments import LOG_LINKED
+from gradwood._params.arguments import LOG_LINKED, SMOOTH
 from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Members, has_vector_leaves
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
@@ -25,7 +25,7 @@ _MOST_PILOT_CELLS = 2**27  # for the sake of a rare class
 _MUCH_WORK = 1e7
 _MOST_TREES, _FEWEST_ROUNDS = 20_000, 100  # to which that limit may cut a model
 _MOST_BINS, _MOST_MEMBERS = 256, 10
-_CLOSE = 0.25  # to the leading loss
+_CLOSE = 0.05  # to the leading loss
 _COST_OF_A_TREE = 400
 _GAIN_TO_DOUBLE = 0.002
 _MANY_OUTPUTS = 8
@@ -34,6 +34,8 @@ _WITHOUT_PAIRS: list[Members] = [
     (Member.of(each, uses_pairs=False),) for each in ("symmetric", "deep", "coarse", "random")
 ]
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
+_OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
+_MOST_TERMS = 1000  # of an additive model
 _SHAPING = (
     "max_depth",
     "max_leaves",
@@ -68,6 +70,8 @@ def search(params: BoostParams, situation: Situation) -> Search:
     is_shaped = params.is_given(*_SHAPING) or params.tree_method != "hist"
     if is_shaped or not is_new or situation.width > 2000:
         ensembles = alone("deep")
+    if not _suits_additive_start(params, situation):
+        ensembles = [x and tuple(replace(y, settings=_without_start(y)) for y in x) for x in ensembles]
     # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
     follow_ups: dict[Members, list[Members]] = {_PLAIN: alone("small")}
     for_each_output = ensembles
@@ -76,7 +80,7 @@ def search(params: BoostParams, situation: Situation) -> Search:
         if not effort.compares:
             ensembles = effort.vectors if situation.targets == 1 else ensembles
         elif situation.targets == 1:
-            scout, *others = sorted(ensembles, key=lambda each: each != (Member("shallow"),))
+            scout, *others = sorted(ensembles, key=lambda each: not each or each[0].shape != "shallow")
             ensembles, follow_ups[scout] = [*effort.vectors, scout], others
         else:
             ensembles = [*effort.vectors, *ensembles]
@@ -168,7 +172,7 @@ def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) 
     close = min(losses) + _CLOSE * abs(min(losses))
     others = [i for i, loss in enumerate(losses) if is_small and loss <= close and not parts[i]]
     members = [*np.flatnonzero(parts), *others][:_MOST_MEMBERS]
-    share, wanted = 0.5 if is_small else 0.25, np.array(parts, float)
+    share, wanted = 0.35 if is_small else 0.25, np.array(parts, float)
     wanted[members] += share * (WHOLE_WEIGHT / len(members) - wanted[members])
     return list(np.diff(np.round(np.cumsum(wanted)), prepend=0).astype(int).tolist())
 
@@ -286,6 +290,17 @@ def _trees(ensemble: Members, situation: Situation) -> int:
     """In a round."""
     kinds = [each.tree_type for each in ensemble or _PLAIN]
     return sum(VECTOR_TREES if each.has_vector_leaves else situation.outputs for each in kinds)
+
+
+def _without_start(member: Member):
+    return tuple(x for x in member.settings if x[0] != "additive_penalty")
+
+
+def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
+    """No penalty or limit that the user puts on the leaves would hold for its trees."""
+    is_free = params.allows_additive_start and not params.is_given(*_OF_LEAVES)
+    has_few_terms = situation.width * situation.outputs <= _MOST_TERMS
+    return situation.objective in SMOOTH and is_free and has_few_terms
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

@@ -1,7 +1,7 @@
 """How much each preset spends on the same steps. The figures were fitted to real tables."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gradwood._params.ensemble import Member, Members
 
@@ -38,14 +38,23 @@ def alone(*types: str) -> list[Members]:
     return [(Member(each),) for each in types]
 
 
-def _together(*types: str) -> list[Members]:
-    return [tuple(Member(each, 1 / len(types)) for each in types)]
+def _each(*members: Member) -> list[Members]:
+    return [(each,) for each in members]
+
+
+def _together(*members: Member) -> list[Members]:
+    return [tuple(replace(each, weight=1 / len(members)) for each in members)]
+
+
+_DEEP, _COARSE, _RANDOM = Member("deep"), Member("coarse"), Member("random")
+_MEDIUM, _SYMMETRIC = (Member.of(x, additive_penalty=2.5) for x in ("medium", "symmetric"))
+_SHALLOW = Member.of("shallow", additive_penalty=0.25)
 
 
 _FAST = Effort(
     candidates=(
-        _together("medium", "symmetric"),
-        _together("medium", "symmetric"),
+        _together(_COARSE, _SYMMETRIC),
+        _together(Member("medium"), _SYMMETRIC),
         alone("medium"),
     ),
     vectors=alone("vector_symmetric"),
@@ -60,8 +69,8 @@ _FAST = Effort(
 )
 _AUTO = Effort(
     candidates=(
-        alone("deep", "medium", "shallow", "symmetric", "coarse", "random"),
-        alone("deep", "shallow", "coarse"),
+        _each(_DEEP, _MEDIUM, _SHALLOW, _SYMMETRIC, _COARSE, _RANDOM),
+        _each(_DEEP, _SHALLOW, _COARSE),
         alone("deep", "symmetric"),
     ),
     vectors=alone("vector", "vector_shallow", "vector_symmetric"),
