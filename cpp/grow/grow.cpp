@@ -17,6 +17,8 @@ class Candidates {
     Split split;
   };
 
+  explicit Candidates(size_t nodes) : slots_(nodes, kNone) { candidates_.reserve(nodes / 4); }
+
   void put(OpenLeaf&& leaf, Split&& split) {
     if (free_.empty()) {
       free_.push_back(static_cast<uint32_t>(candidates_.size()));
@@ -52,8 +54,9 @@ GrownTree grow(SplitFinder& finder, const Sums& total, const TreeParams& params,
   Tree& tree = grown.tree;
   tree.nodes.reserve(finder.expected_nodes());
   std::vector<OpenLeaf> leaves;
+  leaves.reserve(finder.expected_nodes() / 4);
   TreeBuilder builder(tree, leaves, total, params, regulariser, features, key);
-  Candidates candidates;
+  Candidates candidates(finder.expected_nodes());
   Frontier frontier(params);
 
   const auto search = [&] {

@@ -76,20 +76,20 @@ Marks FeatureSampler::of_node(size_t depth, RandomKey path, Marks allowed) {
               path.with(Purpose::kNodeColumns));
 }
 
-Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) const {
+Marks FeatureSampler::draw(const Marks& from, double share, RandomKey key) {
   if (share >= 1) return from;
-  std::vector<std::pair<uint64_t, size_t>> draws;
+  draws_.clear();
   for (size_t id = 0; id < features_; ++id) {
     if (!from.empty() && from[id] == 0) continue;
     const uint64_t bits = key.with(id).bits();
     const std::vector<double>& weights = params_.feature_weights;
-    draws.emplace_back(weights.empty() ? bits : waiting_time(bits, weights.at(id)), id);
+    draws_.emplace_back(weights.empty() ? bits : waiting_time(bits, weights.at(id)), id);
   }
-  if (draws.empty()) return from;
-  const auto count = std::max(1L, std::lround(share * static_cast<double>(draws.size())));
-  std::nth_element(draws.begin(), draws.begin() + count - 1, draws.end());
+  if (draws_.empty()) return from;
+  const auto count = std::max(1L, std::lround(share * static_cast<double>(draws_.size())));
+  std::nth_element(draws_.begin(), draws_.begin() + count - 1, draws_.end());
   Marks marks(features_);
-  std::for_each(draws.begin(), draws.begin() + count,
+  std::for_each(draws_.begin(), draws_.begin() + count,
                 [&](const auto& drawn) { marks[drawn.second] = 1; });
   return marks;
 }

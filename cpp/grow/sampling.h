@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/random.h"
@@ -38,11 +39,12 @@ class FeatureSampler {
   size_t count() const { return features_; }
 
  private:
-  Marks draw(const Marks& from, double share, RandomKey key) const;
+  Marks draw(const Marks& from, double share, RandomKey key);
 
   size_t features_;
   const TreeParams& params_;
   RandomKey key_;
+  std::vector<std::pair<uint64_t, size_t>> draws_;  // scratch space
   Marks tree_;
   std::vector<Marks> levels_;
 };

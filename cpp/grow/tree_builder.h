@@ -33,6 +33,7 @@ class TreeBuilder {
         params_(params),
         regulariser_(regulariser),
         features_(features) {
+    parents_.reserve(tree.nodes.capacity());
     add_leaf(0, 0, total, key, {});
   }
 

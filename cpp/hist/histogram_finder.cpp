@@ -28,7 +28,7 @@ struct HistogramFinder::Job {
 
 // One group of features of one job. Its bins are locked in stripes, so that several workers can
 // drain their sums into it at once.
-struct alignas(kCacheLine) HistogramFinder::Block {
+struct HistogramFinder::Block {
   static constexpr size_t kMostStripes = 8;
   struct Stripe {
     std::mutex mutex;
@@ -94,6 +94,7 @@ bool HistogramFinder::is_smaller(NodeId node, NodeId sibling, Span<const OpenLea
 std::vector<HistogramFinder::Job> HistogramFinder::plan_jobs(const Tree& tree,
                                                              Span<const OpenLeaf> leaves) {
   std::vector<Job> jobs;
+  jobs.reserve(leaves.size());
   const auto add_job = [&](NodeId node, const OpenLeaf* leaf) -> Job& {
     return jobs.emplace_back(Job{node, 0, {leaf, nullptr}, {pool_.acquire(), {}}});
   };
@@ -137,6 +138,7 @@ std::vector<HistogramFinder::Task> HistogramFinder::plan_tasks(Span<Block> block
   const size_t share = workers == 1 ? SIZE_MAX : 2 * cost / (workers * kTasksPerWorker);
 
   std::vector<Task> tasks;
+  tasks.reserve(blocks.size());
   for (Block& block : blocks) {
     const size_t least = kAdditionsPerBin * group_of(block).bins.size();
     const size_t parts = std::min(1 + additions(block) / std::max(share, least), block.job->rows);
@@ -158,7 +160,8 @@ void HistogramFinder::run(const Task& task, const PagedRows::Page& page, size_t 
       const size_t index = (worker + turn) % stripes;
       const Range own = piece(bins.size() / kBinAlignment, stripes, index);
       Block::Stripe& stripe = block.stripes[index];
-      const std::scoped_lock lock(stripe.mutex);
+      std::unique_lock lock(stripe.mutex, std::defer_lock);
+      if (task.rows.size() < job.rows) lock.lock();
       accumulator.drain(
           block.group,
           {bins.begin + own.begin * kBinAlignment, bins.begin + own.end * kBinAlignment},

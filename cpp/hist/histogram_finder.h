@@ -41,6 +41,7 @@ class HistogramFinder : public SplitFinder {
   void start(const Regulariser& regulariser, Span<const uint8_t> features);
 
   size_t batch_size() const override;
+  size_t expected_nodes() const override { return 128; }
   void divide(const Tree& tree, Span<const NodeId> parents) override;
   std::vector<Split> find(const Tree& tree, Span<const OpenLeaf> leaves) override;
 

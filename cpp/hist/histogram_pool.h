@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -20,7 +19,7 @@ class HistogramPool {
 
   // Frees every node's histogram for a new tree.
   void restart(Extras extras) {
-    for (auto& [node, histogram] : held_) free_.push_back(std::move(histogram));
+    for (NodeId node = 0; count_ > 0; ++node) release(take(node));
     held_.clear();
     if (extras != extras_) free_.clear();
     extras_ = extras;
@@ -39,25 +38,27 @@ class HistogramPool {
 
   // Over the budget, the node's children will both be added up from their rows.
   void hold(NodeId node, Histogram histogram) {
-    if (held_.size() < count_in(kBudget)) {
-      held_[node] = std::move(histogram);
-    } else {
-      release(std::move(histogram));
-    }
+    if (count_ >= most_) return release(std::move(histogram));
+    if (held_.size() <= node) held_.resize(size_t{node} + 1);
+    held_[node] = std::move(histogram);
+    ++count_;
   }
 
   // One that does not exist, if the node holds none.
   Histogram take(NodeId node) {
-    auto entry = held_.extract(node);
-    return entry ? std::move(entry.mapped()) : Histogram();
+    if (node >= held_.size() || !held_[node].exists()) return {};
+    --count_;
+    return std::exchange(held_[node], {});
   }
 
  private:
   static constexpr size_t kBudget = size_t{256} << 20U;
 
   size_t bins_;
+  size_t most_ = count_in(kBudget);
   Extras extras_;
-  std::unordered_map<NodeId, Histogram> held_;
+  std::vector<Histogram> held_;  // by node
+  size_t count_ = 0;  // of those that exist
   std::vector<Histogram> free_;
 };
 

@@ -20,7 +20,8 @@ struct Route {
   bool needs_values = false;
 };
 
-inline Route route_of(const BinnedTable& table, const Tree& tree, const Node& node) {
+// Overwrites `route`, and so reuses its memory.
+inline void find_route(const BinnedTable& table, const Tree& tree, const Node& node, Route& route) {
   const FeatureLayout& feature = table.layout().features[node.feature];
 
   // In a shared slot, a run of bins is a run of codes for each value of the higher digits.
@@ -28,7 +29,8 @@ inline Route route_of(const BinnedTable& table, const Tree& tree, const Node& no
   const size_t period = place * feature.bins();
   const size_t codes =
       feature.storage == Storage::kBytes ? table.layout().slots[feature.column].codes : period;
-  Route route{std::vector<uint8_t>(codes, kRight)};
+  route.sides.assign(codes, kRight);
+  route.needs_values = false;
   const auto send = [&, sides = route.sides.data()](size_t first_bin, size_t end_bin,
                                                     uint8_t side) {
     for (uint8_t* base = sides; base < sides + codes; base += period) {
@@ -45,7 +47,6 @@ inline Route route_of(const BinnedTable& table, const Tree& tree, const Node& no
   }
   for (const size_t category : tree.left_categories(node)) send(category, category + 1, kLeft);
   if (node.missing_left) send(feature.value_bins, feature.bins(), kLeft);
-  return route;
 }
 
 }  // namespace gradwood

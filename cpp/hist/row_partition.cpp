@@ -141,11 +141,11 @@ size_t RowPartition::separate(const Node& node, const Route& route, const Shard&
 }
 
 void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
-  std::vector<Route> routes;
-  routes.reserve(parents.size());
+  routes_.resize(std::max(routes_.size(), parents.size()));
   size_t cost = 0;
-  for (const NodeId parent : parents) {
-    routes.push_back(route_of(table_, tree, tree.nodes[parent]));
+  for (size_t i = 0; i < parents.size(); ++i) {
+    const NodeId parent = parents[i];
+    find_route(table_, tree, tree.nodes[parent], routes_[i]);
     cost +=
         50 * shards_.size() + 2 * (parent < sizes_.size() ? size(parent) : table_.rows() / parent);
   }
@@ -157,7 +157,7 @@ void RowPartition::divide(const Tree& tree, Span<const NodeId> parents) {
       const auto [begin, end] = shard.nodes[parents[i]];
       const Span<RowId> rows(rows_.data() + begin, end - begin);
       const auto middle = static_cast<RowId>(
-          begin + separate(node, routes[i], shard, rows, (*spares_)[worker].data()));
+          begin + separate(node, routes_[i], shard, rows, (*spares_)[worker].data()));
 
       shard.nodes[node.left] = {begin, middle};
       shard.nodes[node.right()] = {middle, end};

@@ -59,6 +59,7 @@ class RowPartition {
   const Workers& workers_;
   std::vector<Shard> shards_;
   std::vector<size_t> sizes_;  // of each node
+  std::vector<Route> routes_;  // of the nodes being divided
   Buffer<RowId> rows_;
   Buffer<uint8_t> listed_;  // a listed feature's column, all zero between uses
   std::shared_ptr<std::vector<Buffer<RowId>>> spares_;  // for each worker

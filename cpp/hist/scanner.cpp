@@ -27,16 +27,23 @@ int64_t light_hess(const FeatureLayout& feature, const OpenLeaf& leaf,
                static_cast<double>(leaf.root_hess) / (2.0 * feature.value_bins)));
 }
 
+// How many of one or more ascending sums are below `limit`, with no branch on what it finds.
+size_t count_below(const int64_t* sums, size_t count, int64_t limit) {
+  size_t first = 0;
+  for (; count > 1; count -= count / 2)
+    first += static_cast<size_t>(sums[first + count / 2] < limit) * (count / 2);
+  return first + static_cast<size_t>(sums[first] < limit);
+}
+
 // The best of some random cuts among those that leave rows on both sides of `count` running sums.
 Cut random_cut(const CutSearch& search, RunningSums sums, size_t count, const Sums& extra,
                int direction, RandomKey key, size_t draws) {
-  const int64_t* const hess = sums.hess;
-  const int64_t* const first = std::upper_bound(hess, hess + count, 0);
-  const auto choices =
-      static_cast<size_t>(std::lower_bound(first, hess + count, hess[count - 1]) - first);
+  if (count == 0 || sums.hess[count - 1] == 0) return Cut(0);
+  const size_t first = count_below(sums.hess, count, 1);
+  const size_t choices = count_below(sums.hess, count, sums.hess[count - 1]) - first;
   int64_t best = 0;
-  for (size_t draw = 0; draw < draws && first < hess + count; ++draw) {
-    const size_t bin = static_cast<size_t>(first - hess) + key.with(draw).below(choices);
+  for (size_t draw = 0; draw < draws; ++draw) {
+    const size_t bin = first + key.with(draw).below(choices);
     best = std::max(
         best, Cut::key(search.gain_of(sums[bin] + extra, direction), static_cast<int64_t>(bin)));
   }

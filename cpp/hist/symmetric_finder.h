@@ -30,6 +30,7 @@ class SymmetricFinder final : public HistogramFinder {
     const OpenLeaf* leaf;
     Histogram* histogram;
     Split* split;
+    CutSearch search;
   };
 
   Span<const FeatureId> features_to_scan(size_t /*group*/) const override { return {}; }
@@ -40,7 +41,7 @@ class SymmetricFinder final : public HistogramFinder {
     std::vector<Seat> seats;
     seats.reserve(leaves.size());
     for (size_t i = 0; i < leaves.size(); ++i)
-      seats.push_back({&leaves[i], histograms[i], &splits[i]});
+      seats.push_back({&leaves[i], histograms[i], &splits[i], {*regulariser_, leaves[i]}});
     std::vector<Choice> choices(table_.cuts().size());
     std::vector<std::vector<double>> totals(workers_.count());
     for (int pass = 0; pass < kPasses && !seats.empty(); ++pass) {
@@ -75,7 +76,7 @@ class SymmetricFinder final : public HistogramFinder {
       totals.assign(std::max(tried, feature.padded_bins()), 0);
       for (const Seat& seat : seats) {
         if (!seat.leaf->may_test(id)) continue;
-        const CutSearch search(*regulariser_, *seat.leaf);
+        const CutSearch& search = seat.search;
         const RunningSums bins = seat.histogram->from(feature.first_bin);
         const Sums extra = missing_left ? missing_of(feature, bins) : Sums{};
         const int direction = seat.leaf->direction(id);
@@ -104,10 +105,9 @@ class SymmetricFinder final : public HistogramFinder {
     const Sums left = cuts.is_categorical()
                           ? bins.only(choice.bin)
                           : bins[choice.bin] + (choice.missing_left ? missing : Sums{});
-    const CutSearch search(*regulariser_, *seat.leaf);
-    const double gain = search.gain_of(left, seat.leaf->direction(id));
+    const double gain = seat.search.gain_of(left, seat.leaf->direction(id));
     Split split;
-    if (!seat.leaf->may_test(id) || !search.is_real(gain)) return split;
+    if (!seat.leaf->may_test(id) || !seat.search.is_real(gain)) return split;
     if (cuts.is_categorical()) {
       split.left = left;
       split.send_left(static_cast<uint32_t>(choice.bin), feature.value_bins);

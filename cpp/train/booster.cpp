@@ -136,15 +136,16 @@ void Booster::rescale(Span<const size_t> trees, double factor) {
 void Booster::add_to_margins(const Tree& tree, const NodeId* leaves,
                              Planes<double>& margins) const {
   const Range outputs = forest_.outputs_of(tree);
-  Planes<double> values(outputs.size(), tree.nodes.size());
-  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+  const size_t nodes = tree.nodes.size();
+  std::vector<double> values(outputs.size() * nodes);
+  for (NodeId id = 0; id < nodes; ++id) {
     for (size_t i = 0; i < outputs.size(); ++i)
-      values[i][id] = forest_.value(tree, id, outputs.begin + i);
+      values[i * nodes + id] = forest_.value(tree, id, outputs.begin + i);
   }
   workers_.for_blocks(margins.rows(), kBlockRows, outputs.size(), [&](Range rows, size_t) {
     for (size_t i = 0; i < outputs.size(); ++i) {
       double* margin = margins[outputs.begin + i];
-      const double* value = values[i];
+      const double* value = &values[i * nodes];
       for (size_t row = rows.begin; row < rows.end; ++row) margin[row] += value[leaves[row]];
     }
   });
