@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -40,12 +40,12 @@ class Boosting:
         scoreboard_of: Callable[..., Scoreboard] = Scoreboard.of,
     ) -> None:
         self._prepared, self._params = prepared, params
-        task, objective, schema = prepared.task, prepared.objective, prepared.schema
+        task, objective = prepared.task, prepared.objective
         self._shifts = _checked_shifts(params, task)
         forest, start = prepared.forest, prepared.start
         if start is not None and self._shifts and start.params.get(str(task.shift_name)):
             forest = with_base(forest, start.metadata.unshifted_base)
-        constraints = constraints_of(params, prepared.users_schema)
+        self._constraints = constraints = constraints_of(params, prepared.users_schema)
         self.engine = _core.Ensemble(
             prepared.table,
             prepared.targets,
@@ -59,7 +59,7 @@ class Boosting:
             params.random_state,
             prepared.threads,
             prepared.data.peers,
-            prepared.data.table(schema) if prepared.unencoded_rounds else None,
+            prepared.data.table(prepared.schema) if prepared.unencoded_rounds else None,
         )
         if prepared.served is not None:
             self.engine.count_rows_in(prepared.served)
@@ -68,7 +68,7 @@ class Boosting:
         self._watched = watch_sets(
             sets,
             prepared.data,
-            schema,
+            prepared.read,
             task,
             lambda X, rows, y: self._watch(X, task.targets(rows, y, offsets=self._shifted(rows))),
         )
@@ -76,10 +76,17 @@ class Boosting:
         self.scoreboard = scoreboard_of(self.engine, objective, self._watched, self._metrics)
         if sets and start is not None and start.n_rounds > 0:
             self.scoreboard.resume(start.metadata.history, start.n_rounds)
-        kept = task.shaping(params) | by_name(constraints, schema) | {"eval_metric": self._metrics}
-        self.metadata = replace(
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        """Most pilot runs never need it."""
+        prepared, params, task = self._prepared, self._params, self._prepared.task
+        constraints = by_name(self._constraints, prepared.schema)
+        kept = task.shaping(params) | constraints | {"eval_metric": self._metrics}
+        return replace(
             Metadata.of_fit("boosted", kept, params),
-            has_raw_categories=bool(schema.categories) and not prepared.replaces_categories,
+            has_raw_categories=bool(prepared.schema.categories)
+            and not prepared.replaces_categories,
             is_one_query=task.is_one_query,
         )
 

@@ -15,6 +15,7 @@ from gradwood._core import Link
 from gradwood._data.rows import Rows
 from gradwood._data.target_encoding import TargetEncoding
 from gradwood._fit.task import Task
+from gradwood._fit.validation import reader
 from gradwood._model.data import ModelData
 from gradwood._model.recoding import with_categories
 from gradwood._params.arguments import SMOOTH
@@ -61,6 +62,7 @@ class TrainingData:
             if params.as_xgboost is None:
                 check_resumable(start, params, task, self.objective.link, data)
         self.users_schema = self.schema.narrowed(data.derived)
+        self.read = reader(self.schema)
         self._encoder = None if encoding is None else encoding.encoder
         self.unencoded_rounds = 0  # of the start, that were grown on another encoding
         self.served: _core.TrainingTable | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from gradwood import _core
@@ -90,21 +91,26 @@ def check_undivided(data: Rows, task: Task) -> None:
         task.engine_objective(labels).check(task.targets(data, labels))
 
 
+def reader(schema: Schema) -> Callable[[Rows], _core.Table]:
+    """Of validation sets. It reads each once, however many trainings watch it."""
+    return cache(lambda valid: valid.in_memory().table(schema))
+
+
 def watch_sets(
     sets: dict[str, Rows],
     data: Rows,
-    schema: Schema,
+    read: Callable[[Rows], _core.Table],
     task: Task,
     watch: Callable[[_core.Table, Rows, Any], object],
 ) -> list[Watched]:
-    """Calls watch(table, set, labels) for each set, whose errors then name it."""
+    """Calls watch(read(set), set, labels) for each set, whose errors then name it."""
     watched = []
     for name, valid in sets.items():
         with naming_set(name):
             if (valid.offsets is None) != (data.offsets is None):
                 raise ValueError("give an offset to both it and the training data, or to neither")
             labels = task.encode(valid)
-            watch(valid.in_memory().table(schema), valid, labels)
+            watch(read(valid), valid, labels)
         classes = None if task.classes is None else task.classes.values()
         watched.append(Watched(name, labels, valid.weights, classes))
     return watched

@@ -14,7 +14,7 @@ from gradwood._data.batched import MOST_CELLS_TO_GATHER
 from gradwood._data.rows import Rows
 from gradwood._fit.loop import Best, Callbacks, run_rounds
 from gradwood._fit.scoreboard import Scoreboard
-from gradwood._fit.validation import Problem, watch_sets
+from gradwood._fit.validation import Problem, reader, watch_sets
 from gradwood._linear.plan import plan_for_fit
 from gradwood._linear.training import Learnt, LinearTraining
 from gradwood._model.data import ModelData
@@ -72,7 +72,7 @@ class _Passes:
         self._sets = [each.in_memory() for each in sets.values()]
         labels = task.encode(self._sets[0]) if sets else np.zeros(0)
         self._objective = task.engine_objective(labels)
-        watched = watch_sets(sets, data, data.schema(), task, lambda *_: None)
+        watched = watch_sets(sets, data, reader(data.schema()), task, lambda *_: None)
         metrics = task.metrics(self._objective, params.eval_metric)
         self.scoreboard = Scoreboard.of(self, self._objective, watched, metrics)
 

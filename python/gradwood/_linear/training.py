@@ -15,7 +15,7 @@ from gradwood._data.weights import scale_to_mean_one, weight_scale
 from gradwood._fit.loop import Callbacks, run_rounds
 from gradwood._fit.loss_settings import typical_deviation
 from gradwood._fit.scoreboard import Scoreboard
-from gradwood._fit.validation import Problem, watch_sets
+from gradwood._fit.validation import Problem, reader, watch_sets
 from gradwood._linear.descent import Descent, LinearProblem, Position
 from gradwood._linear.plan import plan_for_fit, plan_for_stream
 from gradwood._linear.standardise import Moments, Units
@@ -88,7 +88,7 @@ class LinearTraining:
             encoder = _core.TableEncoder(table, self._terms)
             descent.engine.watch(encoder, task.targets(valid, labels))
 
-        watched = watch_sets(problem.sets, data, self._schema, task, watch)
+        watched = watch_sets(problem.sets, data, reader(self._schema), task, watch)
         descent.scoreboard = Scoreboard.of(descent.engine, objective, watched, params.eval_metric)
 
     def run(self, callbacks: Callbacks) -> Learnt:

@@ -1,7 +1,7 @@
 """The boosters of an ensemble, which the parameter `mixture` lists."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 from gradwood._params.rules import OneOf, Real, Rule, Whole
@@ -65,6 +65,9 @@ class Member:
     @classmethod
     def of(cls, shape: str, weight: float = 1.0, pace: float = 1.0, **settings: Any) -> Self:
         return cls(shape, weight, pace, tuple(sorted(settings.items())))
+
+    def without(self, setting: str) -> Self:
+        return replace(self, settings=tuple(x for x in self.settings if x[0] != setting))
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -104,7 +104,9 @@ def growth_of(params: TreeParams, constraints: Constraints) -> Growth:
 
 
 def boosters_of(
-    params: BoostParams, constraints: Constraints, additive_model: Callable[[Growth, float], _core.Forest]
+    params: BoostParams,
+    constraints: Constraints,
+    additive_model: Callable[[Growth, float], _core.Forest],
 ) -> list[BoosterSpec]:
     tree = replace(
         growth_of(params, constraints),
@@ -134,7 +136,9 @@ def boosters_of(
     for i, member in enumerate(members):
         if member.additive_penalty and params.allows_additive_start:
             own = replace(tree, feature_outputs=boosters[i].tree.feature_outputs)
-            boosters[i] = replace(boosters[i], first_trees=additive_model(own, member.additive_penalty))
+            boosters[i] = replace(
+                boosters[i], first_trees=additive_model(own, member.additive_penalty)
+            )
     return boosters or [BoosterSpec(tree)]
 
 

@@ -16,7 +16,7 @@ from gradwood._fit.loop import Callbacks, run_rounds
 from gradwood._fit.loss_settings import typical_deviation
 from gradwood._fit.scoreboard import Scoreboard
 from gradwood._fit.task import Task
-from gradwood._fit.validation import Problem, watch_sets
+from gradwood._fit.validation import Problem, reader, watch_sets
 from gradwood._linear.descent import Descent, LinearProblem, Position
 from gradwood._linear.standardise import Units
 from gradwood._model.data import ModelData, assemble, with_base
@@ -110,7 +110,7 @@ class _Refitter:
         self._directions = directions_of(model.params["monotone_constraints"], model.schema.wide)
         self._problem = LinearProblem(self._encoder, targets, len(data), objective, scaling)
         self._sets: list[tuple[_core.Encoder, _core.Targets]] = []
-        self._watched = watch_sets(sets, data, schema, task, self._add_set)
+        self._watched = watch_sets(sets, data, reader(schema), task, self._add_set)
 
     def choices(self) -> Iterator[LinearParams]:
         params, problem = self._params, self._problem

@@ -14,7 +14,7 @@ from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Member
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import plain
-from gradwood._presets.effort import Effort, alone
+from gradwood._presets.effort import FIRM, Effort, alone
 from gradwood._presets.situation import Search, Situation
 from gradwood._types import Array
 
@@ -22,20 +22,22 @@ FEWEST_ROWS_TO_VALIDATE = 10
 _SMALL = 10_000  # rows
 _ENOUGH_FOR_PILOTS, _ENOUGH_OF_A_CLASS = 300_000, 10_000
 _MOST_PILOT_CELLS = 2**27  # for the sake of a rare class
-_MUCH_WORK = 1e7
+_LITTLE_WORK, _MUCH_WORK = 100_000, 1e7
 _MOST_TREES, _FEWEST_ROUNDS = 20_000, 100  # to which that limit may cut a model
 _MOST_BINS, _MOST_MEMBERS = 256, 10
 _CLOSE = 0.05  # to the leading loss
 _COST_OF_A_TREE = 400
 _GAIN_TO_DOUBLE = 0.002
+_FURTHER = 1.5
 _MANY_OUTPUTS = 8
 _PLAIN = (Member("plain"),)
 _WITHOUT_PAIRS: list[Members] = [
     (Member.of(each, uses_pairs=False),) for each in ("symmetric", "deep", "coarse", "random")
 ]
+_OF_CLASSES = ("logistic", "softmax")
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
 _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
-_MOST_TERMS = 1000  # of an additive model
+_MOST_TERMS, _ROWS_FOR_A_TERM = 1000, 30  # of an additive model
 _SHAPING = (
     "max_depth",
     "max_leaves",
@@ -48,7 +50,7 @@ _SHAPING = (
 
 def choose(params: BoostParams, situation: Situation) -> BoostParams:
     params = plain.choose(params, situation).filled(
-        drop_oversampled=situation.objective in ("logistic", "softmax"),
+        drop_oversampled=situation.objective in _OF_CLASSES,
         balance_totals=situation.objective in LOG_LINKED,
     )
     if situation.patience or params.is_given("early_stopping_rounds"):
@@ -66,21 +68,25 @@ def search(params: BoostParams, situation: Situation) -> Search:
     if params.is_given("learning_rate", "n_estimators", "mixture"):
         return replace(plain.search(params, situation), shift_name=shift_name)
     effort = situation.effort
-    ensembles = effort.candidates[2 if situation.is_large else situation.work > _MUCH_WORK]
     is_shaped = params.is_given(*_SHAPING) or params.tree_method != "hist"
-    if is_shaped or not is_new or situation.width > 2000:
-        ensembles = alone("deep")
-    if not _suits_additive_start(params, situation):
-        ensembles = [x and tuple(replace(y, settings=_without_start(y)) for y in x) for x in ensembles]
-    # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
-    follow_ups: dict[Members, list[Members]] = {_PLAIN: alone("small")}
+    is_fixed = is_shaped or not is_new or situation.width > 2000
+    ensembles = alone("deep") if is_fixed else _candidates(situation)
+    may_start = not is_fixed and _suits_additive_start(params, situation)
+    if not may_start:
+        ensembles = [x and tuple(y.without("additive_penalty") for y in x) for x in ensembles]
+    # "plain" is there for tables with many useless columns, whose terms would only be noise.
+    is_narrow = may_start and situation.rows >= _ROWS_FOR_A_TERM * situation.width
+    start = {"additive_penalty": FIRM} if is_narrow else {}
+    plain_type = (Member.of("plain", **start),)
+    # Where it has won, a few columns hold the signal, and less depth may overfit less.
+    follow_ups: dict[Members, list[Members]] = {plain_type: [(Member.of("small", **start),)]}
     for_each_output = ensembles
     if is_new and not is_shaped and _suits_vector_leaves(params, situation):
         # Each target must be right by itself, which it may take any of the types to show.
         if not effort.compares:
             ensembles = effort.vectors if situation.targets == 1 else ensembles
         elif situation.targets == 1:
-            scout, *others = sorted(ensembles, key=lambda each: not each or each[0].shape != "shallow")
+            scout, *others = sorted(ensembles, key=lambda each: not _is_of(each, "shallow"))
             ensembles, follow_ups[scout] = [*effort.vectors, scout], others
         else:
             ensembles = [*effort.vectors, *ensembles]
@@ -88,7 +94,7 @@ def search(params: BoostParams, situation: Situation) -> Search:
         ensembles = [*ensembles, *_WITHOUT_PAIRS[: len(ensembles) // 2]]
     may_see_all = all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x))
     if is_new and may_see_all:
-        ensembles = [*ensembles, _PLAIN]
+        ensembles = [*ensembles, plain_type]
     rate = max(effort.rate, 0.25) if situation.is_large else effort.rate
     return Search(
         ensembles,
@@ -138,7 +144,7 @@ def pilot_share(situation: Situation, rows: int) -> float:
 def is_hopeless(losses: Sequence[float], leading: float) -> bool:
     """Whether a run would still be well behind after gaining again what its last half gained."""
     gain = losses[len(losses) // 2] - losses[-1]
-    return len(losses) >= 30 and losses[-1] - gain > leading + 0.15 * abs(leading)
+    return len(losses) >= 20 and losses[-1] - gain > leading + 0.08 * abs(leading)
 
 
 def extrapolated(losses: Sequence[float], best_round: int) -> int:
@@ -151,7 +157,7 @@ def is_unneeded(ensemble: Members, losses: Sequence[float], rival: Sequence[floa
     """The type "plain" is there for tables on which the others fail, so it must lead or leave.
 
     It may lag a few rounds behind its best rival, while that still gains quickly."""
-    if ensemble != _PLAIN or len(losses) < 10:
+    if not _is_of(ensemble, "plain") or len(losses) < 10:
         return False
     earlier = rival[min(len(losses) * 2 // 3, len(rival) - 1)]
     return losses[-1] > earlier - 0.01 * abs(earlier)
@@ -196,7 +202,7 @@ def final_rounds(
     slower = min(
         max(situation.effort.heavy_cost / cost, least), 2.0 if situation.is_large else most
     )
-    wanted = slower * _further(best_rounds, rate, share) * _mean_rounds(best_rounds)
+    wanted = slower * _further(best_rounds, rate, share, situation) * _mean_rounds(best_rounds)
     allowed = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
     return int(min(max(wanted, 50), allowed))
 
@@ -212,10 +218,11 @@ def slowed(
     rounds: int,
     share: float,
     pilot_and_most_rate: tuple[float, float],
+    situation: Situation,
 ) -> BoostParams:
     """With the final ensemble, and rates that take it as far in so many rounds as it should go."""
     rate, most = pilot_and_most_rate
-    further = _further(best_rounds, rate, share)
+    further = _further(best_rounds, rate, share, situation)
     rates = {x: min(rate * further * best / rounds, most) for x, best in best_rounds.items()}
     top = max(rates.values())
     members = tuple(replace(x, pace=round(rate / top, 3) or 0.001) for x, rate in rates.items())
@@ -223,7 +230,10 @@ def slowed(
     if sum(each.weight for each in members if each.tree_type.sees_all_columns) >= 0.5:
         params = params.filled(max_bin=_MOST_BINS)
     if params.subsample < 1:
-        params = params.filled(subsample=round(0.6 + 0.3 * _clarity(best_rounds, rate), 2))
+        # Once most rows are classed rightly, a few carry the signal, and a sample would miss some.
+        has_hard_rows = situation.objective in _OF_CLASSES and 1500 <= situation.rows < _SMALL
+        sampled = 0.9 if has_hard_rows else round(0.6 + 0.3 * _clarity(best_rounds, rate), 2)
+        params = params.filled(subsample=sampled)
     return params.filled(mixture=members, learning_rate=float(f"{top:.3g}"))
 
 
@@ -281,9 +291,15 @@ def _clarity(best_rounds: dict[Member, int], rate: float) -> float:
     return min(max((rate * _mean_rounds(best_rounds) - 3) / 20, 0), 1)
 
 
-def _further(best_rounds: dict[Member, int], rate: float, share: float) -> float:
-    """Smaller steps and more rows allow a longer way before the fit overfits."""
-    return (1.15 + 0.3 * _clarity(best_rounds, rate)) / math.cbrt(share)
+def _further(
+    best_rounds: dict[Member, int], rate: float, share: float, situation: Situation
+) -> float:
+    """Smaller steps and more rows allow a longer way before the fit overfits.
+
+    Under squared error, much of what the boosters overfit cancels in their mean."""
+    cancels = situation.objective == "squared_error" and len(best_rounds) > 1
+    least = _FURTHER if cancels else 1.15
+    return (least + 0.3 * _clarity(best_rounds, rate)) / math.cbrt(share)
 
 
 def _trees(ensemble: Members, situation: Situation) -> int:
@@ -292,8 +308,16 @@ def _trees(ensemble: Members, situation: Situation) -> int:
     return sum(VECTOR_TREES if each.has_vector_leaves else situation.outputs for each in kinds)
 
 
-def _without_start(member: Member):
-    return tuple(x for x in member.settings if x[0] != "additive_penalty")
+def _candidates(situation: Situation) -> list[Members]:
+    by_work = situation.work > _MUCH_WORK
+    ensembles = situation.effort.candidates[2 if situation.is_large else by_work]
+    # It is the slowest type, and adds least to the others where rows are few.
+    skips_deep = situation.work < _LITTLE_WORK and not situation.effort.bags
+    return [x for x in ensembles if not (skips_deep and _is_of(x, "deep"))]
+
+
+def _is_of(ensemble: Members, shape: str) -> bool:
+    return [each.shape for each in ensemble or ()] == [shape]
 
 
 def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 
 from gradwood._params.ensemble import Member, Members
 
+FIRM, _LOOSE = 2.5, 0.25  # penalties of an additive start
+_FULL_WORK, _LEAST_SHARE = 400_000, 0.45
+
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
@@ -28,6 +31,16 @@ class Effort:
     bags: bool = False
     derives_pairs: bool = False
 
+    def for_work(self, work: int) -> "Effort":
+        """A tree's cost hardly falls with the table's size, but the time that people allow does."""
+        share = min(max((work / _FULL_WORK) ** 0.25, _LEAST_SHARE), 1)
+        return replace(
+            self,
+            pilot_cost=share * self.pilot_cost,
+            heavy_cost=share * self.heavy_cost,
+            free_cost=share * self.free_cost,
+        )
+
     @property
     def compares(self) -> bool:
         """Or else its one ensemble has no other rival than the type "plain"."""
@@ -47,13 +60,13 @@ def _together(*members: Member) -> list[Members]:
 
 
 _DEEP, _COARSE, _RANDOM = Member("deep"), Member("coarse"), Member("random")
-_MEDIUM, _SYMMETRIC = (Member.of(x, additive_penalty=2.5) for x in ("medium", "symmetric"))
-_SHALLOW = Member.of("shallow", additive_penalty=0.25)
+_MEDIUM, _SYMMETRIC = (Member.of(x, additive_penalty=FIRM) for x in ("medium", "symmetric"))
+_SHALLOW = Member.of("shallow", additive_penalty=_LOOSE)
 
 
 _FAST = Effort(
     candidates=(
-        _together(_COARSE, _SYMMETRIC),
+        _together(Member("medium"), _SYMMETRIC),
         _together(Member("medium"), _SYMMETRIC),
         alone("medium"),
     ),
@@ -79,7 +92,7 @@ _AUTO = Effort(
     patience=12,
     folds=((600, 5), (2_500, 3), (10_000, 2)),
     pilot_cost=1_100_000,
-    slower=(1.5, 4.0),
+    slower=(1.1, 3.0),
     heavy_cost=1_300_000,
     free_cost=400_000,
 )
@@ -87,9 +100,10 @@ _BEST = Effort(
     candidates=(
         [
             *_AUTO.candidates[0],
+            (Member("symmetric"),),
             (Member.of("random", max_depth=10),),
             (Member.of("coarse", max_depth=8),),
-            (Member.of("random", max_depth=3),),
+            (Member.of("random", max_depth=3, additive_penalty=10.0),),
         ],
         _AUTO.candidates[0],
         alone("deep", "medium", "symmetric", "coarse"),
@@ -100,7 +114,7 @@ _BEST = Effort(
     patience=17,
     folds=((2_500, 5), (10_000, 3), (25_000, 2)),
     pilot_cost=4_000_000,
-    slower=(1.5, 5.0),
+    slower=(1.3, 4.0),
     heavy_cost=4_000_000,
     free_cost=2_000_000,
     tries_neighbours=True,

@@ -76,7 +76,7 @@ def run_pilots(
         wanted = auto.final_rounds(best_rounds, rate, cost, share, situation)
         rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
         most = auto.raised(rate) if rounds < wanted else rate
-        params = auto.slowed(params, best_rounds, rounds, share, (rate, most))
+        params = auto.slowed(params, best_rounds, rounds, share, (rate, most), situation)
         if race.rounds_allowed(list(mix), situation.rows) > 2 * rounds:
             params = auto.bagged(params, cost, situation)
         reached = min(leader.best_round, math.ceil(rounds * most / rate))

@@ -42,7 +42,7 @@ class Situation:
     ) -> Situation:
         data, task = problem.data, problem.task
         return cls(
-            effort=EFFORTS[preset],
+            effort=EFFORTS[preset].for_work(len(data) * data.source.width * task.outputs),
             objective=task.objective,
             rows=len(data),
             width=data.source.width,
