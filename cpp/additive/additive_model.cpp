@@ -50,7 +50,8 @@ void add_intercept(double intercept, Span<Tree> trees) {
 
 std::vector<Tree> fit_additive_model(const TrainingTable& table, const Targets& targets,
                                      const Objective& objective, std::vector<double> base,
-                                     const TreeParams& params, double penalty, const Workers& workers) {
+                                     const TreeParams& params, double penalty,
+                                     const Workers& workers) {
   const std::vector<FeatureId> features = free_features(table, params);
   if (features.empty()) return {};
   check_targets(objective, targets, table.rows());
@@ -66,7 +67,8 @@ std::vector<Tree> fit_additive_model(const TrainingTable& table, const Targets& 
   alone.for_each(bases.size(), 30 * rows.rows() * bases.size(), [&](size_t i, size_t) {
     bases[i] = basis_of(rows.values(i), known.weights, cuts[features[i]]);
   });
-  PenalisedLoss loss(bases, known, objective, base, penalty * std::sqrt(static_cast<double>(bases.size())), alone);
+  PenalisedLoss loss(bases, known, objective, base,
+                     penalty * std::sqrt(static_cast<double>(bases.size())), alone);
   std::vector<std::vector<double>> first_hess(base.size());
   for (size_t output = 0; output < base.size(); ++output)
     first_hess[output] = loss.sums_by_bin(output, &GradPair::hess);

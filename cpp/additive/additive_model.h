@@ -17,6 +17,7 @@ namespace gradwood {
 // smooth and convex, and of each row by itself. They leave out monotone and unused features.
 std::vector<Tree> fit_additive_model(const TrainingTable& table, const Targets& targets,
                                      const Objective& objective, std::vector<double> base,
-                                     const TreeParams& params, double penalty, const Workers& workers);
+                                     const TreeParams& params, double penalty,
+                                     const Workers& workers);
 
 }  // namespace gradwood

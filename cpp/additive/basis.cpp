@@ -97,7 +97,8 @@ Basis basis_of(Span<const double> values, Span<const double> weights, const Feat
     const double value = values[row];
     uint32_t& bin = basis.bin_of_row[row] = bins;
     if (!std::isnan(value))
-      bin = cuts.is_categorical() ? std::min(static_cast<uint32_t>(value), bins) : cuts.bin_of(value);
+      bin =
+          cuts.is_categorical() ? std::min(static_cast<uint32_t>(value), bins) : cuts.bin_of(value);
     basis.weights[bin] += weights[row];
   }
   const auto is_filled = [](double weight) { return weight > 0; };

@@ -18,7 +18,8 @@ struct Basis {
 };
 
 // Numbers get a straight line and some waves along their ranks. Each wave is smaller than the last,
-// so that one penalty on all the coefficients favours smooth terms. Each category gets an indicator.
+// so that one penalty on all the coefficients favours smooth terms. Each category gets an
+// indicator.
 Basis basis_of(Span<const double> values, Span<const double> weights, const FeatureCuts& cuts);
 
 }  // namespace gradwood

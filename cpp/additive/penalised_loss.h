@@ -36,7 +36,7 @@ class PenalisedLoss {
   const Objective& objective_;
   const Workers& workers_;
   double penalty_;
-  size_t width_ = 1;             // one output's coefficients
+  size_t width_ = 1;              // one output's coefficients
   std::vector<uint32_t> places_;  // of each row's bins among all, row by row
   Planes<double> start_;
   Planes<double> margins_;

@@ -71,7 +71,8 @@ void set_test(Tree& tree, Node& node, Span<const Stair> stairs, const Division& 
 Tree staircase(std::vector<Stair> stairs, FeatureId feature, const FeatureCuts& cuts,
                const TreeParams& params, double least_gain) {
   const auto place = [&](const Stair& stair) {
-    return std::pair(cuts.is_categorical() ? stair.value : 0, (stair.bin + 1) % (cuts.value_bins() + 1));
+    return std::pair(cuts.is_categorical() ? stair.value : 0,
+                     (stair.bin + 1) % (cuts.value_bins() + 1));
   };
   std::sort(stairs.begin(), stairs.end(),
             [&](const Stair& a, const Stair& b) { return place(a) < place(b); });

@@ -88,6 +88,9 @@ void bind_forest(py::module_& module) {
       .def_readonly("base", &Forest::base)
       .def_property_readonly("rounds", &Forest::rounds)
       .def_property_readonly("n_trees", [](const Forest& forest) { return forest.trees.size(); })
+      .def_property_readonly(
+          "n_leaves",
+          [](const Forest& forest) { return (forest.nodes() + forest.trees.size()) / 2; })
       .def("tree", tree_fields)
       .def("add_tree", add_tree)
       .def("head",

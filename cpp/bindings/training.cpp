@@ -91,8 +91,8 @@ Forest additive_model(const TrainingTable& table, const Borrowing<Targets>& targ
   if (peers != nullptr) workers.join(*peers);
   const TreeParams params = tree_params(growth);
   const py::gil_scoped_release released;
-  return {start.base,
-          fit_additive_model(table, targets.value, objective, start.base, params, penalty, workers)};
+  return {start.base, fit_additive_model(table, targets.value, objective, start.base, params,
+                                         penalty, workers)};
 }
 
 void bind_boosting(py::module_& module) {

@@ -58,7 +58,7 @@ class HistogramPool {
   size_t most_ = count_in(kBudget);
   Extras extras_;
   std::vector<Histogram> held_;  // by node
-  size_t count_ = 0;  // of those that exist
+  size_t count_ = 0;             // of those that exist
   std::vector<Histogram> free_;
 };
 

@@ -21,8 +21,8 @@ class Ensemble {
 
   struct Member {
     TreeParams params;
-    unsigned weight;    // they add up to kWholeWeight
-    uint64_t seed_key;  // for its own randomness; 0 for none
+    unsigned weight;                // they add up to kWholeWeight
+    uint64_t seed_key;              // for its own randomness; 0 for none
     std::vector<Tree> first_trees;  // to begin with, where `start` has none
   };
 

@@ -126,7 +126,8 @@ def document_of(model: ModelData, names: Sequence[str] | None = None) -> dict[st
     booster = {
         "cats": encodings(features, 0 if has_codes_only or not features else width),
         "gbtree_model_param": _texts(
-            num_parallel_tree=max(starts[:2][-1] // outputs, 1), num_trees=len(trees)
+            num_parallel_tree=max(min(np.diff(starts), default=0) // outputs, 1),
+            num_trees=len(trees),
         ),
         "iteration_indptr": starts,
         "tree_info": [tree.output for tree in trees],

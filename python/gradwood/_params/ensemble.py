@@ -66,6 +66,9 @@ class Member:
     def of(cls, shape: str, weight: float = 1.0, pace: float = 1.0, **settings: Any) -> Self:
         return cls(shape, weight, pace, tuple(sorted(settings.items())))
 
+    def having(self, **settings: Any) -> Self:
+        return self.of(self.shape, self.weight, self.pace, **dict(self.settings) | settings)
+
     def without(self, setting: str) -> Self:
         return replace(self, settings=tuple(x for x in self.settings if x[0] != setting))
 

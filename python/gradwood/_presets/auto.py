@@ -6,6 +6,7 @@ They see only the table's shape and the validation losses.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,12 +29,8 @@ _MOST_BINS, _MOST_MEMBERS = 256, 10
 _CLOSE = 0.05  # to the leading loss
 _COST_OF_A_TREE = 400
 _GAIN_TO_DOUBLE = 0.002
-_FURTHER = 1.5
 _MANY_OUTPUTS = 8
 _PLAIN = (Member("plain"),)
-_WITHOUT_PAIRS: list[Members] = [
-    (Member.of(each, uses_pairs=False),) for each in ("symmetric", "deep", "coarse", "random")
-]
 _OF_CLASSES = ("logistic", "softmax")
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
 _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
@@ -76,7 +73,8 @@ def search(params: BoostParams, situation: Situation) -> Search:
         ensembles = [x and tuple(y.without("additive_penalty") for y in x) for x in ensembles]
     # "plain" is there for tables with many useless columns, whose terms would only be noise.
     is_narrow = may_start and situation.rows >= _ROWS_FOR_A_TERM * situation.width
-    start = {"additive_penalty": FIRM} if is_narrow else {}
+    start: dict[str, Any] = {"additive_penalty": FIRM} if is_narrow else {}
+    start |= {"uses_pairs": False} if situation.has_pairs else {}
     plain_type = (Member.of("plain", **start),)
     # Where it has won, a few columns hold the signal, and less depth may overfit less.
     follow_ups: dict[Members, list[Members]] = {plain_type: [(Member.of("small", **start),)]}
@@ -91,7 +89,8 @@ def search(params: BoostParams, situation: Situation) -> Search:
         else:
             ensembles = [*effort.vectors, *ensembles]
     if situation.has_pairs and len(ensembles) > 1:
-        ensembles = [*ensembles, *_WITHOUT_PAIRS[: len(ensembles) // 2]]
+        twins = [x[0] for x in ensembles if x and x[0].shape in ("symmetric", "random")]
+        ensembles = [*ensembles, *((x.having(uses_pairs=False),) for x in twins)]
     may_see_all = all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x))
     if is_new and may_see_all:
         ensembles = [*ensembles, plain_type]
@@ -194,15 +193,25 @@ def size_penalty(cost: float, effort: Effort) -> float:
     return _GAIN_TO_DOUBLE * math.log2(max(cost / effort.free_cost, 1))
 
 
+def how_much_further(
+    best_rounds: dict[Member, int], rate: float, share: float, situation: Situation
+) -> float:
+    """Than pilot runs on that share of the rows. Smaller steps and more rows overfit later.
+
+    Under squared error, much of what the boosters overfit cancels in their mean."""
+    cancels = situation.objective == "squared_error" and len(best_rounds) > 1
+    return ((1.5 if cancels else 1.15) + 0.3 * _clarity(best_rounds, rate)) / math.cbrt(share)
+
+
 def final_rounds(
-    best_rounds: dict[Member, int], rate: float, cost: float, share: float, situation: Situation
+    best_rounds: dict[Member, int], further: float, cost: float, situation: Situation
 ) -> int:
-    """From pilot runs of that cost, on that share of the rows. A heavy model takes longer steps."""
+    """From pilot runs of that cost. A heavy model takes longer steps."""
     least, most = situation.effort.slower
     slower = min(
         max(situation.effort.heavy_cost / cost, least), 2.0 if situation.is_large else most
     )
-    wanted = slower * _further(best_rounds, rate, share, situation) * _mean_rounds(best_rounds)
+    wanted = slower * further * _mean_rounds(best_rounds)
     allowed = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
     return int(min(max(wanted, 50), allowed))
 
@@ -216,13 +225,12 @@ def slowed(
     params: BoostParams,
     best_rounds: dict[Member, int],
     rounds: int,
-    share: float,
+    further: float,
     pilot_and_most_rate: tuple[float, float],
     situation: Situation,
 ) -> BoostParams:
     """With the final ensemble, and rates that take it as far in so many rounds as it should go."""
     rate, most = pilot_and_most_rate
-    further = _further(best_rounds, rate, share, situation)
     rates = {x: min(rate * further * best / rounds, most) for x, best in best_rounds.items()}
     top = max(rates.values())
     members = tuple(replace(x, pace=round(rate / top, 3) or 0.001) for x, rate in rates.items())
@@ -262,7 +270,7 @@ def neighbours(ensemble: Members, params: BoostParams) -> list[Members]:
         ("colsample_bynode", 1.0 if kind.node_columns < 1 else 0.4),
     ]
     return [
-        (Member.of(member.shape, **own | {name: value}),)
+        (member.having(**{name: value}),)
         for name, value in dict.fromkeys(changes)
         if not params.is_given(*(_SHAPING if name in _SHAPING else [name]))
         and (name, value) != ("max_depth", depth)
@@ -291,17 +299,6 @@ def _clarity(best_rounds: dict[Member, int], rate: float) -> float:
     return min(max((rate * _mean_rounds(best_rounds) - 3) / 20, 0), 1)
 
 
-def _further(
-    best_rounds: dict[Member, int], rate: float, share: float, situation: Situation
-) -> float:
-    """Smaller steps and more rows allow a longer way before the fit overfits.
-
-    Under squared error, much of what the boosters overfit cancels in their mean."""
-    cancels = situation.objective == "squared_error" and len(best_rounds) > 1
-    least = _FURTHER if cancels else 1.15
-    return (least + 0.3 * _clarity(best_rounds, rate)) / math.cbrt(share)
-
-
 def _trees(ensemble: Members, situation: Situation) -> int:
     """In a round."""
     kinds = [each.tree_type for each in ensemble or _PLAIN]
@@ -312,7 +309,7 @@ def _candidates(situation: Situation) -> list[Members]:
     by_work = situation.work > _MUCH_WORK
     ensembles = situation.effort.candidates[2 if situation.is_large else by_work]
     # It is the slowest type, and adds least to the others where rows are few.
-    skips_deep = situation.work < _LITTLE_WORK and not situation.effort.bags
+    skips_deep = situation.work < _LITTLE_WORK
     return [x for x in ensembles if not (skips_deep and _is_of(x, "deep"))]
 
 

@@ -98,13 +98,7 @@ _AUTO = Effort(
 )
 _BEST = Effort(
     candidates=(
-        [
-            *_AUTO.candidates[0],
-            (Member("symmetric"),),
-            (Member.of("random", max_depth=10),),
-            (Member.of("coarse", max_depth=8),),
-            (Member.of("random", max_depth=3, additive_penalty=10.0),),
-        ],
+        [*_AUTO.candidates[0], *_each(Member.of("coarse", max_depth=8, additive_penalty=10.0))],
         _AUTO.candidates[0],
         alone("deep", "medium", "symmetric", "coarse"),
     ),
@@ -112,11 +106,11 @@ _BEST = Effort(
     rate=0.17,
     rounds=250,
     patience=17,
-    folds=((2_500, 5), (10_000, 3), (25_000, 2)),
-    pilot_cost=4_000_000,
-    slower=(1.3, 4.0),
-    heavy_cost=4_000_000,
-    free_cost=2_000_000,
+    folds=((1_500, 5), (4_000, 3), (25_000, 2)),
+    pilot_cost=2_300_000,
+    slower=(1.1, 4.0),
+    heavy_cost=2_300_000,
+    free_cost=900_000,
     tries_neighbours=True,
     bags=True,
     derives_pairs=True,

@@ -19,6 +19,7 @@ from gradwood._data.rows import Rows
 from gradwood._fit.constraints import directions_of
 from gradwood._fit.task import Task
 from gradwood._params.resolved import BoostParams
+from gradwood._presets.effort import EFFORTS
 from gradwood._presets.trial import Trial, quick_params, trial_folds
 from gradwood._table.derived import Derived
 from gradwood._table.schema import Schema
@@ -28,9 +29,9 @@ _MOST_COLUMNS = {Kind.NUMBER: 12, Kind.CATEGORY: 5}  # the strongest, which are 
 _MOST_KEPT = 20
 _ALIKE = 3.0  # the greatest ratio of two columns' spreads at which they may have one unit
 _FEWEST_OF_A_PAIR = 5  # rows with two categories
-_STANDARD_ERRORS, _LEAST_GAIN = 1.0, 0.003
+_STANDARD_ERRORS, _LEAST_GAIN = 1.5, 0.003
 _TIME_FOR_A_STEP = 0.05  # the share of a time limit after which no further trial begins
-_MIXTURE = [{"shape": each, "weight": 0.5, "pace": 1.0} for each in ("medium", "symmetric")]
+_MIXTURE = [each.as_dict() for each in EFFORTS["fast"].candidates[0][0] or ()]
 
 
 def helpful_pairs(

@@ -73,10 +73,11 @@ def run_pilots(
             for member in pilot.ensemble or ()
         }
         rate, cost = rate_at(search.rate, 0), cost_of(mix, race, situation)
-        wanted = auto.final_rounds(best_rounds, rate, cost, share, situation)
+        further = auto.how_much_further(best_rounds, rate, share, situation)
+        wanted = auto.final_rounds(best_rounds, further, cost, situation)
         rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
         most = auto.raised(rate) if rounds < wanted else rate
-        params = auto.slowed(params, best_rounds, rounds, share, (rate, most), situation)
+        params = auto.slowed(params, best_rounds, rounds, further, (rate, most), situation)
         if race.rounds_allowed(list(mix), situation.rows) > 2 * rounds:
             params = auto.bagged(params, cost, situation)
         reached = min(leader.best_round, math.ceil(rounds * most / rate))

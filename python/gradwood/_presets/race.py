@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -72,7 +73,15 @@ class Pilot:
             model = self.trainers[0].model(self._first + rounds)
             self._sizes[rounds] = size_of(model) + rounds * _BYTES_OF_A_SCORE
         each = max((self._sizes[last] - self._sizes[last // 2]) / (last - last // 2), 1)
+        if last == 1 and any(x.additive_penalty for x in self.ensemble or ()):
+            each *= self._grown_share
         return self._sizes[last] - last * each, each
+
+    @cached_property
+    def _grown_share(self) -> float:
+        """Of the leaves after one round. The others are an additive start's, which come once."""
+        engine = self.trainers[0].engine
+        return engine.leaves / engine.forest(1).n_leaves
 
 
 def _rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
