@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.model_selection import TimeSeriesSplit
 
 import gradwood as gw
+from gradwood._model.trees import trees_of
 from gradwood._params.ensemble import TREE_TYPES
 from gradwood._presets import auto, situation
 from reference_losses import LOSSES, problem
@@ -50,7 +51,8 @@ def test_an_unseen_level_gets_an_ordinary_answer(model):
 def test_the_result_is_one_ordinary_forest(model, tmp_path):
     X, _ = shops(seed=1)
     assert len(model.params["mixture"]) > 1
-    assert model.n_trees == model.n_rounds * len(model.params["mixture"])
+    rounds = [tree.round for tree in trees_of(model._engine.forest)]
+    assert set(np.bincount(rounds)[1:]) == {len(model.params["mixture"])}
     assert_allclose(model.explain(X[:20]).sum(axis=1), model.predict(X[:20]))
     model.save(tmp_path / "m.gw")
     assert_array_equal(gw.load(tmp_path / "m.gw").predict(X), model.predict(X))
@@ -216,9 +218,13 @@ def test_offsets_and_sparse_rows_work():
     assert r2(y, dense.predict(X, offset=0 * offset)) > 0.7
 
 
-@pytest.mark.parametrize("valid", [None, shops(seed=1)], ids=["folds", "valid"])
-def test_a_stopped_training_resumes_to_the_same_model(valid):
-    X, y = shops(500)
+@pytest.mark.parametrize("has_valid", [False, True], ids=["folds", "valid"])
+def test_a_stopped_training_resumes_to_the_same_model(has_valid):
+    def table(rows, seed):
+        X, y = shops(rows, seed)
+        return X, y + 2 * X["price"].fillna(0) * (X["till"] == "a")
+
+    (X, y), valid = table(500, 0), table(1500, 1) if has_valid else None
     whole = gw.train(gw.Dataset(X, y), valid=valid)
     part = gw.train(
         gw.Dataset(X, y), valid=valid, callbacks=[lambda progress: progress.round == 20]

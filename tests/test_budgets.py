@@ -28,7 +28,7 @@ def clock(monkeypatch):
     return now
 
 
-@pytest.mark.parametrize(("most", "slack"), [(8_000, 1.25), (30_000, 1.06), (150_000, 1.02)])
+@pytest.mark.parametrize(("most", "slack"), [(8_000, 1.25), (30_000, 1.06), (55_000, 1.02)])
 @pytest.mark.parametrize("make", [numbers, shops])
 def test_an_untuned_fit_plans_for_the_size(make, most, slack, tmp_path):
     X, y = make(8000)

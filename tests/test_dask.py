@@ -26,7 +26,7 @@ from gradwood._fit import oversampling
 from gradwood._presets import auto, situation
 from gradwood.dask import _distributed, _job
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
-from samples import reviews, sales
+from samples import reviews, sales, trees
 
 # Dask leaves the sockets to a dead worker to the garbage collector.
 pytestmark = pytest.mark.filterwarnings(
@@ -111,6 +111,17 @@ def test_any_workers_and_partitions_give_the_model_of_one_process(client, worker
     assert set(team) == {workers}
     assert client.who_has(futures_of(table)) == holders
     assert_ended(client)
+
+
+def test_an_additive_start_has_the_same_sample_as_in_one_process(client):
+    table, y = mixed_table(20_000, 3)
+    edges, offset = [0, 1, 7000, 7005, 15_000, 20_000], np.sin(np.arange(20_000))
+    mixture = [{"shape": "shallow", "weight": 1.0, "pace": 1.0, "additive_penalty": 1.0}]
+    params = {"mixture": mixture, "n_estimators": 2}
+    expected = gw.train(gw.Dataset(table, y, offset=offset), **params)
+    model = gd.train(client, spread(client, table, edges=edges), y, offset=offset, **params)
+    assert model.n_trees > 2
+    assert trees(model) == trees(expected)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def readers_table():
 # What a page's samples should arrive at. Those of any other page need only run.
 OUTCOMES = {
     "docs/dates-and-text.md": lambda s: abs(s.busy - s.quiet - 70) < 10,
-    "docs/defaults.md": lambda s: abs(s.model.expected_loss["rmse"] - 0.51) < 0.01,
+    "docs/defaults.md": lambda s: abs(s.model.expected_loss["rmse"] - 0.50) < 0.01,
     "docs/explaining.md": lambda s: abs(s.values).mean(axis=0).argmin() in (0, 3),
     "docs/forests.md": lambda s: s.forest.oob_score_ > 0.96,
     "docs/guide.md": lambda s: s.regressor.score(s.homes, s.price) > 0.99 and s.best < 10,

@@ -141,7 +141,7 @@ def test_a_refit_to_the_training_rows_has_their_out_of_fold_scores():
     X, y = reviews(1000)
     data = gw.Dataset(X, y + np.random.default_rng(0).normal(size=1000))
     model, new = gw.train(data), reviews(seed=1)
-    assert rmse(model.refit(data), *new) < 1.05 * rmse(model, *new)
+    assert rmse(model.refit(data, valid=reviews(300, seed=2)), *new) < 1.05 * rmse(model, *new)
 
 
 def test_an_accent_may_be_a_character_of_its_own():

@@ -97,6 +97,7 @@ def test_packing_keeps_every_bit_of_any_tree(seed):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_an_untuned_model_takes_under_ten_bytes_a_leaf(weighted):
     X, y = numbers(5000)
+    y += X[:, 1] * X[:, 2]
     model = gw.train(gw.Dataset(X, y, np.exp(X[:, 3]) if weighted else None))
     leaves = sum((tree.left == 0).sum() for tree in trees_of(model._engine.forest))
     assert len(model._engine.to_bytes()) < 10 * leaves

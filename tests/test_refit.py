@@ -94,3 +94,18 @@ def test_a_few_rows_move_the_level_all_the_way():
 def test_it_does_not_stop_on_the_training_rows():
     model, data = fit(X, y), gw.Dataset(X, y)
     assert_array_equal(model.refit(data, valid=(X, y)).predict(NEW), model.refit(data).predict(NEW))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_untuned_model_is_not_overfitted_to_its_own_rows(seed):
+    X, y = numbers(1000)
+    data = gw.Dataset(X, y + np.random.default_rng(seed + 5).normal(size=1000))
+    model = gw.train(data)
+    assert model.refit(data) is model
+
+
+def test_other_rows_with_the_same_share_of_each_class_still_move_it():
+    X, y = numbers(1000)
+    is_high = y > np.median(y)
+    model = gw.train(gw.Dataset(X, is_high), objective="logistic")
+    assert np.mean((model.refit(gw.Dataset(X, ~is_high)).predict(X) > 0.5) != is_high) > 0.7

@@ -89,7 +89,9 @@ std::vector<Tree> fit_additive_model(const TrainingTable& table, const Targets& 
       for (uint32_t bin = 0; bin < bases[i].weights.size(); ++bin, ++place) {
         const double cover = bases[i].weights[bin] / rows.share();
         const double hess = (first_hess[output][place] + last_hess[place]) / 2 / rows.share();
-        if (hess > 0) stairs.push_back({bin, loss.terms(output)[place], cover, hess});
+        // A category without rows has no neighbour to join, so it keeps its place.
+        if (hess > 0 || bin < cuts[features[i]].categories)
+          stairs.push_back({bin, loss.terms(output)[place], cover, hess});
       }
       Tree tree = staircase(std::move(stairs), features[i], cuts[features[i]], params, least_gain);
       tree.output = static_cast<uint32_t>(output);

@@ -14,7 +14,7 @@ struct Stair {
   uint32_t bin;  // missing values take the one after the feature's own
   double value;
   double cover;
-  double hess;  // above 0
+  double hess;
 };
 
 // Of the parameters, it follows max_depth and min_child_weight.

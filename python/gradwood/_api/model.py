@@ -67,15 +67,14 @@ class Model:
         Those are the validation set, the held-out folds of an untuned fit, or a random forest's
         out-of-bag rows, with their weights. It is empty if the training had none of them.
         """
-        metadata, last = self._data.metadata, self.n_rounds - 1
-        if metadata.out_of_bag is not None:
-            return dict(metadata.out_of_bag)
-        scores = metadata.history.get(metadata.validated_on or "", {})
-        return {name: each[last] for name, each in scores.items() if 0 <= last < len(each)}
+        return self._data.expected_loss
 
     @property
     def n_trees(self) -> int:
-        """One for each round, output and booster; a tree of vector leaves serves all outputs."""
+        """One for each round, output and booster, and those of any additive start.
+
+        A tree of vector leaves serves all outputs.
+        """
         return self._engine.forest.n_trees
 
     @property

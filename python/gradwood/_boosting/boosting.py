@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -40,12 +40,12 @@ class Boosting:
         scoreboard_of: Callable[..., Scoreboard] = Scoreboard.of,
     ) -> None:
         self._prepared, self._params = prepared, params
-        task, objective = prepared.task, prepared.objective
+        task, objective, schema = prepared.task, prepared.objective, prepared.schema
         self._shifts = _checked_shifts(params, task)
         forest, start = prepared.forest, prepared.start
         if start is not None and self._shifts and start.params.get(str(task.shift_name)):
             forest = with_base(forest, start.metadata.unshifted_base)
-        self._constraints = constraints = constraints_of(params, prepared.users_schema)
+        constraints = constraints_of(params, prepared.users_schema)
         self.engine = _core.Ensemble(
             prepared.table,
             prepared.targets,
@@ -59,7 +59,7 @@ class Boosting:
             params.random_state,
             prepared.threads,
             prepared.data.peers,
-            prepared.data.table(prepared.schema) if prepared.unencoded_rounds else None,
+            prepared.data.table(schema) if prepared.unencoded_rounds else None,
         )
         if prepared.served is not None:
             self.engine.count_rows_in(prepared.served)
@@ -76,17 +76,10 @@ class Boosting:
         self.scoreboard = scoreboard_of(self.engine, objective, self._watched, self._metrics)
         if sets and start is not None and start.n_rounds > 0:
             self.scoreboard.resume(start.metadata.history, start.n_rounds)
-
-    @cached_property
-    def metadata(self) -> Metadata:
-        """Most pilot runs never need it."""
-        prepared, params, task = self._prepared, self._params, self._prepared.task
-        constraints = by_name(self._constraints, prepared.schema)
-        kept = task.shaping(params) | constraints | {"eval_metric": self._metrics}
-        return replace(
+        kept = task.shaping(params) | by_name(constraints, schema) | {"eval_metric": self._metrics}
+        self.metadata = replace(
             Metadata.of_fit("boosted", kept, params),
-            has_raw_categories=bool(prepared.schema.categories)
-            and not prepared.replaces_categories,
+            has_raw_categories=bool(schema.categories) and not prepared.replaces_categories,
             is_one_query=task.is_one_query,
         )
 

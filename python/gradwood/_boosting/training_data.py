@@ -94,7 +94,7 @@ class TrainingData:
     def additive_model(self, growth: Growth, penalty: float) -> _core.Forest:
         """For new boosters to start from. Those of one fit differ only in their features."""
         key = (penalty, *growth.feature_outputs)
-        if self.forest.rounds or self.task.objective not in SMOOTH:
+        if self.forest.rounds or self.task.objective not in SMOOTH or self.task.columns > 1:
             return _core.Forest([])
         if key not in self._additive_models:
             self._additive_models[key] = _core.additive_model(

@@ -64,6 +64,14 @@ class ModelData:
         return self.metadata.params
 
     @property
+    def expected_loss(self) -> dict[str, float]:
+        metadata, last = self.metadata, self.n_rounds - 1
+        if metadata.out_of_bag is not None:
+            return dict(metadata.out_of_bag)
+        scores = metadata.history.get(metadata.validated_on or "", {})
+        return {name: each[last] for name, each in scores.items() if 0 <= last < len(each)}
+
+    @property
     def n_rounds(self) -> int:
         return self.metadata.epochs if self.engine.is_linear else self.engine.forest.rounds
 

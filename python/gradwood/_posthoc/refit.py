@@ -57,6 +57,8 @@ def refit(
     if problem.has_valid:
         params = replace(params, validation_fraction=None)
     problem = problem.with_class_weights(params)
+    if not problem.has_valid and _was_validated_on(model, problem.data, task, params.threads):
+        return model
     refitter = _Refitter(model, problem.with_holdout(params), params)
     callbacks = callbacks.completed(params.early_stopping_rounds, params.verbose)
     best = min((refitter.run(x, callbacks) for x in refitter.choices()), key=lambda x: x[0])[1]
@@ -65,6 +67,23 @@ def refit(
         return best
     forest, shifts = best.engine.forest, balancing_shifts(best, problem.data, params.threads)
     return best.revised(forest=with_base(forest, forest.base + shifts))
+
+
+def _was_validated_on(model: ModelData, data: Rows, task: Task, threads: int) -> bool:
+    """Whether these seem to be its training rows, which it learnt as far as validation allowed.
+
+    Its splits follow their noise, so larger leaf values would gain even on those held out."""
+    labels, engine = task.encode(data), model.engine
+    objective = task.engine_objective(labels)
+    if (expected := model.expected_loss.get(objective.metric)) is None:
+        return False
+    targets = task.targets(data, labels)
+    if not np.allclose(objective.intercept(targets, threads), engine.forest.base, 1e-9, 0):
+        return False
+    table = data.table(model.schema_for(data))
+    margins = engine.predict(table, data.offsets, model.n_rounds, True, threads)
+    loss = objective.score(objective.metric, targets, _core.respond(objective.link, margins.T))
+    return loss < expected + 0.05 * abs(expected)
 
 
 def _check_objective(objective: str) -> None:

@@ -6,7 +6,6 @@ They see only the table's shape and the validation losses.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -29,12 +28,14 @@ _MOST_BINS, _MOST_MEMBERS = 256, 10
 _CLOSE = 0.05  # to the leading loss
 _COST_OF_A_TREE = 400
 _GAIN_TO_DOUBLE = 0.002
+_LONGEST_HEAD_START = 10  # rounds
 _MANY_OUTPUTS = 8
 _PLAIN = (Member("plain"),)
 _OF_CLASSES = ("logistic", "softmax")
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
 _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
 _MOST_TERMS, _ROWS_FOR_A_TERM = 1000, 30  # of an additive model
+_ROOM_FOR_A_TERM = 4000  # bytes of max_model_size
 _SHAPING = (
     "max_depth",
     "max_leaves",
@@ -68,16 +69,12 @@ def search(params: BoostParams, situation: Situation) -> Search:
     is_shaped = params.is_given(*_SHAPING) or params.tree_method != "hist"
     is_fixed = is_shaped or not is_new or situation.width > 2000
     ensembles = alone("deep") if is_fixed else _candidates(situation)
-    may_start = not is_fixed and _suits_additive_start(params, situation)
-    if not may_start:
-        ensembles = [x and tuple(y.without("additive_penalty") for y in x) for x in ensembles]
-    # "plain" is there for tables with many useless columns, whose terms would only be noise.
-    is_narrow = may_start and situation.rows >= _ROWS_FOR_A_TERM * situation.width
-    start: dict[str, Any] = {"additive_penalty": FIRM} if is_narrow else {}
-    start |= {"uses_pairs": False} if situation.has_pairs else {}
-    plain_type = (Member.of("plain", **start),)
-    # Where it has won, a few columns hold the signal, and less depth may overfit less.
-    follow_ups: dict[Members, list[Members]] = {plain_type: [(Member.of("small", **start),)]}
+    may_start = _suits_additive_start(params, situation)
+    plain_types = _plain_types(situation, may_start=not is_fixed and may_start)
+    # Where "plain" has won, a few columns hold the signal, and less depth may overfit less.
+    follow_ups: dict[Members, list[Members]] = {
+        (each,): [(replace(each, shape="small"),)] for each in plain_types
+    }
     for_each_output = ensembles
     if is_new and not is_shaped and _suits_vector_leaves(params, situation):
         # Each target must be right by itself, which it may take any of the types to show.
@@ -93,9 +90,9 @@ def search(params: BoostParams, situation: Situation) -> Search:
         ensembles = [*ensembles, *((x.having(uses_pairs=False),) for x in twins)]
     may_see_all = all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x))
     if is_new and may_see_all:
-        ensembles = [*ensembles, plain_type]
+        ensembles = [*ensembles, *((each,) for each in plain_types)]
     rate = max(effort.rate, 0.25) if situation.is_large else effort.rate
-    return Search(
+    found = Search(
         ensembles,
         # The hessian of several classes is doubled, which halves each step.
         rate * (2 if situation.objective == "softmax" else 1),
@@ -109,12 +106,16 @@ def search(params: BoostParams, situation: Situation) -> Search:
         drops_columns=is_new and not params.is_given("unused_columns"),
         tries_neighbours=effort.tries_neighbours and is_new,
     )
+    return found if may_start else found.without("additive_penalty")
 
 
 def prolonged(search: Search) -> Search:
-    """For trees that must climb to a few outliers, at a pace that the other rows' gains hide."""
+    """For trees that must climb to a few outliers, at a pace that the other rows' gains hide.
+
+    An additive model would spread those over all the rows."""
     if not search.chooses_rate:
         return search
+    search = search.without("additive_penalty")
     return replace(
         search, rate=0.15, rounds=400, patience=max(search.patience, 20), most_cost=math.inf
     )
@@ -155,10 +156,12 @@ def extrapolated(losses: Sequence[float], best_round: int) -> int:
 def is_unneeded(ensemble: Members, losses: Sequence[float], rival: Sequence[float]) -> bool:
     """The type "plain" is there for tables on which the others fail, so it must lead or leave.
 
-    It may lag a few rounds behind its best rival, while that still gains quickly."""
-    if not _is_of(ensemble, "plain") or len(losses) < 10:
+    It may lag a few rounds behind its best rival, while that still gains quickly, and as many
+    more as it took to reach where that began."""
+    head_start = sum(loss > rival[0] for loss in losses[:_LONGEST_HEAD_START])
+    if not _is_of(ensemble, "plain") or (rounds := len(losses) - head_start) < 10:
         return False
-    earlier = rival[min(len(losses) * 2 // 3, len(rival) - 1)]
+    earlier = rival[min(rounds * 2 // 3, len(rival) - 1)]
     return losses[-1] > earlier - 0.01 * abs(earlier)
 
 
@@ -313,6 +316,13 @@ def _candidates(situation: Situation) -> list[Members]:
     return [x for x in ensembles if not (skips_deep and _is_of(x, "deep"))]
 
 
+def _plain_types(situation: Situation, *, may_start: bool) -> list[Member]:
+    """An additive start would blur sharp steps, and among many columns add only noise."""
+    own = Member.of("plain", uses_pairs=False) if situation.has_pairs else Member("plain")
+    is_narrow = situation.rows >= _ROWS_FOR_A_TERM * situation.width
+    return [own, own.having(additive_penalty=FIRM)] if may_start and is_narrow else [own]
+
+
 def _is_of(ensemble: Members, shape: str) -> bool:
     return [each.shape for each in ensemble or ()] == [shape]
 
@@ -320,8 +330,9 @@ def _is_of(ensemble: Members, shape: str) -> bool:
 def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
     """No penalty or limit that the user puts on the leaves would hold for its trees."""
     is_free = params.allows_additive_start and not params.is_given(*_OF_LEAVES)
-    has_few_terms = situation.width * situation.outputs <= _MOST_TERMS
-    return situation.objective in SMOOTH and is_free and has_few_terms
+    most_terms = min((params.max_model_size or math.inf) / _ROOM_FOR_A_TERM, _MOST_TERMS)
+    has_room = situation.width * situation.outputs <= most_terms
+    return situation.objective in SMOOTH and situation.targets == 1 and is_free and has_room
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from gradwood._data.weights import typical_weight
@@ -91,6 +91,19 @@ class Search:
     most_cost: float = math.inf  # of the runs that go side by side
     drops_columns: bool = False  # that hold only noise
     tries_neighbours: bool = False  # of the leader, if the others have left some of that
+
+    def without(self, setting: str) -> Search:
+        """With none of its boosters having that."""
+
+        def changed(ensemble: Members) -> Members:
+            return ensemble and tuple(each.without(setting) for each in ensemble)
+
+        return replace(
+            self,
+            ensembles=list(dict.fromkeys(map(changed, self.ensembles))),
+            follow_ups={changed(x): list(map(changed, y)) for x, y in self.follow_ups.items()},
+            for_each_output=list(map(changed, self.for_each_output)),
+        )
 
 
 class Preset(Protocol):
