@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 import gradwood as gw
+import gradwood.xgboost
 from gradwood._model.trees import trees_of
 from samples import numbers, rmse, shops, trees
 
@@ -100,6 +101,29 @@ def test_no_unit_or_infinite_value_upsets_it(scale):
     )
 
 
+def test_a_weight_that_underflows_does_no_harm():
+    X, y = numbers()
+    weights = np.r_[5e-324, np.full(399, 10.5)]
+    assert rmse(gw.train(gw.Dataset(X, y, weights), **started()), X, y) < 0.4
+
+
+def test_a_size_budget_counts_the_start_of_every_booster(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 20))
+    y = X.sum(axis=1) + 3 * X[:, 0] * X[:, 1] + rng.normal(size=6000)
+    data = gw.Dataset(X[:2000], y[:2000])
+    model = gw.train(data, max_model_size=100_000)
+    assert has_start(model)
+    assert rmse(model, X[2000:], y[2000:]) < 1.1 * rmse(gw.train(data), X[2000:], y[2000:])
+
+
+def test_many_classes_do_not_each_get_terms_for_all_the_encoded_columns():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(60, size=3000), rng.normal(size=3000)])
+    data = gw.Dataset(X, (X[:, 0] + (X[:, 1] > 1)) % 8, categorical=[0])
+    assert 8 < gw.train(data, objective="softmax", **started()).n_trees <= 8 + 2 * 8
+
+
 def test_the_default_learns_slopes_from_few_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2300, 8))
@@ -166,3 +190,6 @@ def test_it_resumes_explains_and_exports_like_any_trees(tmp_path):
     assert theirs.num_boosted_rounds() == 6
     assert_allclose(theirs[:2].predict(table), model.predict(X, rounds=2), atol=1e-5)
     assert theirs.predict(table, pred_leaf=True).shape == (len(X), model.n_trees)
+    drop_in = gradwood.xgboost.Booster(model_file=tmp_path / "m.json")
+    with pytest.raises(ValueError, match="as many trees in every round"):
+        drop_in.predict(gradwood.xgboost.DMatrix(X), pred_leaf=True, strict_shape=True)

@@ -24,10 +24,12 @@ constexpr size_t kMostGradients = 80;
 constexpr double kNegligibleGain = 0.1;
 constexpr double kNegligibleStair = 3e-6;
 
-std::vector<FeatureId> free_features(const TrainingTable& table, const TreeParams& params) {
+std::vector<FeatureId> free_features(const TrainingTable& table, const TreeParams& params,
+                                     size_t outputs) {
   std::vector<FeatureId> features;
   for (FeatureId id = 0; id < table.features(); ++id) {
-    const bool is_used = params.feature_outputs.empty() || params.feature_outputs[id].size() > 0;
+    const bool is_used =
+        params.feature_outputs.empty() || params.feature_outputs[id].size() >= outputs;
     const bool is_monotone = !params.directions.empty() && params.directions[id] != 0;
     if (is_used && !is_monotone && table.bins().cuts()[id].categories <= kMostCategories)
       features.push_back(id);
@@ -52,7 +54,7 @@ std::vector<Tree> fit_additive_model(const TrainingTable& table, const Targets& 
                                      const Objective& objective, std::vector<double> base,
                                      const TreeParams& params, double penalty,
                                      const Workers& workers) {
-  const std::vector<FeatureId> features = free_features(table, params);
+  const std::vector<FeatureId> features = free_features(table, params, objective.outputs());
   if (features.empty()) return {};
   check_targets(objective, targets, table.rows());
   if (base.empty()) base = fit_intercept(objective, targets, workers);

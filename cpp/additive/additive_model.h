@@ -14,7 +14,8 @@
 namespace gradwood {
 
 // The trees to add to `base`, or if that is empty, to the constant of least loss. The loss must be
-// smooth and convex, and of each row by itself. They leave out monotone and unused features.
+// smooth and convex, and of each row by itself. They leave out the features that are monotone, or
+// that some output may not use.
 std::vector<Tree> fit_additive_model(const TrainingTable& table, const Targets& targets,
                                      const Objective& objective, std::vector<double> base,
                                      const TreeParams& params, double penalty,

@@ -110,7 +110,8 @@ double PenalisedLoss::dispersion() const {
   for (size_t output = 0; output < margins_.outputs(); ++output) {
     const GradPair* pairs = gradients_[output].pairs.data();
     for (size_t row = 0; row < margins_.rows(); ++row) {
-      squares += pairs[row].grad / targets_.weight(row) * pairs[row].grad;
+      const double weight = targets_.weight(row);  // which may have underflowed
+      squares += weight > 0 ? pairs[row].grad / weight * pairs[row].grad : 0;
       hess += pairs[row].hess;
     }
   }

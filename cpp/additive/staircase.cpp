@@ -85,7 +85,7 @@ Tree staircase(std::vector<Stair> stairs, FeatureId feature, const FeatureCuts& 
     node.value = totals.moment / totals.hess;
     node.cover = totals.cover;
     const Division division = best_division(own, totals, params.min_child_weight);
-    if (depth >= params.max_depth || division.gain <= least_gain) continue;
+    if (depth >= params.max_depth || division.lefts == 0 || division.gain <= least_gain) continue;
     node.feature = feature;
     node.gain = division.gain;
     node.left = static_cast<NodeId>(parts.size());

@@ -83,7 +83,8 @@ def _was_validated_on(model: ModelData, data: Rows, task: Task, threads: int) ->
     table = data.table(model.schema_for(data))
     margins = engine.predict(table, data.offsets, model.n_rounds, True, threads)
     loss = objective.score(objective.metric, targets, _core.respond(objective.link, margins.T))
-    return loss < expected + 0.05 * abs(expected)
+    # Other rows may well have the same shares of the classes, but hardly the same mean.
+    return loss < expected + (0.05 if task.classes is None else -0.05) * abs(expected)
 
 
 def _check_objective(objective: str) -> None:

@@ -36,6 +36,7 @@ _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" go
 _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
 _MOST_TERMS, _ROWS_FOR_A_TERM = 1000, 30  # of an additive model
 _ROOM_FOR_A_TERM = 4000  # bytes of max_model_size
+_RAREST_IN_A_SAMPLE = 0.005  # the share of a class, where that is fitted to part of the rows
 _SHAPING = (
     "max_depth",
     "max_leaves",
@@ -332,7 +333,10 @@ def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
     is_free = params.allows_additive_start and not params.is_given(*_OF_LEAVES)
     most_terms = min((params.max_model_size or math.inf) / _ROOM_FOR_A_TERM, _MOST_TERMS)
     has_room = situation.width * situation.outputs <= most_terms
-    return situation.objective in SMOOTH and situation.targets == 1 and is_free and has_room
+    is_smooth = situation.objective in SMOOTH and situation.targets == 1
+    if not (is_smooth and is_free and has_room) or situation.is_large:
+        return False
+    return situation.rows < _SMALL or situation.rarest_share() >= _RAREST_IN_A_SAMPLE
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

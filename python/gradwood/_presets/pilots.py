@@ -78,7 +78,7 @@ def run_pilots(
         rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
         most = auto.raised(rate) if rounds < wanted else rate
         params = auto.slowed(params, best_rounds, rounds, further, (rate, most), situation)
-        if race.rounds_allowed(list(mix), situation.rows) > 2 * rounds:
+        if race.rounds_allowed([*mix, *mix], situation.rows) > rounds:
             params = auto.bagged(params, cost, situation)
         reached = min(leader.best_round, math.ceil(rounds * most / rate))
         scores = _at_each_round(leader, reached, rounds)

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -46,6 +45,7 @@ class Pilot:
         self.losses: list[float] = []  # the best so far, after each round
         self.margins: list[Array] = []  # at the best round
         self.rows = sum(len(prepared.data) for prepared, _ in folds)
+        self.start_size = 0.0  # the bytes of any additive start, once `sizes` has seen one round
         self._first = folds[0][0].forest.rounds
         self._sizes: dict[int, int] = {}  # of its model, after some rounds
 
@@ -73,15 +73,11 @@ class Pilot:
             model = self.trainers[0].model(self._first + rounds)
             self._sizes[rounds] = size_of(model) + rounds * _BYTES_OF_A_SCORE
         each = max((self._sizes[last] - self._sizes[last // 2]) / (last - last // 2), 1)
-        if last == 1 and any(x.additive_penalty for x in self.ensemble or ()):
-            each *= self._grown_share
+        if last == 1 and not self._first and any(x.additive_penalty for x in self.ensemble or ()):
+            engine = self.trainers[0].engine
+            self.start_size = each * (1 - engine.leaves / engine.forest(1).n_leaves)
+            each -= self.start_size
         return self._sizes[last] - last * each, each
-
-    @cached_property
-    def _grown_share(self) -> float:
-        """Of the leaves after one round. The others are an additive start's, which come once."""
-        engine = self.trainers[0].engine
-        return engine.leaves / engine.forest(1).n_leaves
 
 
 def _rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
@@ -89,7 +85,8 @@ def _rounds_within(size: float, pilots: Sequence[Pilot]) -> float:
     if size == math.inf:
         return size
     fixed, each = zip(*(pilot.sizes() for pilot in pilots), strict=True)
-    return float((size - max(fixed)) / sum(each))
+    own = sum(pilot.start_size for pilot in pilots) - max(x.start_size for x in pilots)
+    return float((size - max(fixed) - own) / sum(each))
 
 
 class Race:

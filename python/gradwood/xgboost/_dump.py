@@ -222,5 +222,8 @@ def leaves(model: Model, source: Any, rounds: int, n_jobs: int | None, strict_sh
     for column, order in zip(leaves.T, node_numbers(data_of(model)), strict=False):
         column[:] = order[column]
     if strict_shape:
-        return leaves.reshape(len(leaves), rounds, len(data_of(model).engine.forest.base), -1)
+        forest = data_of(model).engine.forest
+        if leaves.shape[1] != rounds * forest.head(1).n_trees:
+            raise XGBoostError("strict_shape needs as many trees in every round; leave it unset")
+        return leaves.reshape(len(leaves), rounds, len(forest.base), -1)
     return leaves[:, 0] if leaves.shape[1] == 1 else leaves
