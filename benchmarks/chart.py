@@ -20,7 +20,7 @@ def draw_loss_against_time(points: dict[str, tuple[float, float]], tables: int, 
         colour = "0.35" if library in NAMES else "tab:green"
         ax.plot(*point, "o", color=colour)
         label = NAMES.get(library, f'"{library}"')
-        place = (0, 8) if library in NAMES else (0, -16)
+        place = (0, 8) if library in NAMES.keys() - {"lightgbm"} else (0, -16)  # it is by XGBoost
         ax.annotate(label, point, place, textcoords="offset points", ha="center", color=colour)
     ours = [point for library, point in points.items() if library not in NAMES]
     ax.plot(*zip(*ours, strict=True), color="tab:green", label="Gradwood's presets")
