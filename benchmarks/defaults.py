@@ -18,6 +18,8 @@ from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
 import numpy as np
+from pandas import DataFrame
+from pandas.util import hash_pandas_object
 
 import synthetic
 from aside_tasks import ASIDE_TASKS
@@ -78,6 +80,13 @@ def divide(X: Any, y: Any, seed: int) -> Split:
     return Split(rows[train], y[train], rows[test], y[test])
 
 
+def without_copies(data: Split) -> Split:
+    """Without the held-out rows that training has too, which a model can learn by heart."""
+    seen, held_out = (hash_pandas_object(DataFrame(X), index=False) for X in (data.X, data.X_test))
+    is_new = ~np.isin(held_out, seen)
+    return Split(data.X, data.y, data.X_test[is_new], data.y_test[is_new])
+
+
 class Result(NamedTuple):
     loss: float
     fit: float  # seconds
@@ -119,7 +128,8 @@ def run_task(name: str, task: Task, options: argparse.Namespace) -> Results:
         path = options.cache / f"{name} {seed} {library} {version} {options.threads}.pickle"
         if library in PRESETS or not path.exists():
             path.write_bytes(pickle.dumps(fitted(library, task.kind, data, options.threads)))
-        return measure(*pickle.loads(path.read_bytes()), task.kind, data)
+        scored = without_copies(data) if options.without_copies else data
+        return measure(*pickle.loads(path.read_bytes()), task.kind, scored)
 
     return {
         library: [
@@ -157,6 +167,7 @@ def main() -> None:
     parser.add_argument("--libraries", nargs="+", default=[*PRESETS, *PEERS, TUNED])
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--slow-splits", type=int, default=1, help="where a peer takes minutes")
+    parser.add_argument("--without-copies", action="store_true", help="score new rows alone")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cache", type=Path, default=Path("build/defaults", platform.node()))
     parser.add_argument("--chart", help="a file for the last group's loss against time")
