@@ -144,6 +144,26 @@ def test_a_limit_that_its_trees_would_break_leaves_it_out(params):
     assert not has_start(gw.train(data, **params))
 
 
+def test_a_time_limit_that_its_fit_would_overrun_leaves_it_out():
+    model = gw.train(gw.Dataset(*numbers()), time_limit=0.001)
+    assert not any("additive_penalty" in each for each in model.params["mixture"])
+
+
+def test_trees_with_vector_leaves_follow_it_too(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 8))
+    y = (2 * X + rng.gumbel(size=X.shape)).argmax(axis=1)
+    data, mixture = gw.Dataset(X[:600], y[:600]), started()["mixture"]
+    mixture[0]["shape"] = "vector_shallow"
+    params = started(mixture=mixture, objective="softmax", learning_rate=0.02, n_estimators=2)
+    model = gw.train(data, init_model=gw.train(data, **params), **params)
+    assert_array_equal(model.predict(X), gw.train(data, **params | {"n_estimators": 4}).predict(X))
+    assert abs(model.predict(X) - softmax(2 * X, axis=1)).mean() < 0.04
+    assert_allclose(softmax(model.explain(X[:20]).sum(axis=2), axis=1), model.predict(X[:20]))
+    model.save(tmp_path / "model.gw")
+    assert_array_equal(gw.load(tmp_path / "model.gw").predict(X), model.predict(X))
+
+
 def test_it_leaves_monotone_and_unused_columns_alone():
     X, y = numbers()
     params = started(monotone_constraints={1: 1}, unused_columns=[2], max_depth=3)

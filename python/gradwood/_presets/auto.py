@@ -35,7 +35,7 @@ _OF_CLASSES = ("logistic", "softmax")
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
 _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
 _MOST_TERMS, _ROWS_FOR_A_TERM = 1000, 30  # of an additive model
-_ROOM_FOR_A_TERM = 4000  # bytes of max_model_size
+_ROOM_FOR_A_TERM, _TIME_FOR_A_TERM = 4000, 0.002  # of max_model_size and time_limit
 _RAREST_IN_A_SAMPLE = 0.005  # the share of a class, where that is fitted to part of the rows
 _SHAPING = (
     "max_depth",
@@ -331,7 +331,11 @@ def _is_of(ensemble: Members, shape: str) -> bool:
 def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
     """No penalty or limit that the user puts on the leaves would hold for its trees."""
     is_free = params.allows_additive_start and not params.is_given(*_OF_LEAVES)
-    most_terms = min((params.max_model_size or math.inf) / _ROOM_FOR_A_TERM, _MOST_TERMS)
+    most_terms = min(
+        (params.max_model_size or math.inf) / _ROOM_FOR_A_TERM,
+        (params.time_limit or math.inf) / _TIME_FOR_A_TERM,  # as its fit is never cut short
+        _MOST_TERMS,
+    )
     has_room = situation.width * situation.outputs <= most_terms
     is_smooth = situation.objective in SMOOTH and situation.targets == 1
     if not (is_smooth and is_free and has_room) or situation.is_large:

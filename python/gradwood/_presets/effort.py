@@ -61,7 +61,10 @@ def _together(*members: Member) -> list[Members]:
 
 _DEEP, _COARSE, _RANDOM = Member("deep"), Member("coarse"), Member("random")
 _MEDIUM, _SYMMETRIC = (Member.of(x, additive_penalty=FIRM) for x in ("medium", "symmetric"))
-_SHALLOW = Member.of("shallow", additive_penalty=_LOOSE)
+# They have the same start, so that the trees decide which of the two is better.
+_SHALLOW, _VECTOR_SHALLOW = (
+    Member.of(x, additive_penalty=_LOOSE) for x in ("shallow", "vector_shallow")
+)
 
 
 _FAST = Effort(
@@ -86,7 +89,7 @@ _AUTO = Effort(
         _each(_DEEP, _SHALLOW, _COARSE),
         alone("deep", "symmetric"),
     ),
-    vectors=alone("vector", "vector_shallow", "vector_symmetric"),
+    vectors=_each(Member("vector"), _VECTOR_SHALLOW, Member("vector_symmetric")),
     rate=0.2,
     rounds=150,
     patience=12,
