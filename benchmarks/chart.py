@@ -10,6 +10,7 @@ NAMES = {
     "xgboost": "XGBoost",
     "tuned": "LightGBM, 50 Optuna trials",
 }
+LABELLED_ABOVE = ("catboost", "xgboost", "tuned")
 
 
 def draw_loss_against_time(points: dict[str, tuple[float, float]], tables: int, path: str) -> None:
@@ -20,7 +21,7 @@ def draw_loss_against_time(points: dict[str, tuple[float, float]], tables: int, 
         colour = "0.35" if library in NAMES else "tab:green"
         ax.plot(*point, "o", color=colour)
         label = NAMES.get(library, f'"{library}"')
-        place = (0, 8) if library in NAMES.keys() - {"lightgbm"} else (0, -16)  # it is by XGBoost
+        place = (0, 8) if library in LABELLED_ABOVE else (0, -16)
         ax.annotate(label, point, place, textcoords="offset points", ha="center", color=colour)
     ours = [point for library, point in points.items() if library not in NAMES]
     ax.plot(*zip(*ours, strict=True), color="tab:green", label="Gradwood's presets")
