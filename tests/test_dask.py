@@ -113,11 +113,11 @@ def test_any_workers_and_partitions_give_the_model_of_one_process(client, worker
     assert_ended(client)
 
 
-def test_an_additive_start_has_the_same_sample_as_in_one_process(client):
+def test_an_additive_start_and_a_residual_forest_have_the_samples_of_one_process(client):
     table, y = mixed_table(20_000, 3)
     edges, offset = [0, 1, 7000, 7005, 15_000, 20_000], np.sin(np.arange(20_000))
     mixture = [{"shape": "shallow", "weight": 1.0, "pace": 1.0, "additive_penalty": 1.0}]
-    params = {"mixture": mixture, "n_estimators": 2}
+    params = {"mixture": mixture, "n_estimators": 2, "residual_forest": 1}
     expected = gw.train(gw.Dataset(table, y, offset=offset), **params)
     model = gd.train(client, spread(client, table, edges=edges), y, offset=offset, **params)
     assert model.n_trees > 2
@@ -487,6 +487,7 @@ def test_a_killed_worker_changes_nothing(when):
     held = mixed_table(400, 1)
     shapes = [{"shape": s, "weight": 0.5, "pace": 1.0} for s in ("coarse", "deep")]
     params = SAMPLED | {"n_estimators": 12, "learning_rate": rate, "mixture": shapes}
+    params["residual_forest"] = 1
     with cluster_of(3) as client:
         address, victim = min(client.run(os.getpid).items())
         model = gd.train(client, spread(client, X), SIGNAL, valid=held, callbacks=[kill], **params)

@@ -117,6 +117,18 @@ void bind_boosting(py::module_& module) {
       .def_property_readonly("leaves", &Ensemble::leaves)
       .def("keep_only", &Ensemble::keep_only)
       .def("rescale", &Ensemble::rescale, WithoutGil())
+      .def("add_residual_forest", &Ensemble::add_residual_forest, WithoutGil())
+      .def("training_margins",
+           [](const Ensemble& ensemble) { return to_array(ensemble.training_margins()); })
+      .def(
+          "residual_steps",
+          [](const Ensemble& ensemble, const Array<double>& margins, const Array<RowId>& left_out) {
+            const auto [of_training, of_set] = [&] {
+              const py::gil_scoped_release released;
+              return ensemble.residual_steps(view(margins), view(left_out));
+            }();
+            return py::make_tuple(to_array(of_training), to_array(of_set));
+          })
       .def("score", &Ensemble::score, WithoutGil())
       .def("margins",
            [](Ensemble& ensemble, size_t watched) { return to_array(ensemble.margins(watched)); })

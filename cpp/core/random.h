@@ -26,7 +26,8 @@ enum class Purpose : uint8_t {
   kMember,
   kClassRows,
   kSketch,
-  kGatheredRows
+  kGatheredRows,
+  kResidualForest
 };
 
 class RandomKey {

@@ -20,6 +20,7 @@ inline Importance split_importance(const Model& model) {
   const std::vector<double> zeros(model.schema.features.size());
   Importance totals{zeros, zeros, zeros};
   for (const Tree& tree : model.forest.trees) {
+    if (tree.member == Tree::kOfResidualForest) continue;  // whose splits are random
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
       const auto [first, second] = sources[node.feature];

@@ -65,6 +65,8 @@ inline bool is_among(Span<const uint32_t> codes, double value) {
 }
 
 struct Tree {
+  static constexpr uint32_t kOfResidualForest = 127;  // as the member, which no booster is
+
   std::vector<Node> nodes{Node()};
   uint32_t output = 0;  // the margin that this tree adds to
   uint32_t round = 0;

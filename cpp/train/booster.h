@@ -47,6 +47,7 @@ class Booster {
   // Later trees count in the margins, but are not kept.
   void keep_only(size_t rounds) { kept_rounds_ = rounds; }
 
+  const Planes<double>& training_margins() const { return margins_; }
   const Planes<double>& margins(size_t watched) const { return watched_.at(watched).margins; }
   const Forest& forest() const { return forest_; }
   size_t rounds() const { return rounds_; }

@@ -6,7 +6,9 @@
 #include "data/row_mean.h"
 #include "metric/metric.h"
 #include "objective/intercept.h"
+#include "predict/predictor.h"
 #include "simd/elementary.h"
+#include "train/residual_forest.h"
 
 namespace gradwood {
 namespace {
@@ -19,12 +21,14 @@ Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Obj
                    const Forest& start, const std::vector<Member>& members, uint64_t seed,
                    Workers workers, const Table* original)
     : workers_(std::move(workers)),
+      table_(table),
       objective_(objective),
       targets_(targets),
       balances_totals_(members.at(0).params.balances_totals),
       may_deal_(objective.is_thread_safe() && table.files() == nullptr &&
                 workers_.peers().is_alone()),
-      members_(members) {
+      members_(members),
+      key_(seed) {
   size_t whole = 0;
   for (const Member& member : members) whole += member.weight;
   const auto is_idle = [](const Member& member) { return member.weight == 0; };
@@ -33,9 +37,8 @@ Ensemble::Ensemble(const TrainingTable& table, const Targets& targets, const Obj
   for (const Member& member : members) {
     Forest own = members.size() == 1 ? start : part_of(start, boosters_.size());
     if (!boosters_.empty()) own.base = boosters_[0].forest().base;
-    const RandomKey key = member.seed_key == 0
-                              ? RandomKey(seed)
-                              : RandomKey(seed).with(Purpose::kMember).with(member.seed_key);
+    const RandomKey key =
+        member.seed_key == 0 ? key_ : key_.with(Purpose::kMember).with(member.seed_key);
     boosters_.emplace_back(table, targets, objective, std::move(own), member.params, key, workers_,
                            original);
     if (start.trees.empty() && !member.first_trees.empty())
@@ -82,6 +85,60 @@ void Ensemble::balance_round() {
                     [&](size_t member, size_t) { boosters_[member].shift_round(shifts); });
 }
 
+std::vector<double> Ensemble::training_margins() const {
+  const size_t outputs = objective_.outputs();
+  std::vector<double> mixed(targets_.rows() * outputs);
+  for (size_t member = 0; member < boosters_.size(); ++member) {
+    for (size_t output = 0; output < outputs; ++output) {
+      const double* own = boosters_[member].training_margins()[output];
+      for (size_t row = 0; row < targets_.rows(); ++row)
+        mixed[row * outputs + output] += weight(member) * own[row];
+    }
+  }
+  return mixed;
+}
+
+Forest Ensemble::residual_forest(Span<const double> margins, Span<const double> weights,
+                                 double step) const {
+  if (margins.size() != targets_.rows() * objective_.outputs()) fail("each row needs its margins");
+  Targets left = targets_;
+  left.offsets = margins;
+  left.weights = weights;
+  return {std::vector<double>(objective_.outputs()),
+          fit_residual_forest(table_, left, objective_, members_[0].params, step,
+                              key_.with(Purpose::kResidualForest), workers_)};
+}
+
+std::vector<double> Ensemble::margins_of(const Forest& forest, const Table& table) const {
+  std::vector<double> by_row(table.rows() * forest.outputs());
+  Predictor(forest, table.features())
+      .predict(table, {}, forest.trees.size(), Link::kIdentity, workers_, by_row.data());
+  return by_row;
+}
+
+std::pair<std::vector<double>, std::vector<double>> Ensemble::residual_steps(
+    Span<const double> margins, Span<const RowId> left_out) const {
+  if (table_.values() == nullptr || watched_.empty())
+    fail("that needs a table and a set in memory");
+  std::vector<double> weights(targets_.rows());
+  for (size_t row = 0; row < weights.size(); ++row) weights[row] = targets_.weight(row);
+  for (const RowId row : left_out) weights.at(row) = 0;
+  const Forest forest = residual_forest(margins, weights, 1);
+  return {margins_of(forest, *table_.values()), margins_of(forest, watched_.back().table)};
+}
+
+void Ensemble::add_residual_forest(double step) {
+  Forest forest = residual_forest(training_margins(), targets_.weights, step);
+  for (Watched& set : watched_) {
+    set.of_residual_forest = margins_of(forest, set.table);
+    set.margins = {forest.outputs(), set.table.rows()};
+    set.responses_after = SIZE_MAX;
+  }
+  for (Tree& tree : forest.trees) tree.round = static_cast<uint32_t>(boosters_[0].rounds() - 1);
+  residual_trees_ = std::move(forest.trees);
+}
+
+// A residual forest is no booster's, so it is left out.
 Forest Ensemble::part_of(const Forest& whole, size_t member) const {
   Forest part{whole.base, {}};
   for (const Tree& tree : whole.trees) {
@@ -93,7 +150,9 @@ Forest Ensemble::part_of(const Forest& whole, size_t member) const {
   // The first round may have more trees.
   const size_t each = members_[member].params.trees_for(whole.outputs());
   const size_t first = part.trees_in(1);
-  const auto is_foreign = [&](const Tree& tree) { return tree.member >= members_.size(); };
+  const auto is_foreign = [&](const Tree& tree) {
+    return tree.member >= members_.size() && tree.member != Tree::kOfResidualForest;
+  };
   if (std::min(first, each) + (part.trees.size() - first) != whole.rounds() * each ||
       std::any_of(whole.trees.begin(), whole.trees.end(), is_foreign))
     fail("the model to start from is not of this mixture");
@@ -106,11 +165,14 @@ Forest Ensemble::forest(size_t rounds) const {
     const Forest& part = boosters_[member].forest();
     for (size_t index = 0, end = part.trees_in(rounds); index < end; ++index) {
       Tree& tree = whole.trees.emplace_back(part.trees[index]);
-      tree.member = static_cast<uint32_t>(member);
+      if (tree.member != Tree::kOfResidualForest) tree.member = static_cast<uint32_t>(member);
       tree.for_values([&](double& value) { value *= weight(member); });
       for (Node& node : tree.nodes) node.gain *= weight(member);
       if (members_[member].params.has_short_numbers) tree.average_values();
     }
+  }
+  for (const Tree& tree : residual_trees_) {
+    if (tree.round < rounds) whole.trees.push_back(tree);
   }
   std::stable_sort(whole.trees.begin(), whole.trees.end(),
                    [](const Tree& a, const Tree& b) { return a.round < b.round; });
@@ -127,8 +189,10 @@ void Ensemble::watch(const Table& table, const Targets& targets, const Table* or
   if (!targets.labels.empty()) check_targets(objective_, targets, table.rows());
   for (Booster& booster : boosters_) booster.watch(table, targets.offsets, original);
   const size_t outputs = objective_.outputs();
-  watched_.push_back(
-      {targets, {outputs, boosters_.size() > 1 ? table.rows() : 0}, {outputs, table.rows()}});
+  watched_.push_back({table,
+                      targets,
+                      {outputs, boosters_.size() > 1 ? table.rows() : 0},
+                      {outputs, table.rows()}});
 }
 
 // Workers take whole boosters, and those that are left without one help the others.
@@ -150,7 +214,8 @@ void Ensemble::boost(Span<Ensemble* const> ensembles, Span<const double> rates) 
 }
 
 const Planes<double>& Ensemble::margins(size_t watched) {
-  if (boosters_.size() == 1) return boosters_[0].margins(watched);
+  const std::vector<double>& last = watched_.at(watched).of_residual_forest;
+  if (boosters_.size() == 1 && last.empty()) return boosters_[0].margins(watched);
   Planes<double>& mixed = watched_.at(watched).margins;
   workers_.for_blocks(mixed.rows(), kBlockRows, mixed.outputs(), [&](Range rows, size_t) {
     for (size_t output = 0; output < mixed.outputs(); ++output) {
@@ -161,6 +226,8 @@ const Planes<double>& Ensemble::margins(size_t watched) {
         const double share = weight(member);
         for (size_t row = rows.begin; row < rows.end; ++row) sums[row] += share * own[row];
       }
+      for (size_t row = rows.begin; row < rows.end && !last.empty(); ++row)
+        sums[row] += last[row * mixed.outputs() + output];
     }
   });
   return mixed;

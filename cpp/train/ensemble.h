@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/short_numbers.h"
@@ -43,6 +44,15 @@ class Ensemble {
   // Adds a round to each ensemble, with a rate for each member of each in turn.
   static void boost(Span<Ensemble* const> ensembles, Span<const double> rates);
 
+  // Ends the last round with a residual forest, which takes that share of a whole step.
+  void add_residual_forest(double step);
+
+  // What a whole step would add to the margins of the training rows and of the last set, if the
+  // former had these margins and the forest were fitted without some of them. All are by row.
+  std::pair<std::vector<double>, std::vector<double>> residual_steps(
+      Span<const double> margins, Span<const RowId> left_out) const;
+  std::vector<double> training_margins() const;
+
   const Planes<double>& margins(size_t watched);
   const Planes<double>& responses(size_t watched);
   double score(size_t watched, const std::string& metric);
@@ -52,22 +62,29 @@ class Ensemble {
 
  private:
   struct Watched {
+    const Table& table;
     Targets targets;
     Planes<double> margins;
     Planes<double> responses;
-    size_t responses_after = SIZE_MAX;  // so many rounds
+    size_t responses_after = SIZE_MAX;         // so many rounds
+    std::vector<double> of_residual_forest{};  // by row
   };
 
   double weight(size_t member) const { return members_[member].weight / double{kWholeWeight}; }
   Forest part_of(const Forest& whole, size_t member) const;
   void balance_round();
+  Forest residual_forest(Span<const double> margins, Span<const double> weights, double step) const;
+  std::vector<double> margins_of(const Forest& forest, const Table& table) const;
 
   const Workers workers_;
+  const TrainingTable& table_;
   const Objective& objective_;
   const Targets targets_;
   const bool balances_totals_;
   const bool may_deal_;  // whole boosters among the workers
   const std::vector<Member> members_;
+  const RandomKey key_;
+  std::vector<Tree> residual_trees_;
   std::deque<Booster> boosters_;
   std::deque<Watched> watched_;
 };

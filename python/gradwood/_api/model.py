@@ -71,7 +71,7 @@ class Model:
 
     @property
     def n_trees(self) -> int:
-        """One for each round, output and booster, and those of any additive start.
+        """One for each round, output and booster, besides any additive start or residual forest.
 
         A tree of vector leaves serves all outputs.
         """

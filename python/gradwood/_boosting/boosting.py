@@ -21,6 +21,7 @@ from gradwood._fit.validation import watch_sets
 from gradwood._model.data import ModelData, assemble, with_base
 from gradwood._model.metadata import Metadata
 from gradwood._model.survival import with_baseline
+from gradwood._params.arguments import SMOOTH
 from gradwood._params.growth import boosters_of
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
@@ -42,6 +43,7 @@ class Boosting:
         self._prepared, self._params = prepared, params
         task, objective, schema = prepared.task, prepared.objective, prepared.schema
         self._shifts = _checked_shifts(params, task)
+        _check_residual_forest(params, task)
         forest, start = prepared.forest, prepared.start
         if start is not None and self._shifts and start.params.get(str(task.shift_name)):
             forest = with_base(forest, start.metadata.unshifted_base)
@@ -100,6 +102,20 @@ class Boosting:
                 "corrects; use at most 1"
             )
         return [rate * member.pace for member in self._params.mixture or ()] or [rate]
+
+    def end_round(self, index: int) -> None:
+        step, first = self._params.residual_forest, self._prepared.forest.rounds
+        if step and index + 1 == first + self._params.n_estimators:
+            self.engine.add_residual_forest(step)
+
+    def training_margins(self) -> Array:
+        return self.engine.training_margins().reshape(len(self._prepared.data), -1).T
+
+    def residual_steps(self, margins: Array, left_out: Array) -> list[Array]:
+        """What a residual forest would add for the training rows, and for the set that decides, if
+        it were fitted at these margins and without those rows."""
+        steps = self.engine.residual_steps(margins.T, left_out)
+        return [each.reshape(-1, len(margins)).T for each in steps]
 
     def follow(self, source: Source, offsets: Array | None) -> Callable[[], Array]:
         """What gives the margins of more rows, as they are after the latest round."""
@@ -187,12 +203,24 @@ def _checked_shifts(params: BoostParams, task: Task) -> list[float]:
     return params.shifts
 
 
+def _check_residual_forest(params: BoostParams, task: Task) -> None:
+    is_smooth = task.objective in SMOOTH and task.columns == 1
+    if params.residual_forest and not (is_smooth and params.allows_residual_forest):
+        raise BadParameter(
+            "residual_forest needs one column of labels under 'squared_error', 'logistic' or "
+            "'softmax', and tree_method='hist'. It follows no constraints, min_samples_leaf or "
+            "max_leaves; set residual_forest=None"
+        )
+
+
 def advance_together(trainings: Sequence[Boosting], index: int) -> None:
     """A round of each, shared among the threads."""
     _core.Ensemble.boost(
         [each.engine for each in trainings],
         [rate for each in trainings for rate in each.rates(index)],
     )
+    for each in trainings:
+        each.end_round(index)
 
 
 class _Scored:

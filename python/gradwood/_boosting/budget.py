@@ -72,6 +72,8 @@ def _ended(model: ModelData, first: int) -> ModelData:
         for name, each in metadata.history.items()
     }
     params = metadata.params | {"n_estimators": max(rounds - first, 1)}
+    if rounds - first < metadata.params["n_estimators"]:
+        params["residual_forest"] = None  # which would have ended the last round
     ended = model.revised(
         metadata=replace(metadata, params=params, history=history, planned_rounds=None)
     )

@@ -25,6 +25,7 @@ _OF_PILOTS = (
     "quantile_shifts",
     "spread_shift",
     "unused_columns",
+    "residual_forest",
 )
 
 

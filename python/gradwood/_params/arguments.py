@@ -291,6 +291,13 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         "Columns that no new tree may test. 'auto' lists those that gain no more than noise, if "
         "held-out rows do clearly better without them.",
     )
+    residual_forest: float | Auto | None = _declare(
+        Real(0, 2, "()") | OFF,
+        None,
+        "The step of a forest of deep random trees, which ends the last of the `n_estimators` "
+        "rounds and learns what those have left. 'auto' adds one where rows come again "
+        "with the same labels.",
+    )
     drop_oversampled: bool | Auto = _declare(
         OneOf(True, False),
         False,

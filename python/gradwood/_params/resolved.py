@@ -155,6 +155,7 @@ class BoostParams(TreeParams, LossParams):
     derive: Auto | None
     text: Sequence[str | int] | None
     unused_columns: Sequence[str | int] | None
+    residual_forest: float | None
     drop_oversampled: bool
     quantile_shifts: Sequence[float] | None
     spread_shift: float | None
@@ -173,6 +174,12 @@ class BoostParams(TreeParams, LossParams):
     def allows_additive_start(self) -> bool:
         """Its trees are cut from bins, and do not count their rows or leaves."""
         return self.tree_method == "hist" and self.min_samples_leaf == 1 and not self.max_leaves
+
+    @property
+    def allows_residual_forest(self) -> bool:
+        """Nor do its trees, and their splits are random."""
+        is_constrained = self.monotone_constraints or self.interaction_constraints
+        return self.allows_additive_start and not is_constrained
 
     @property
     def derives(self) -> bool:

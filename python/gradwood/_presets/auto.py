@@ -37,6 +37,7 @@ _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
 _MOST_TERMS, _ROWS_FOR_A_TERM = 1000, 30  # of an additive model
 _ROOM_FOR_A_TERM, _TIME_FOR_A_TERM = 4000, 0.002  # of max_model_size and time_limit
 _RAREST_IN_A_SAMPLE = 0.005  # the share of a class, where that is fitted to part of the rows
+_MOST_IN_A_FOREST = 16_384  # rows
 _SHAPING = (
     "max_depth",
     "max_leaves",
@@ -106,6 +107,7 @@ def search(params: BoostParams, situation: Situation) -> Search:
         most_cost=effort.pilot_cost * situation.outputs,
         drops_columns=is_new and not params.is_given("unused_columns"),
         tries_neighbours=effort.tries_neighbours and is_new,
+        tries_residual_forest=not is_fixed and _suits_residual_forest(params, situation),
     )
     return found if may_start else found.without("additive_penalty")
 
@@ -113,10 +115,10 @@ def search(params: BoostParams, situation: Situation) -> Search:
 def prolonged(search: Search) -> Search:
     """For trees that must climb to a few outliers, at a pace that the other rows' gains hide.
 
-    An additive model would spread those over all the rows."""
+    An additive model or a residual forest would spread those over other rows."""
     if not search.chooses_rate:
         return search
-    search = search.without("additive_penalty")
+    search = replace(search.without("additive_penalty"), tries_residual_forest=False)
     return replace(
         search, rate=0.15, rounds=400, patience=max(search.patience, 20), most_cost=math.inf
     )
@@ -341,6 +343,18 @@ def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
     if not (is_smooth and is_free and has_room) or situation.is_large:
         return False
     return situation.rows < _SMALL or situation.rarest_share() >= _RAREST_IN_A_SAMPLE
+
+
+def _suits_residual_forest(params: BoostParams, situation: Situation) -> bool:
+    """A validation set tells whether rows come again. Kept oversampling is meant as weights."""
+    if situation.has_valid or (situation.objective in _OF_CLASSES and not params.drop_oversampled):
+        return False
+    is_free = params.allows_residual_forest and not (
+        params.is_given("residual_forest", *_OF_LEAVES) or params.max_model_size
+    )
+    is_smooth = situation.objective in SMOOTH and situation.targets == 1
+    is_small = situation.rows <= _MOST_IN_A_FOREST and situation.work <= _MUCH_WORK / 2
+    return is_free and is_smooth and is_small
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

@@ -37,10 +37,19 @@ def mix_of(race: Race, situation: Situation, *, can_mix: bool) -> Mix:
 
 def margins_of(mix: Mix) -> list[Array]:
     """For each fold, the weighted mean of the pilot runs' margins at their best rounds."""
-    whole = sum(mix.values())
+    return _mean_of([pilot.margins for pilot in mix], list(mix.values()))
+
+
+def training_margins_of(mix: Mix) -> list[Array]:
+    """The same for the rows that they trained on."""
+    return _mean_of([pilot.training_margins for pilot in mix], list(mix.values()))
+
+
+def _mean_of(margins: list[list[Array]], parts: list[int]) -> list[Array]:
+    shares = [part / sum(parts) for part in parts]
     return [
-        sum((part / whole * x.margins[fold] for x, part in mix.items() if part), np.zeros(1))
-        for fold in range(len(next(iter(mix)).margins))
+        sum((share * x for share, x in zip(shares, fold, strict=True) if share), np.zeros(1))
+        for fold in zip(*margins, strict=True)
     ]
 
 

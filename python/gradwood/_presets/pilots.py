@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from gradwood._fit.scoreboard import Scoreboard
 from gradwood._params.ensemble import WHOLE_WEIGHT, Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
-from gradwood._presets import auto
-from gradwood._presets.mixing import Mix, cost_of, margins_of, mix_of
+from gradwood._presets import auto, residuals
+from gradwood._presets.mixing import cost_of, margins_of, mix_of
 from gradwood._presets.race import Pilot, PreparedFold, Race
 from gradwood._presets.selection import useless_columns
 from gradwood._presets.situation import Search, Situation
-from gradwood._types import History
+from gradwood._types import Array, History
 from gradwood.callbacks import ProgressBar
 
 _DRAFT_TREES = 1000  # that a pilot run keeps for the sake of Ctrl-C
@@ -49,6 +50,8 @@ def run_pilots(
 ) -> Outcome:
     """Each fold has that share of the table's rows."""
     quick = replace(params, eval_metric=metrics)
+    if search.tries_residual_forest and not residuals.may_gain(folds):
+        search = replace(search, tries_residual_forest=False)
     race = _raced(folds, quick, search, situation, callbacks, budget)
     if search.drops_columns and not race.is_pressed_for_time:
         columns = useless_columns(race.leader, folds, replace(quick, learning_rate=search.rate))
@@ -63,7 +66,12 @@ def run_pilots(
             race, search = rival, bolder
 
     mix = mix_of(race, situation, can_mix=not any(x.replaces_categories for x, _ in folds))
-    params, expected = _measure(mix, params, search.shift_name)
+    if search.tries_residual_forest and not race.is_pressed_for_time:
+        step, margins = residuals.step_and_margins(mix, folds)
+        params = params.filled(residual_forest=step) if step else params
+    else:
+        margins = margins_of(mix)
+    params, expected = _measure(next(iter(mix)).trainers, margins, params, search.shift_name)
     leader, rounds = race.leader, race.leader.best_round
     scores = leader.board.history["valid"]
     if search.chooses_rate:
@@ -120,11 +128,12 @@ def _raced(
     race = Race(search, situation, start, budget)
     bars = [x for x in callbacks.completed(None, params.verbose).all if isinstance(x, ProgressBar)]
     shown = replace(callbacks, all=[*bars, lambda progress: not race.running])
+    pilot = partial(Pilot, folds, kept=kept, keeps_training_margins=search.tries_residual_forest)
 
     def run(ensembles: Sequence[Members]) -> None:
         quick = replace(params, learning_rate=search.rate)
         if ensembles:
-            race.enter([Pilot(folds, replace(quick, mixture=x), kept) for x in ensembles])
+            race.enter([pilot(replace(quick, mixture=x)) for x in ensembles])
             run_rounds(race, rounds, shown, stage="pilot runs")
 
     run(search.ensembles)
@@ -149,10 +158,9 @@ def _after(rounds: int, folds: Sequence[PreparedFold], params: BoostParams) -> P
 
 
 def _measure(
-    mix: Mix, params: BoostParams, shift_name: str | None
+    trainers: Sequence[Boosting], margins: list[Array], params: BoostParams, shift_name: str | None
 ) -> tuple[BoostParams, dict[str, float]]:
     """With any shifts of the margins, and the scores of the ensemble with those."""
-    trainers, margins = next(iter(mix)).trainers, margins_of(mix)
     if shift_name:
         params = params.shifted(shift_name, list(map(Boosting.best_shifts, trainers, margins)))
         margins = [x + np.array(params.shifts)[:, None] for x in margins]

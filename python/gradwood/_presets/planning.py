@@ -94,7 +94,7 @@ class Planner:
             sides = [with_own_text_models(data, fold, self._task, params) for fold in folds]
         else:
             take = data.fold if start is None else data.subset
-            sides = [(take(train), data.subset(valid)) for train, valid in folds]
+            sides = [(take(train), take(valid)) for train, valid in folds]
         return [(prepare(x, self._task, params, start), {"valid": valid}) for x, valid in sides]
 
     def run_pilots(self, folds: Sequence[PreparedFold], share: float = 1.0) -> Outcome:
@@ -162,6 +162,9 @@ class Planner:
             data, share = self.problem.data.whole_for("finding the rounds on folds", fix), 1.0
         if folds := self._folds_of(data):
             are_random = params.folds is None and times_of(data) is None
+            if not are_random or data.groups is not None:
+                # Later rows and other groups are new ones.
+                self._search = replace(self._search, tries_residual_forest=False)
             prepared = self.prepare_folds(data, folds, params, start, are_random=are_random)
             outcome = self.run_pilots(prepared, share)
             is_own = start is params.folds is params.validation_fraction is None

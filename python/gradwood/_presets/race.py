@@ -32,7 +32,14 @@ _TIME_FOR_ALL, _TIME_FOR_LEADER = 0.25, 0.45  # shares of a time limit
 class Pilot:
     """One ensemble, on every fold. It keeps the first fold's trees of so many rounds."""
 
-    def __init__(self, folds: Sequence[PreparedFold], params: BoostParams, kept: int) -> None:
+    def __init__(
+        self,
+        folds: Sequence[PreparedFold],
+        params: BoostParams,
+        kept: int,
+        *,
+        keeps_training_margins: bool = False,
+    ) -> None:
         self.ensemble, self.kept = params.mixture, kept
         self.is_unencoded = sees_all_columns(self.ensemble)
         self.trainers = [
@@ -44,6 +51,8 @@ class Pilot:
         self.board = Scoreboard.mean_of([each.scoreboard for each in self.trainers])
         self.losses: list[float] = []  # the best so far, after each round
         self.margins: list[Array] = []  # at the best round
+        self.training_margins: list[Array] = []  # likewise, if it keeps them
+        self._keeps_training_margins = keeps_training_margins
         self.rows = sum(len(prepared.data) for prepared, _ in folds)
         self.start_size = 0.0  # the bytes of any additive start, once `sizes` has seen one round
         self._first = folds[0][0].forest.rounds
@@ -62,6 +71,8 @@ class Pilot:
         self.losses.append(self.board.best_loss)
         if self.best_round == len(self.losses):
             self.margins = [each.last_margins() for each in self.trainers]
+            if self._keeps_training_margins:
+                self.training_margins = [each.training_margins() for each in self.trainers]
 
     def squared_errors(self) -> Array:
         return np.hstack(list(map(Boosting.squared_errors, self.trainers, self.margins)))

@@ -91,6 +91,7 @@ class Search:
     most_cost: float = math.inf  # of the runs that go side by side
     drops_columns: bool = False  # that hold only noise
     tries_neighbours: bool = False  # of the leader, if the others have left some of that
+    tries_residual_forest: bool = False
 
     def without(self, setting: str) -> Search:
         """With none of its boosters having that."""

@@ -110,7 +110,8 @@ class RemoteBoosting:
     def _start(self) -> Report:
         order = self._order
         if self._done > self._first:
-            order = replace(order, start=self._report.model)
+            rest = replace(order.params, n_estimators=self._last - self._done)
+            order = replace(order, params=rest, start=self._report.model)
         allotted = self._allot(self._data, self._data.parts())
         own = {worker: each for worker, each in allotted.items() if each.parts}
         sets = {
