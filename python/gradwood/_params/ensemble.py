@@ -49,6 +49,7 @@ TREE_TYPES = {
     "vector": TreeType(8, max_depth=6, smoothing=100.0, has_vector_leaves=True),
     "vector_shallow": TreeType(9, 4, node_columns=0.4, smoothing=30.0, has_vector_leaves=True),
     "vector_symmetric": TreeType(10, 6, is_symmetric=True, smoothing=10.0, has_vector_leaves=True),
+    "vector_coarse": TreeType(12, 6, is_symmetric=True, random_cuts=2, has_vector_leaves=True),
     "medium": TreeType(11, max_depth=6, node_columns=0.7, random_cuts=5, smoothing=30.0),
 }
 

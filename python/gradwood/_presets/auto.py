@@ -144,10 +144,12 @@ def pilot_share(situation: Situation, rows: int) -> float:
     return min(max(_ENOUGH_FOR_PILOTS, wanted) / rows, 1.0)
 
 
-def is_hopeless(losses: Sequence[float], leading: float) -> bool:
-    """Whether a run would still be well behind after gaining again what its last half gained."""
-    gain = losses[len(losses) // 2] - losses[-1]
-    return len(losses) >= 20 and losses[-1] - gain > leading + 0.08 * abs(leading)
+def is_hopeless(losses: Sequence[float], rival: Sequence[float]) -> bool:
+    """Whether a run would still be well behind after gaining again what its last half gained.
+
+    One that began later than its rival must also be behind where that was after as many rounds."""
+    gain, lags = losses[len(losses) // 2] - losses[-1], losses[-1] > rival[: len(losses)][-1]
+    return len(losses) >= 20 and lags and losses[-1] - gain > rival[-1] + 0.08 * abs(rival[-1])
 
 
 def extrapolated(losses: Sequence[float], best_round: int) -> int:
@@ -261,26 +263,32 @@ def hastened(params: BoostParams, rounds: int, share: float) -> tuple[BoostParam
 
 
 def neighbours(ensemble: Members, params: BoostParams) -> list[Members]:
-    """Of one booster: others like it, each with one setting changed that the user left unset."""
+    """Of one booster: others like it, each with a change to what the user left unset."""
     [member] = ensemble or _PLAIN
     kind, own = member.tree_type, dict(member.settings)
     depth = own.get("max_depth", min(filter(None, (kind.max_depth, params.max_depth)), default=8))
-    ridge, lightest = params.reg_lambda or 0.0, params.min_child_weight or 0.0
+    ridge = own.get("reg_lambda", params.reg_lambda or 0.0)
+    lightest = own.get("min_child_weight", params.min_child_weight or 0.0)
     changes = [
-        ("max_depth", max(depth - 2, 1)),
-        ("max_depth", min(depth + 2, 8 if kind.is_symmetric else 10)),
-        ("reg_lambda", ridge / 10),
-        ("reg_lambda", ridge * 10),
-        ("min_child_weight", lightest * 30),
-        ("subsample", 0.5),
-        ("colsample_bynode", 1.0 if kind.node_columns < 1 else 0.4),
+        {"max_depth": max(depth - 2, 1)},
+        {"max_depth": min(depth + 2, 8 if kind.is_symmetric else 10)},
+        # Once the rows are classed rightly, either would hold back the small hessians alone.
+        {"reg_lambda": ridge / 10, "min_child_weight": lightest / 10},
+        {"reg_lambda": ridge * 10},
+        {"min_child_weight": lightest * 30},
+        {"subsample": 0.5},
+        {"colsample_bynode": 1.0 if own.get("colsample_bynode", kind.node_columns) < 1 else 0.4},
     ]
-    return [
-        (member.having(**{name: value}),)
-        for name, value in dict.fromkeys(changes)
-        if not params.is_given(*(_SHAPING if name in _SHAPING else [name]))
-        and (name, value) != ("max_depth", depth)
-    ]
+    allowed = (
+        {name: x for name, x in each.items() if not params.is_given(*_alike(name))}
+        for each in changes
+    )
+    return [(member.having(**x),) for x in allowed if x and x != {"max_depth": depth}]
+
+
+def has_moved(before: float, after: float) -> bool:
+    """Whether the leading loss has fallen so far that the new leader's neighbours may gain too."""
+    return after < before - 0.02 * abs(before)
 
 
 def bagged(params: BoostParams, cost: float, situation: Situation) -> BoostParams:
@@ -294,6 +302,10 @@ def bagged(params: BoostParams, cost: float, situation: Situation) -> BoostParam
         weights = [half, each.weight - half] if half >= 1 / 16 else [each.weight]
         members += [replace(each, weight=weight) for weight in weights]
     return replace(params, mixture=tuple(members))
+
+
+def _alike(name: str) -> tuple[str, ...]:
+    return _SHAPING if name in _SHAPING else (name,)
 
 
 def _mean_rounds(best_rounds: dict[Member, int]) -> float:

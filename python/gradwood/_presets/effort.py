@@ -105,7 +105,7 @@ _BEST = Effort(
         _AUTO.candidates[0],
         alone("deep", "medium", "symmetric", "coarse"),
     ),
-    vectors=_AUTO.vectors,
+    vectors=[*_AUTO.vectors, *alone("vector_coarse")],
     rate=0.17,
     rounds=250,
     patience=17,

@@ -24,6 +24,7 @@ from gradwood._types import Array, History
 from gradwood.callbacks import ProgressBar
 
 _DRAFT_TREES = 1000  # that a pilot run keeps for the sake of Ctrl-C
+_MOST_MOVES = 2  # from a leader to a neighbour
 
 
 @dataclass(frozen=True)
@@ -144,9 +145,13 @@ def _raced(
     else:
         more = search.follow_ups.get(race.leader.ensemble, [])
     run(more)
-    if search.tries_neighbours and not (race.is_pressed_for_time or race.has_spent(race.entered)):
-        tried = [each.ensemble for each in race.entered]
-        run([x for x in auto.neighbours(race.leader.ensemble, params) if x not in tried])
+    for _ in range(_MOST_MOVES if search.tries_neighbours else 0):
+        if race.is_pressed_for_time or race.has_spent(race.entered, times=2):
+            break
+        leader, tried = race.leader, [each.ensemble for each in race.entered]
+        run([x for x in auto.neighbours(leader.ensemble, params) if x not in tried])
+        if not auto.has_moved(leader.board.best_loss, race.leader.board.best_loss):
+            break
     return race
 
 

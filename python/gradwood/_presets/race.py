@@ -142,14 +142,14 @@ class Race:
         if self.running and len(self.running[0].losses) >= _FEWEST and self.has_spent(self._heat):
             self.running = []
 
-    def has_spent(self, pilots: Sequence[Pilot]) -> bool:
-        """Whether those have cost all that the search allows."""
+    def has_spent(self, pilots: Sequence[Pilot], times: int = 1) -> bool:
+        """Whether those have cost so many times what the search allows."""
         costs = (
             auto.cost_of_round(x.ensemble, x.leaves_a_round, self._situation)
             * (len(x.losses) * len(x.trainers))
             for x in pilots
         )
-        return sum(costs) > self._search.most_cost
+        return sum(costs) > times * self._search.most_cost
 
     def rounds_allowed(self, pilots: Sequence[Pilot], rows: int) -> float:
         """By the budget, for an ensemble of these on so many rows."""
@@ -191,7 +191,7 @@ class Race:
         if not (others := [x.losses for x in self.kept if x is not pilot]):
             return False
         rival = min(others, key=lambda losses: losses[-1])
-        is_hopeless = pilot in self.running and auto.is_hopeless(pilot.losses, rival[-1])
+        is_hopeless = pilot in self.running and auto.is_hopeless(pilot.losses, rival)
         return is_hopeless or auto.is_unneeded(pilot.ensemble, pilot.losses, rival)
 
     def model(self, rounds: int) -> ModelData | None:

@@ -90,7 +90,7 @@ class Search:
     for_each_output: list[Members] = field(default_factory=list)  # if vector leaves fail one
     most_cost: float = math.inf  # of the runs that go side by side
     drops_columns: bool = False  # that hold only noise
-    tries_neighbours: bool = False  # of the leader, if the others have left some of that
+    tries_neighbours: bool = False  # of the leader, unless the runs have cost twice that
     tries_residual_forest: bool = False
 
     def without(self, setting: str) -> Search:
