@@ -229,6 +229,18 @@ def raised(rate: float) -> float:
     return min(3 * rate, 0.8)
 
 
+def hurried(rate: float, needed: float, rounds: int) -> float:
+    """The most rate for too few rounds, if a pilot run needed so many for nearly all its gain.
+
+    Longer steps than would get that far only overfit."""
+    return min(rate * max(needed / rounds, 1), raised(rate))
+
+
+def rounds_needed(losses: Sequence[float]) -> int:
+    """To come within 1% of the last of those."""
+    return 1 + sum(loss > losses[-1] + 0.01 * abs(losses[-1]) for loss in losses)
+
+
 def slowed(
     params: BoostParams,
     best_rounds: dict[Member, int],

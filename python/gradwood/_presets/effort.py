@@ -79,8 +79,8 @@ _FAST = Effort(
     patience=10,
     folds=((2_500, 2),),
     pilot_cost=math.inf,
-    slower=(1.2, 3.0),
-    heavy_cost=800_000,
+    slower=(1.2, 2.0),
+    heavy_cost=550_000,
     free_cost=math.inf,
 )
 _AUTO = Effort(

@@ -85,7 +85,7 @@ def run_pilots(
         further = auto.how_much_further(best_rounds, rate, share, situation)
         wanted = auto.final_rounds(best_rounds, further, cost, situation)
         rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
-        most = auto.raised(rate) if rounds < wanted else rate
+        most = auto.hurried(rate, race.rounds_needed(leader), rounds) if rounds < wanted else rate
         params = auto.slowed(params, best_rounds, rounds, further, (rate, most), situation)
         if race.rounds_allowed([*mix, *mix], situation.rows) > rounds:
             params = auto.bagged(params, cost, situation)

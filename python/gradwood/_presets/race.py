@@ -25,7 +25,7 @@ PreparedFold: TypeAlias = tuple[TrainingData, dict[str, Rows]]  # to train on, a
 _FEWEST = 40  # rounds, before their cost ends the runs
 _BYTES_OF_A_SCORE = 24  # in a model's history
 _SHARE_OF_SIZE = 0.75  # that a pilot run may fill. The final rounds go further, on more rows
-_SAFE_SIZE, _SAFE_TIME = 0.9, 0.7  # the shares of what a budget seems to allow that a plan takes
+_SAFE_SIZE, _SAFE_TIME = 0.9, 0.85  # the shares of what a budget seems to allow that a plan takes
 _TIME_FOR_ALL, _TIME_FOR_LEADER = 0.25, 0.45  # shares of a time limit
 
 
@@ -175,6 +175,10 @@ class Race:
             return 3 * pilot.best_round
         is_cut = self._is_gaining(pilot) and not self.is_full(pilot)
         return auto.extrapolated(pilot.losses, pilot.best_round) if is_cut else pilot.best_round
+
+    def rounds_needed(self, pilot: Pilot) -> float:
+        """For nearly all that it can gain, which is unknown if it was cut short."""
+        return math.inf if self._is_gaining(pilot) else auto.rounds_needed(pilot.losses)
 
     def is_full(self, pilot: Pilot) -> bool:
         rounds, most = len(pilot.losses), _rounds_within(self._budget.size, [pilot])
