@@ -24,6 +24,7 @@ from pandas.util import hash_pandas_object
 import synthetic
 from aside_tasks import ASIDE_TASKS
 from chart import draw_loss_against_time
+from further_tasks import FURTHER_TASKS
 from libraries import categories_of, held_out_loss, prepared
 from more_tasks import MORE_TASKS
 from real_tasks import TASKS, Task
@@ -33,6 +34,7 @@ from workloads import Settings, Split
 GROUPS = {
     "main": TASKS,
     "more": MORE_TASKS,
+    "further": FURTHER_TASKS,
     "aside": ASIDE_TASKS,
     # Tables of numbers, on which CatBoost's models are smallest and quickest.
     "numbers": {

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 import gradwood as gw
 from gradwood import _core
+from gradwood._presets import auto
 from samples import fit, numbers, reviews, rmse, shops
 
 
@@ -117,3 +118,9 @@ def test_an_untuned_fit_with_no_time_at_all_still_gives_a_model():
 def test_cv_refuses_a_budget(budget):
     with pytest.raises(ValueError, match="no max_model_size or time_limit"):
         gw.cv(gw.Dataset(*numbers()), **budget)
+
+
+@pytest.mark.parametrize(("rounds", "rate"), [(5, 0.6), (15, 0.4), (30, 0.2), (40, 0.2)])
+def test_too_few_rounds_take_no_longer_steps_than_the_pilot_run_needed(rounds, rate):
+    losses = [*np.linspace(2, 1.02, 29), *np.linspace(1.009, 1, 30)]
+    assert auto.hurried(0.2, auto.rounds_needed(losses), rounds) == pytest.approx(rate)

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import gradwood as gw
 from gradwood import _core
+from gradwood._presets import auto
 from samples import loans, numbers, reviews, rmse, sales
 
 OTHERS = ["fast", "best"]
@@ -125,3 +126,19 @@ def test_no_tree_tests_an_unused_column_or_what_comes_of_it(shape):
     params = {"mixture": mixture, "n_estimators": 9, "unused_columns": ["paid", 6]}
     counts = gw.train(gw.Dataset(X, np.c_[y, y]), preset="best", **params).importance("count")
     assert [name for name, count in counts.items() if not count] == ["paid", "bank"]
+
+
+def test_best_searches_on_toward_less_penalty_where_the_classes_are_certain():
+    rng = np.random.default_rng(0)
+    X = rng.integers(4, size=(2400, 6))
+    score = np.minimum(X[:, 0], X[:, 1]) + X[:, 2] * (X[:, 3] > 1) + (X[:, 4] > X[:, 5])
+    y = np.digitize(score, [1, 3])
+    model = gw.BoostedClassifier(preset="best").fit(X[:400], y[:400]).model_
+    assert min(each.get("reg_lambda", 2) for each in model.params["mixture"]) < 0.1
+    assert np.mean(model.predict(X[400:], "label") == y[400:]) > 0.98
+
+
+def test_a_late_pilot_run_is_kept_while_it_is_ahead_of_where_its_rival_was():
+    rival = [1 - index / 250 for index in range(200)]
+    assert not auto.is_hopeless([x - 0.01 for x in rival[:20]], rival)
+    assert auto.is_hopeless([x + 0.01 for x in rival[:20]], rival)
