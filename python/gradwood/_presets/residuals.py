@@ -61,7 +61,8 @@ def _last_copies(prepared: TrainingData) -> Array:
     originals = _originals(prepared.data, prepared)
     lasts = np.zeros(len(originals), np.intp)
     np.maximum.at(lasts, originals, np.arange(len(originals)))
-    return lasts[originals[lasts[originals] != originals]]
+    rows: Array = lasts[originals[lasts[originals] != originals]]
+    return rows
 
 
 def _originals(data: Rows, prepared: TrainingData) -> Array:
