@@ -21,7 +21,6 @@ from gradwood._fit.validation import watch_sets
 from gradwood._model.data import ModelData, assemble, with_base
 from gradwood._model.metadata import Metadata
 from gradwood._model.survival import with_baseline
-from gradwood._params.arguments import SMOOTH
 from gradwood._params.growth import boosters_of
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
@@ -204,8 +203,7 @@ def _checked_shifts(params: BoostParams, task: Task) -> list[float]:
 
 
 def _check_residual_forest(params: BoostParams, task: Task) -> None:
-    is_smooth = task.objective in SMOOTH and task.columns == 1
-    if params.residual_forest and not (is_smooth and params.allows_residual_forest):
+    if params.residual_forest and not (task.is_smooth and params.allows_residual_forest):
         raise BadParameter(
             "residual_forest needs one column of labels under 'squared_error', 'logistic' or "
             "'softmax', and tree_method='hist'. It follows no constraints, min_samples_leaf or "

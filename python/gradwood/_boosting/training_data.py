@@ -18,7 +18,6 @@ from gradwood._fit.task import Task
 from gradwood._fit.validation import reader
 from gradwood._model.data import ModelData
 from gradwood._model.recoding import with_categories
-from gradwood._params.arguments import SMOOTH
 from gradwood._params.ensemble import sees_all_columns
 from gradwood._params.growth import Constraints, Growth, without_features
 from gradwood._params.resolved import BoostParams
@@ -94,7 +93,7 @@ class TrainingData:
     def additive_model(self, growth: Growth, penalty: float) -> _core.Forest:
         """For new boosters to start from. Those of one fit differ only in their features."""
         key = (penalty, *growth.feature_outputs)
-        if self.forest.rounds or self.task.objective not in SMOOTH or self.task.columns > 1:
+        if self.forest.rounds or not self.task.is_smooth:
             return _core.Forest([])
         if key not in self._additive_models:
             self._additive_models[key] = _core.additive_model(

@@ -16,7 +16,7 @@ from gradwood._data.rows import Rows
 from gradwood._fit.custom_loss import adapt_objective
 from gradwood._fit.loss_settings import LOSS_OF, LossSettings
 from gradwood._model.data import ModelData
-from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, RANKING
+from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, RANKING, SMOOTH
 from gradwood._params.resolved import LossParams
 from gradwood._params.rules import BadParameter
 from gradwood._table.categories import Categories
@@ -95,6 +95,11 @@ class Task:
         """Of a quantile objective: the least share of the labels that lies beyond any level."""
         tails = (min(level, 1 - level) for level in self.settings.levels)
         return min(tails) if self.objective == "quantile" else None
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether an additive start and a residual forest can be fitted to its loss."""
+        return self.objective in SMOOTH and self.columns == 1
 
     @property
     def shift_name(self) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradwood._params.arguments import LOG_LINKED, SMOOTH
+from gradwood._params.arguments import LOG_LINKED
 from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Members, has_vector_leaves
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
@@ -363,8 +363,7 @@ def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
         _MOST_TERMS,
     )
     has_room = situation.width * situation.outputs <= most_terms
-    is_smooth = situation.objective in SMOOTH and situation.targets == 1
-    if not (is_smooth and is_free and has_room) or situation.is_large:
+    if not (situation.is_smooth and is_free and has_room) or situation.is_large:
         return False
     return situation.rows < _SMALL or situation.rarest_share() >= _RAREST_IN_A_SAMPLE
 
@@ -376,9 +375,8 @@ def _suits_residual_forest(params: BoostParams, situation: Situation) -> bool:
     is_free = params.allows_residual_forest and not (
         params.is_given("residual_forest", *_OF_LEAVES) or params.max_model_size
     )
-    is_smooth = situation.objective in SMOOTH and situation.targets == 1
     is_small = situation.rows <= _MOST_IN_A_FOREST and situation.work <= _MUCH_WORK / 2
-    return is_free and is_smooth and is_small
+    return is_free and situation.is_smooth and is_small
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

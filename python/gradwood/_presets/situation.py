@@ -29,6 +29,7 @@ class Situation:
     targets: int  # the columns of y
     tail: float | None  # for quantiles, the least share of the labels beyond any of them
     shift_name: str | None  # see `Task`
+    is_smooth: bool  # likewise
     rarest_share: Callable[[], float]  # of the lightest class
     typical_weight: float  # the median, once rescaled, times any small hessian of the labels
     is_continued: bool  # from an init_model
@@ -50,6 +51,7 @@ class Situation:
             targets=task.columns if task.outputs > 1 else 1,
             tail=task.tail,
             shift_name=task.shift_name,
+            is_smooth=task.is_smooth,
             rarest_share=lambda: task.rarest_share(data),
             typical_weight=typical_weight(data.some_weights()) * min(10 * task.curvature(data), 1),
             is_continued=start is not None,
