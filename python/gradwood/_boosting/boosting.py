@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Boosting:
         forest, start = prepared.forest, prepared.start
         if start is not None and self._shifts and start.params.get(str(task.shift_name)):
             forest = with_base(forest, start.metadata.unshifted_base)
-        constraints = constraints_of(params, prepared.users_schema)
+        self._constraints = constraints = constraints_of(params, prepared.users_schema)
         self.engine = _core.Ensemble(
             prepared.table,
             prepared.targets,
@@ -77,9 +77,13 @@ class Boosting:
         self.scoreboard = scoreboard_of(self.engine, objective, self._watched, self._metrics)
         if sets and start is not None and start.n_rounds > 0:
             self.scoreboard.resume(start.metadata.history, start.n_rounds)
-        kept = task.shaping(params) | by_name(constraints, schema) | {"eval_metric": self._metrics}
-        self.metadata = replace(
-            Metadata.of_fit("boosted", kept, params),
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        prepared, task, schema = self._prepared, self._prepared.task, self._prepared.schema
+        own = by_name(self._constraints, schema) | {"eval_metric": self._metrics}
+        return replace(
+            Metadata.of_fit("boosted", task.shaping(self._params) | own, self._params),
             has_raw_categories=bool(schema.categories) and not prepared.replaces_categories,
             is_one_query=task.is_one_query,
         )

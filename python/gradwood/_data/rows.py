@@ -46,6 +46,7 @@ class Rows:
     may_change = True  # between uses; not if only we hold it, or its table
     _fingerprint: int | None = None  # of X, at its first use
     _found_originals: Array | None = None
+    _table_of_folds: tuple[Schema, _core.Table] | None = None  # the whole of X, encoded once
     unweighted_labels: tuple[Column, ...] = ()  # the different ones, of the rows of weight 0
     derived: tuple[Derived, ...] = ()  # whose features are its last columns
     ignored: frozenset[int] = frozenset()  # as in a `Schema`
@@ -105,10 +106,11 @@ class Rows:
         self._prepared: dict[bool, tuple[object, _core.TrainingTable]] = {}
         self._last_holdout: tuple[Array, Rows, Rows] | None = None
         self._whole: tuple[Rows, Array] | None = None  # whose bins it takes, and of which rows
-        self._found_originals = None
+        self._found_originals = self._table_of_folds = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_prepared": {}, "_last_holdout": None, "_fingerprint": None}
+        unkept = dict.fromkeys(("_last_holdout", "_table_of_folds", "_fingerprint"))
+        return self.__dict__ | unkept | {"_prepared": {}}
 
     def __len__(self) -> int:
         """The number of rows, without those of weight 0."""
@@ -211,7 +213,13 @@ class Rows:
                 f"a dataset has missing={self.missing}, but the model has "
                 f"missing={schema.missing}; give both the same"
             )
-        return schema.encode(self.source)
+        owner = self if self._whole is None else self._whole[0]
+        if owner._table_of_folds is not None and owner._table_of_folds[0] is schema:
+            return owner._table_of_folds[1]
+        table = schema.encode(self.source)
+        if owner is not self:
+            owner._table_of_folds = (schema, table)
+        return table
 
     def select(self, table: _core.Table) -> _core.Table:
         """Its own rows, of the whole of X."""
@@ -263,9 +271,9 @@ class Rows:
     def prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
         """Binned, or without `max_bin`, sorted. The last of each is kept for the next training."""
         if self._whole is not None and max_bin is not None:
-            whole, positions = self._whole
+            own, (whole, positions) = self.table(schema), self._whole
             bins = whole.prepare(schema, max_bin, threads)
-            return _core.TrainingTable.part(self.table(schema), bins, positions, threads)
+            return _core.TrainingTable.part(own, bins, positions, threads)
         key, table = self._prepared.get(max_bin is None, (None, None))
         if table is None or key != (schema, max_bin):
             counts = schema.category_counts()
@@ -274,7 +282,7 @@ class Rows:
         return table
 
     def fold(self, positions: Array) -> Rows:
-        """Some rows, with the schema and the bins of all."""
+        """Some rows, with the schema, the category codes and the bins of all."""
         part = self.subset(positions)
         part.own_schema, part._whole = self.schema(), (self, positions)
         return part

@@ -139,7 +139,8 @@ class Race:
         if self.is_pressed_for_time and len(self.running) > 1:
             self.kept = [self.leader]
         self.running = [x for x in self.running if x in self.kept and self._goes_on(x)]
-        if self.running and len(self.running[0].losses) >= _FEWEST and self.has_spent(self._heat):
+        rounds = len(self.running[0].losses) if self.running else 0
+        if rounds == self._search.rounds or (rounds >= _FEWEST and self.has_spent(self._heat)):
             self.running = []
 
     def has_spent(self, pilots: Sequence[Pilot], times: int = 1) -> bool:
