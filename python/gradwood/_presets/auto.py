@@ -80,7 +80,9 @@ def search(params: BoostParams, situation: Situation) -> Search:
     for_each_output = ensembles
     if is_new and not is_shaped and _suits_vector_leaves(params, situation):
         # Each target must be right by itself, which it may take any of the types to show.
-        if not effort.compares:
+        if situation.outputs < _MANY_OUTPUTS:
+            ensembles = [_for_few_classes(each, situation) for each in ensembles]
+        elif not effort.compares:
             ensembles = effort.vectors if situation.targets == 1 else ensembles
         elif situation.targets == 1:
             scout, *others = sorted(ensembles, key=lambda each: not _is_of(each, "shallow"))
@@ -343,6 +345,17 @@ def _candidates(situation: Situation) -> list[Members]:
     return [x for x in ensembles if not (skips_deep and _is_of(x, "deep"))]
 
 
+def _for_few_classes(ensemble: Members, situation: Situation) -> Members:
+    """Where rows are few, a split that serves all the classes rests on more of them."""
+    shape, rows = situation.effort.for_few_classes
+    return ensemble and tuple(
+        replace(x, shape="vector_coarse")
+        if x.shape == shape and not x.settings and situation.rows < rows
+        else x
+        for x in ensemble
+    )
+
+
 def _plain_types(situation: Situation, *, may_start: bool) -> list[Member]:
     """An additive start would blur sharp steps, and among many columns add only noise."""
     own = Member.of("plain", uses_pairs=False) if situation.has_pairs else Member("plain")
@@ -387,8 +400,9 @@ def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:
         or params.leaf_penalty
         or params.reg_alpha
     )
-    has_curvature = situation.objective in ("softmax", "logistic", "squared_error")
-    return situation.outputs >= _MANY_OUTPUTS and has_curvature and is_free
+    if situation.outputs < _MANY_OUTPUTS:
+        return situation.objective == "softmax" and is_free
+    return situation.objective in ("softmax", "logistic", "squared_error") and is_free
 
 
 def _should_stop(params: BoostParams, situation: Situation) -> bool:

@@ -16,6 +16,7 @@ class Effort:
     # The pilot runs: on an ordinary table, on one with much work, and on a large one.
     candidates: tuple[list[Members], list[Members], list[Members]]
     vectors: list[Members]  # for many outputs
+    for_few_classes: tuple[str, int]  # the type that gives way to "vector_coarse", under so many rows
     rate: float
     rounds: int
     patience: int
@@ -74,6 +75,7 @@ _FAST = Effort(
         alone("medium"),
     ),
     vectors=alone("vector_coarse"),
+    for_few_classes=("medium", 2_500),
     rate=0.25,
     rounds=100,
     patience=10,
@@ -90,6 +92,7 @@ _AUTO = Effort(
         alone("deep", "symmetric"),
     ),
     vectors=_each(Member("vector"), _VECTOR_SHALLOW, Member("vector_coarse")),
+    for_few_classes=("coarse", 10_000),
     rate=0.2,
     rounds=150,
     patience=12,
@@ -106,6 +109,7 @@ _BEST = Effort(
         alone("deep", "medium", "symmetric", "coarse"),
     ),
     vectors=[*_AUTO.vectors, *alone("vector_symmetric")],
+    for_few_classes=_AUTO.for_few_classes,
     rate=0.17,
     rounds=250,
     patience=17,
