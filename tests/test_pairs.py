@@ -147,3 +147,14 @@ def test_extreme_numbers_are_safe():
     model = gw.train(gw.Dataset(cells, Y), **QUICK)
     assert pairs_of(model)
     assert np.isfinite(model.predict(pd.concat([cells, cells * 1e7]))).all()
+
+
+def test_no_fold_is_scored_with_pairs_that_its_own_labels_picked():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 8))
+    y = 2 * X[:, 0] * X[:, 1] + rng.normal(size=400)
+    held, rest = np.arange(100), np.arange(100, 400)
+    other = np.where(np.arange(400) < 100, y + 3 * X[:, 2] * X[:, 3], y)
+    first, second = (gw.cv(gw.Dataset(X, z), folds=[(rest, held)], **QUICK) for z in (y, other))
+    assert pairs_of(first.models[0])
+    assert_array_equal(first.predictions, second.predictions)

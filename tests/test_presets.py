@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 import gradwood as gw
 from gradwood import _core
 from gradwood._presets import auto
+from gradwood._table.schema import Schema
 from samples import loans, numbers, reviews, rmse, sales
 
 OTHERS = ["fast", "best"]
@@ -142,3 +143,48 @@ def test_a_late_pilot_run_is_kept_while_it_is_ahead_of_where_its_rival_was():
     rival = [1 - index / 250 for index in range(200)]
     assert not auto.is_hopeless([x - 0.01 for x in rival[:20]], rival)
     assert auto.is_hopeless([x + 0.01 for x in rival[:20]], rival)
+
+
+def noisy_rows(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 6))
+    return X, np.sin(2 * X[:, 0]) * X[:, 1] + X[:, 2] + rng.normal(size=rows) / 2
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"folds": 3},
+        {"validation_fraction": 0.2},
+        {"early_stopping_rounds": 5},
+        {"folds": 3, "n_estimators": 400},
+        {"folds": 3, "early_stopping_rounds": 5, "preset": "plain"},
+    ],
+    ids=str,
+)
+def test_the_params_repeat_a_fit_that_was_planned_on_the_user_s_folds(params):
+    X, y = noisy_rows(500)
+    model = gw.train(gw.Dataset(X, y), **params)
+    assert_array_equal(gw.train(gw.Dataset(X, y), **model.params).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("new_rows", [0, 300, 1500])
+def test_the_expected_loss_allows_for_rows_that_an_init_model_has_learnt(new_rows):
+    X, y = noisy_rows(3000)
+    start = gw.train(gw.Dataset(X[:1500], y[:1500]), residual_forest=1)
+    data = gw.Dataset(X[new_rows:][:1500], y[new_rows:][:1500])
+    model = gw.train(data, init_model=start)
+    loss = rmse(model, *noisy_rows(10_000, seed=1))
+    assert model.expected_loss["rmse"] == pytest.approx(loss, rel=0.12)
+
+
+def test_nothing_is_expected_after_an_init_model_that_expects_nothing():
+    data = gw.Dataset(*noisy_rows(500))
+    assert gw.train(data, init_model=gw.train(data, n_estimators=50)).expected_loss == {}
+
+
+def test_the_folds_share_one_encoding_of_the_table(monkeypatch):
+    encode, calls = Schema.encode, []
+    monkeypatch.setattr(Schema, "encode", lambda *args: calls.append(1) or encode(*args))
+    gw.train(gw.Dataset(*noisy_rows(300)))
+    assert len(calls) == 2  # and once before, to find copies

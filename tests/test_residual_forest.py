@@ -1,5 +1,7 @@
 """The forest of random trees that ends a model, for rows that come again."""
 
+from functools import partial
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -11,7 +13,7 @@ from scipy.special import expit, softmax
 
 import gradwood as gw
 from gradwood._model.trees import trees_of
-from samples import rmse, trees
+from samples import reviews, rmse, trees
 
 TREES = 32
 PAIR = [{"shape": x, "weight": 0.5, "pace": 1.0} for x in ("shallow", "medium")]
@@ -214,3 +216,31 @@ def test_a_table_with_nothing_left_to_learn():
     X, params = noisy(50)[0], {"n_estimators": 2, "residual_forest": 1}
     assert_array_equal(gw.train(gw.Dataset(X, np.ones(50)), **params).predict(X), 1)
     assert_allclose(gw.train(gw.Dataset(0 * X, X[:, 0]), **params).predict(X), X[:, 0].mean())
+
+
+def test_free_text_rules_it_out():
+    frame, y = reviews(600)
+    again = np.r_[:600, :450]
+    data = gw.Dataset(frame.iloc[again].reset_index(drop=True), y[again])
+    assert step_of(data, preset="fast") is None
+    with pytest.raises(ValueError, match="no free text"):
+        gw.train(data, residual_forest=1)
+
+
+def test_the_expected_loss_counts_a_given_step():
+    rows, new = noisy(1000, columns=2), noisy(10_000, 1, columns=2)
+    models = [gw.train(gw.Dataset(*rows), residual_forest=step) for step in (None, 1)]
+    harm = rmse(models[1], *new) / rmse(models[0], *new)
+    assert harm > 1.08
+    without, given = (each.expected_loss["rmse"] for each in models)
+    assert given / without == pytest.approx(harm, abs=0.04)
+
+
+def test_a_given_step_is_never_skipped():
+    data, valid = gw.Dataset(*noisy(300)), noisy(100, seed=1)
+    for fit in (partial(gw.train, valid=valid), gw.cv):
+        with pytest.raises(ValueError, match="early stopping on a validation set would skip"):
+            fit(data, residual_forest=1)
+    model = gw.train(data, residual_forest=1, n_estimators=500, folds=3)
+    assert model.n_rounds < 500
+    assert model.n_trees == model.n_rounds + TREES

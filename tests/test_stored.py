@@ -89,7 +89,9 @@ def test_intervals_of_several_weighted_targets(version, expected):
     assert_array_equal(model.predict_interval(X[:20])[:, 1, 1], expected["upper end"])
 
 
-@pytest.mark.parametrize(("name", "table"), [("3-derived", "visits"), ("3-pairs", "areas")])
+@pytest.mark.parametrize(
+    ("name", "table"), [("3-derived", "visits"), ("3-pairs", "areas"), ("3-residual", "shops")]
+)
 def test_features_are_derived_as_they_were(name, table):
     expected = json.loads((FORMATS / f"{name[0]}-expected.json").read_text())[name[2:]]
     model = gw.load(FORMATS / f"{name}.gw")

@@ -7,6 +7,7 @@ import onnxruntime
 import pytest
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 import gradwood as gw
@@ -154,3 +155,12 @@ def test_what_they_cannot_follow_is_refused(params):
 def test_the_untuned_fit_keeps_constraints_with_many_outputs():
     X, Y = targets(300)
     assert has_vectors(gw.train(gw.Dataset(X, Y), monotone_constraints={0: 1})) == {False}
+
+
+@pytest.mark.parametrize("preset", ["fast", "auto"])
+def test_a_few_classes_share_trees_on_a_small_table(preset):
+    X, y = load_digits(n_class=5, return_X_y=True)
+    data = gw.Dataset(X[::4], y[::4])
+    params = {"objective": "softmax", "preset": preset}
+    assert True in has_vectors(gw.train(data, **params))
+    assert has_vectors(gw.train(data, reg_alpha=0.1, **params)) == {False}

@@ -81,6 +81,12 @@ def write(prefix):
     vectors = gw.train(targets, mixture=mixture, n_estimators=1, max_depth=2)
     vectors.save(f"{prefix}-vectors.gw")
     expected["vectors"] = vectors.predict(X)
+    mixture = [{"shape": "shallow", "weight": 1.0, "pace": 1.0, "additive_penalty": 2.5}]
+    residual = gw.train(
+        gw.Dataset(X[:30], y[:30]), mixture=mixture, n_estimators=2, residual_forest=1
+    )
+    residual.save(f"{prefix}-residual.gw")
+    expected["residual"] = residual.predict(X)
     X, y = visits()
     derived = gw.train(gw.Dataset(X, y), n_estimators=5, max_depth=4)
     derived.save(f"{prefix}-derived.gw")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol
 
 from gradwood._api.dataset import Dataset, checked_rows, takes_one_dataset
@@ -53,7 +54,9 @@ def train(
 
 
 class BoostTrainer(Trainer[ModelData], Protocol):
-    metadata: Metadata  # for its models
+    @cached_property
+    def metadata(self) -> Metadata:
+        """For its models."""
 
 
 def fit_boosted(

@@ -42,7 +42,6 @@ class Boosting:
         self._prepared, self._params = prepared, params
         task, objective, schema = prepared.task, prepared.objective, prepared.schema
         self._shifts = _checked_shifts(params, task)
-        _check_residual_forest(params, task)
         forest, start = prepared.forest, prepared.start
         if start is not None and self._shifts and start.params.get(str(task.shift_name)):
             forest = with_base(forest, start.metadata.unshifted_base)
@@ -204,15 +203,6 @@ def _checked_shifts(params: BoostParams, task: Task) -> list[float]:
             "spread_shift needs an objective that is a distribution, such as 'normal'"
         )
     return params.shifts
-
-
-def _check_residual_forest(params: BoostParams, task: Task) -> None:
-    if params.residual_forest and not (task.is_smooth and params.allows_residual_forest):
-        raise BadParameter(
-            "residual_forest needs one column of labels under 'squared_error', 'logistic' or "
-            "'softmax', and tree_method='hist'. It follows no constraints, min_samples_leaf or "
-            "max_leaves; set residual_forest=None"
-        )
 
 
 def advance_together(trainings: Sequence[Boosting], index: int) -> None:

@@ -69,7 +69,8 @@ class ModelData:
         if metadata.out_of_bag is not None:
             return dict(metadata.out_of_bag)
         scores = metadata.history.get(metadata.validated_on or "", {})
-        return {name: each[last] for name, each in scores.items() if 0 <= last < len(each)}
+        known = {name: each[last] for name, each in scores.items() if 0 <= last < len(each)}
+        return {name: score for name, score in known.items() if not np.isnan(score)}
 
     @property
     def n_rounds(self) -> int:

@@ -6,7 +6,6 @@ The estimators, the command line and the reference page follow this. resolved.py
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -405,8 +404,7 @@ class LinearArguments(DescentArguments, LossArguments):
     )
 
 
-@cache
-def declared_in(kind: type[SharedArguments]) -> Mapping[str, Mapping[str, Any]]:
+def declared_in(kind: type[SharedArguments]) -> dict[str, Mapping[str, Any]]:
     """Each parameter's rule, plain value and meaning, with the kind's own first."""
     names = [name for base in kind.__mro__ for name in inspect.get_annotations(base)]
     metadata = {declared.name: declared.metadata for declared in fields(kind)}

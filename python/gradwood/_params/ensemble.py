@@ -121,6 +121,7 @@ def Mixture() -> Rule:
     description = (
         "a list such as [{'shape': 'deep', 'weight': 1.0, 'pace': 1.0}]. A shape is one of "
         f"{', '.join(map(repr, TREE_TYPES))}. The weights are multiples of 1/32 that add up "
-        f"to 1, and a pace is above 0 and at most 1. Each may have its own {', '.join(_SETTINGS)}"
+        "to 1, and a pace is above 0 and at most 1. Each needs those three, and may have its own "
+        f"{', '.join(_SETTINGS)} (from 0.001)"
     )
     return Rule(description, accepts)

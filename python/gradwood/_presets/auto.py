@@ -389,7 +389,7 @@ def _suits_residual_forest(params: BoostParams, situation: Situation) -> bool:
         params.is_given("residual_forest", *_OF_LEAVES) or params.max_model_size
     )
     is_small = situation.rows <= _MOST_IN_A_FOREST and situation.work <= _MUCH_WORK / 2
-    return is_free and situation.is_smooth and is_small
+    return is_free and situation.allows_residual_forest and is_small
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

@@ -28,7 +28,7 @@ from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
 from gradwood._presets import auto
 from gradwood._presets.effort import EFFORTS
-from gradwood._presets.pairing import helpful_pairs
+from gradwood._presets.pairing import helpful_pairs, pairs_of_one_fold
 from gradwood._presets.trial import Trial, few_ordinary, quick_params, trial_folds
 from gradwood._table.derived import Derived, as_free_text, texts_of
 from gradwood._table.positions import positions_of
@@ -87,19 +87,22 @@ def with_derived_features(
     return wide, widened
 
 
-def with_own_text_models(
-    data: Rows, fold: Fold, task: Task, params: BoostParams
-) -> tuple[Rows, Rows]:
-    """A fold's two sides, with scores of text that know only its training rows."""
+def with_own_features(data: Rows, fold: Fold, task: Task, params: BoostParams) -> tuple[Rows, Rows]:
+    """A fold's two sides, with scores of text and with pairs that know only its training rows."""
     train = detached(data.subset(fold[0]))
     sample = train.sample(share := _share_to_fit(train))
     folds, of_sample = _text_folds(sample, len(train), share, params)
     derived = [
         _fit_text(sample, each.source, of_sample, task, params) if each.is_text else each
         for each in data.derived
+        if not each.is_pair
     ]
     schema = data.schema().narrowed(data.derived)
     derivation = _deriving(Derivation(schema, params.threads, folds, data.ignored), derived)
+    if any(each.is_pair for each in data.derived):
+        rows = _rows_to_pair(derivation, sample, of_sample, task)
+        pairs = pairs_of_one_fold(rows, derivation.schema, task, params)
+        derivation = _deriving(derivation, [*derived, *pairs])
     return derivation.of_training(train), derivation.of_others(data.subset(fold[1]))
 
 
@@ -159,11 +162,16 @@ def _with_pairs(
         return derivation
     sample = data.sample(share := _share_to_fit(data))
     base = derivation or Derivation(sample.schema(), params.threads)
-    few = few_ordinary(sample, task, _ROWS_TO_PAIR)
-    own = None if base.folds is None else _text_folds(sample, len(data), share, params)[1][few]
-    rows = base.widened(detached(sample.subset(few)), own)
+    folds = None if base.folds is None else _text_folds(sample, len(data), share, params)[1]
+    rows = _rows_to_pair(base, sample, folds, task)
     pairs = helpful_pairs(rows, base.schema, task, params, budget)
     return _deriving(base, [*base.schema.derived, *pairs]) if pairs else derivation
+
+
+def _rows_to_pair(base: Derivation, sample: Rows, text_folds: Array | None, task: Task) -> Rows:
+    few = few_ordinary(sample, task, _ROWS_TO_PAIR)
+    own = None if text_folds is None else text_folds[few]
+    return base.widened(detached(sample.subset(few)), own)
 
 
 def _may_derive(data: Rows, params: BoostParams) -> bool:

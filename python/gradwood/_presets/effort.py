@@ -16,7 +16,9 @@ class Effort:
     # The pilot runs: on an ordinary table, on one with much work, and on a large one.
     candidates: tuple[list[Members], list[Members], list[Members]]
     vectors: list[Members]  # for many outputs
-    for_few_classes: tuple[str, int]  # the type that gives way to "vector_coarse", under so many rows
+    for_few_classes: tuple[
+        str, int
+    ]  # the type that gives way to "vector_coarse", under so many rows
     rate: float
     rounds: int
     patience: int

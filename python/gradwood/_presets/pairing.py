@@ -32,67 +32,88 @@ _FEWEST_OF_A_PAIR = 5  # rows with two categories
 _STANDARD_ERRORS, _LEAST_GAIN = 1.5, 0.003
 _TIME_FOR_A_STEP = 0.05  # the share of a time limit after which no further trial begins
 _MIXTURE = [each.as_dict() for each in EFFORTS["fast"].candidates[0][0] or ()]
+_SCREENING = {
+    "n_estimators": 40,
+    "max_depth": 5,
+    "max_bin": 32,
+    "colsample_bynode": 0.3,
+    "subsample": 0.7,
+}
 
 
 def helpful_pairs(
     data: Rows, own: Schema, task: Task, params: BoostParams, budget: Budget
 ) -> list[Derived]:
     """The rows must be few. They have the columns of `own`, and then any other derived features."""
-    data, threads = _as_columns(data), params.threads
-    quick = quick_params(data, task, params, mixture=_MIXTURE, subsample=0.8, max_bin=128)
-    if not (folds := trial_folds(data, task, quick, minds_time=True)):
+    trials = _Trials(data, own, task, params)
+    if not trials.candidates or budget.spent > _TIME_FOR_A_STEP:
         return []
-    schema = replace(data.schema(), ignored=frozenset())
-
-    def trial(derived: Sequence[Sequence[Derived]], settings: BoostParams) -> Trial:
-        tables = [
-            _as_columns(
-                Derivation(replace(schema, derived=(*x,)), threads, None, data.ignored).of_others(
-                    data
-                )
-            )
-            for x in derived
-        ]
-        return Trial(tables * (len(folds) // len(tables)), folds, task, settings)
-
-    without = Trial([data] * len(folds), folds, task, quick)
-    free = _free_columns(own, params, np.sum(_gains(without), axis=0))
-    candidates = list(_candidates(data, schema, free))
-    if not candidates or budget.spent > _TIME_FOR_A_STEP:
-        return []
-
-    first = len(schema.names)
-    screen = quick_params(
-        data,
-        task,
-        params,
-        n_estimators=40,
-        max_depth=5,
-        max_bin=32,
-        colsample_bynode=0.3,
-        subsample=0.7,
-    )
-    gains = [each[first:] for each in _gains(trial([candidates], screen))]
-    count = min(_MOST_KEPT, sum(map(len, free)) + 2)
-    picks = [[i for i in np.argsort(-x, kind="stable")[:count].tolist() if x[i] > 0] for x in gains]
+    picks, without = trials.picks(), trials.without
     if not all(picks) or budget.spent > 3 * _TIME_FOR_A_STEP:
         return []
 
-    paired = trial([[candidates[i] for i in each] for each in picks], quick)
+    paired = trials.run(picks, trials.quick)
     # The ensemble will have boosters with and without them.
     means = [(a + b) / 2 for a, b in zip(paired.margins, without.margins, strict=True)]
     gain, error = paired.gain(min(paired.margins, means, key=paired.loss_at), without.margins)
     if gain - _STANDARD_ERRORS * error <= _LEAST_GAIN * abs(without.loss):
         return []
-    worth = np.zeros(len(candidates))
-    for fold, each in enumerate(picks):
-        losses = [
-            paired.loss_of(fold, paired.shuffled(fold, [first + i])) for i in range(len(each))
-        ]
-        worth[each] += np.subtract(losses, paired.loss_of(fold, paired.margins[fold]))
-    return [
-        candidates[i] for i in sorted(np.argsort(-worth, kind="stable")[:count]) if worth[i] > 0
-    ]
+    return trials.worthiest(picks, paired)
+
+
+def pairs_of_one_fold(data: Rows, own: Schema, task: Task, params: BoostParams) -> list[Derived]:
+    """Likewise and sooner, for rows of a table on which pairs are known to help."""
+    trials = _Trials(data, own, task, params, most_folds=1)
+    picks = trials.picks() if trials.candidates else [[]]
+    return trials.worthiest(picks, trials.run(picks, trials.quick)) if all(picks) else []
+
+
+class _Trials:
+    """On the same folds. Pairs go by their positions among the candidates."""
+
+    def __init__(
+        self, data: Rows, own: Schema, task: Task, params: BoostParams, most_folds: int = 5
+    ) -> None:
+        self._data, self._task, self._params = (data := _as_columns(data)), task, params
+        self._schema = replace(data.schema(), ignored=frozenset())
+        self.quick = quick_params(data, task, params, mixture=_MIXTURE, subsample=0.8, max_bin=128)
+        self._folds = folds = trial_folds(data, task, self.quick, minds_time=True)[:most_folds]
+        self.without = Trial([data] * len(folds), folds, task, self.quick)
+        free = (
+            _free_columns(own, params, np.sum(_gains(self.without), axis=0)) if folds else [[], []]
+        )
+        self.candidates = list(_candidates(data, self._schema, free))
+        self._count = min(_MOST_KEPT, sum(map(len, free)) + 2)
+
+    def run(self, picks: Sequence[Sequence[int]], params: BoostParams) -> Trial:
+        """With the picks of each fold, or the same for all."""
+        tables = [self._widened([self.candidates[i] for i in each]) for each in picks]
+        return Trial(tables * (len(self._folds) // len(tables)), self._folds, self._task, params)
+
+    def picks(self) -> list[list[int]]:
+        """For each fold, those that gain most on its training rows."""
+        screen = quick_params(self._data, self._task, self._params, **_SCREENING)
+        gains = _gains(self.run([range(len(self.candidates))], screen))
+        return [self._best(each[len(self._schema.names) :]) for each in gains]
+
+    def worthiest(self, picks: list[list[int]], paired: Trial) -> list[Derived]:
+        """Those whose shuffling costs the held-out rows most."""
+        first, worth = len(self._schema.names), np.zeros(len(self.candidates))
+        for fold, each in enumerate(picks):
+            losses = [
+                paired.loss_of(fold, paired.shuffled(fold, [first + i])) for i in range(len(each))
+            ]
+            worth[each] += np.subtract(losses, paired.loss_of(fold, paired.margins[fold]))
+        return [self.candidates[i] for i in sorted(self._best(worth))]
+
+    def _best(self, merits: Array) -> list[int]:
+        order = np.argsort(-merits, kind="stable")[: self._count].tolist()
+        return [i for i in order if merits[i] > 0]
+
+    def _widened(self, pairs: list[Derived]) -> Rows:
+        schema, data = replace(self._schema, derived=(*pairs,)), self._data
+        derivation = Derivation(schema, self._params.threads, None, data.ignored)
+        return _as_columns(derivation.of_others(data))
 
 
 def _as_columns(data: Rows) -> Rows:

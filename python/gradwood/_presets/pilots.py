@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gradwood._boosting.boosting import Boosting, advance_together
 from gradwood._boosting.budget import Budget
 from gradwood._fit.loop import Callbacks, run_rounds
 from gradwood._fit.scoreboard import Scoreboard
+from gradwood._model.data import ModelData
 from gradwood._params.ensemble import WHOLE_WEIGHT, Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
@@ -50,9 +52,9 @@ def run_pilots(
     share: float,
 ) -> Outcome:
     """Each fold has that share of the table's rows."""
-    quick = replace(params, eval_metric=metrics)
-    if search.tries_residual_forest and not residuals.may_gain(folds):
-        search = replace(search, tries_residual_forest=False)
+    quick = replace(params, eval_metric=metrics, residual_forest=None)
+    may_gain = search.tries_residual_forest and residuals.may_gain(folds)
+    search = replace(search, tries_residual_forest=may_gain or bool(params.residual_forest))
     race = _raced(folds, quick, search, situation, callbacks, budget)
     if search.drops_columns and not race.is_pressed_for_time:
         columns = useless_columns(race.leader, folds, replace(quick, learning_rate=search.rate))
@@ -68,8 +70,8 @@ def run_pilots(
 
     mix = mix_of(race, situation, can_mix=not any(x.replaces_categories for x, _ in folds))
     if search.tries_residual_forest and not race.is_pressed_for_time:
-        step, margins = residuals.step_and_margins(mix, folds)
-        params = params.filled(residual_forest=step) if step else params
+        step, margins = residuals.step_and_margins(mix, folds, params.residual_forest)
+        params = params.filled(residual_forest=step)
     else:
         margins = margins_of(mix)
     params, expected = _measure(next(iter(mix)).trainers, margins, params, search.shift_name)
@@ -94,6 +96,7 @@ def run_pilots(
         expected = {} if rounds < wanted and reached < leader.best_round else expected
     for name, score in expected.items():
         scores[name][rounds - 1] = score
+    _allow_for_seen_rows(scores, rounds, leader, folds[0][0].start)
     unscored = [np.nan] * folds[0][0].forest.rounds
     history = {"holdout": {name: unscored + each for name, each in scores.items()}}
     return Outcome(params, rounds, history)
@@ -172,6 +175,25 @@ def _measure(
     board = Scoreboard.mean_of(list(map(Boosting.scoreboard_at, trainers, margins)))
     board.record()
     return params, {name: score for name, [score] in board.history["valid"].items()}
+
+
+def _allow_for_seen_rows(
+    scores: dict[str, list[float]], rounds: int, pilot: Pilot, start: ModelData | None
+) -> None:
+    """An init_model that does better on the held-out rows than it expects may have learnt them.
+
+    The last scores then move by that difference, and are NaN if it expects nothing."""
+    if start is None or not start.n_rounds:
+        return
+    histories = [each.scoreboard.history["valid"] for each in pilot.trainers]
+    gaps = {
+        name: start.expected_loss.get(name, math.nan) - fmean(x[name][-1] for x in histories)
+        for name in scores
+    }
+    first = next(iter(gaps.values())) * (-1 if pilot.board.higher_is_better else 1)
+    if math.isnan(first) or first > 0:
+        for name, gap in gaps.items():
+            scores[name][rounds - 1] += gap
 
 
 def _at_each_round(pilot: Pilot, reached: int, rounds: int) -> dict[str, list[float]]:

@@ -18,8 +18,8 @@ from gradwood._model.data import ModelData
 from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, OF_MEANS, SWAYED_BY_OUTLIERS
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
-from gradwood._presets import auto, outliers, plain
-from gradwood._presets.deriving import with_own_text_models
+from gradwood._presets import auto, outliers, plain, residuals
+from gradwood._presets.deriving import with_own_features
 from gradwood._presets.pilots import Outcome, run_pilots, scores_after, shifts_after
 from gradwood._presets.race import PreparedFold
 from gradwood._presets.situation import Preset, Situation
@@ -89,9 +89,10 @@ class Planner:
         *,
         are_random: bool = False,
     ) -> list[PreparedFold]:
-        """Scores of text suit random folds as they are, and are fitted anew for others."""
-        if any(each.is_text for each in data.derived) and start is None and not are_random:
-            sides = [with_own_text_models(data, fold, self._task, params) for fold in folds]
+        """Each picks its own pairs. Scores of text suit random folds, but no others."""
+        knows_labels = any(x.is_pair or (x.is_text and not are_random) for x in data.derived)
+        if knows_labels and start is None:
+            sides = [with_own_features(data, fold, self._task, params) for fold in folds]
         else:
             take = data.fold if start is None else data.subset
             sides = [(take(train), take(valid)) for train, valid in folds]
@@ -140,9 +141,10 @@ class Planner:
     def _plan_on_folds(self) -> Plan:
         """Pilot runs on folds decide the rounds, which then use all the rows."""
         outcome = self._outcome_on_folds()
+        params = replace(outcome.params, n_estimators=outcome.rounds, early_stopping_rounds=None)
         return Plan(
             self.problem,
-            outcome.params.filled(n_estimators=outcome.rounds, early_stopping_rounds=None),
+            replace(params, folds=None, validation_fraction=None),
             self._start,
             range(self._first, self._first + outcome.rounds),
             self._callbacks.without_stopping().completed(None, self.params.verbose),
@@ -279,6 +281,8 @@ def _check(params: BoostParams, situation: Situation, *, stops: bool) -> None:
             "folds says how early stopping validates, so it needs early_stopping_rounds and no "
             "validation_fraction"
         )
+    if params.residual_forest:
+        residuals.check_is_possible(params, situation, stops=stops)
     makes_folds = not params.is_plain and not params.is_given("validation_fraction")
     has_valid = situation.has_valid or params.folds is not None or makes_folds
     check_can_stop(params, stops=stops, has_valid=has_valid)

@@ -11,8 +11,11 @@ import numpy as np
 from gradwood import _core
 from gradwood._boosting.training_data import TrainingData
 from gradwood._data.rows import Rows
+from gradwood._params.resolved import BoostParams
+from gradwood._params.rules import BadParameter
 from gradwood._presets.mixing import Mix, margins_of, training_margins_of
 from gradwood._presets.race import PreparedFold
+from gradwood._presets.situation import Situation
 from gradwood._types import Array
 
 _STEPS = np.arange(9) / 8
@@ -21,30 +24,50 @@ _TRUST = 0.5  # that copies will be as common as they have been
 _LEAST_GAIN, _GAIN_FOR_A_VALUE = 0.003, 1e-6  # of the loss, and more for each row and output
 
 
+def check_is_possible(params: BoostParams, situation: Situation, *, stops: bool) -> None:
+    """For a forest that the user asks for."""
+    if not (situation.allows_residual_forest and params.allows_residual_forest):
+        raise BadParameter(
+            "residual_forest needs one column of labels under 'squared_error', 'logistic' or "
+            "'softmax', tree_method='hist', and no free text. It follows no constraints, "
+            "min_samples_leaf or max_leaves; set residual_forest=None"
+        )
+    if stops and (situation.has_valid or (params.is_plain and params.folds is None)):
+        raise BadParameter(
+            "residual_forest ends the last round, which early stopping on a validation set would "
+            "skip; give n_estimators and no early stopping, or leave residual_forest unset"
+        )
+
+
 def may_gain(folds: Sequence[PreparedFold]) -> bool:
     """Whether the copies are many enough to be worth a forest's size."""
     return all(_share_of_copies(prepared) > 4 * _needed_gain(prepared) for prepared, _ in folds)
 
 
-def step_and_margins(mix: Mix, folds: Sequence[PreparedFold]) -> tuple[float | None, list[Array]]:
-    """The step, if any, and each fold's held-out margins with it."""
+def step_and_margins(
+    mix: Mix, folds: Sequence[PreparedFold], given: float | None
+) -> tuple[float | None, list[Array]]:
+    """The best step unless one is given, if any, and each fold's held-out margins with it."""
     held, learnt = margins_of(mix), training_margins_of(mix)
     trainers = min(mix, key=lambda pilot: pilot.is_unencoded).trainers
     changes, of_new, of_copies = list[Array](), np.zeros(len(_STEPS)), np.zeros(len(_STEPS))
     for (prepared, sets), trainer, own, other in zip(folds, trainers, learnt, held, strict=True):
         copies, new = _last_copies(prepared), np.unique(_originals(sets["valid"], prepared))
         on_own, on_other = trainer.residual_steps(own, left_out=copies)
-        of_copies += _losses(prepared, prepared.data, copies, own, on_own)
-        of_new += _losses(prepared, sets["valid"], new, other, on_other)
         changes.append(on_other)
+        if not given:
+            of_copies += _losses(prepared, prepared.data, copies, own, on_own)
+            of_new += _losses(prepared, sets["valid"], new, other, on_other)
+    step = given or _best_step(of_new, of_copies, folds[0][0])
+    return step or None, [x + step * change for x, change in zip(held, changes, strict=True)]
 
-    share = _share_of_copies(first := folds[0][0])
+
+def _best_step(of_new: Array, of_copies: Array, prepared: TrainingData) -> float:
+    """From the losses of both kinds of rows after each step."""
+    share = _share_of_copies(prepared)
     losses = (1 - share) * of_new + share * of_copies
     best = np.argmin(np.where(of_new <= (1 + _MOST_HARM) * of_new[0], losses, np.inf))
-    if not losses[best] < (1 - _needed_gain(first)) * losses[0]:
-        return None, held
-    step = float(_STEPS[best])
-    return step, [margins + step * change for margins, change in zip(held, changes, strict=True)]
+    return float(_STEPS[best]) if losses[best] < (1 - _needed_gain(prepared)) * losses[0] else 0.0
 
 
 def _needed_gain(prepared: TrainingData) -> float:

@@ -34,6 +34,7 @@ class Situation:
     typical_weight: float  # the median, once rescaled, times any small hessian of the labels
     is_continued: bool  # from an init_model
     has_pairs: bool  # among its derived features
+    has_texts: bool  # likewise
     has_valid: bool
     patience: int | None  # of an early-stopping callback
 
@@ -56,6 +57,7 @@ class Situation:
             typical_weight=typical_weight(data.some_weights()) * min(10 * task.curvature(data), 1),
             is_continued=start is not None,
             has_pairs=any(each.is_pair for each in data.derived),
+            has_texts=any(each.is_text for each in data.derived),
             has_valid=problem.has_valid,
             patience=callbacks.patience,
         )
@@ -71,6 +73,11 @@ class Situation:
     @property
     def is_large(self) -> bool:
         return self.is_tall or self.work > _LARGE_WORK
+
+    @property
+    def allows_residual_forest(self) -> bool:
+        """A text's score is out of fold in training, so a copy would not meet its row by that."""
+        return self.is_smooth and not self.has_texts
 
     def own_patience(self, params: BoostParams) -> int | None:
         """The least that the user asked for, by a callback or by the parameter."""
