@@ -158,3 +158,9 @@ def test_no_fold_is_scored_with_pairs_that_its_own_labels_picked():
     first, second = (gw.cv(gw.Dataset(X, z), folds=[(rest, held)], **QUICK) for z in (y, other))
     assert pairs_of(first.models[0])
     assert_array_equal(first.predictions, second.predictions)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_fold_that_is_too_small_for_pairs_still_knows_all_the_categories():
+    [model] = gw.cv(gw.Dataset(X, Y), folds=[(np.arange(3), np.arange(3, 200))], **QUICK).models
+    assert not pairs_of(model)

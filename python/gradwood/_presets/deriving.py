@@ -103,7 +103,9 @@ def with_own_features(data: Rows, fold: Fold, task: Task, params: BoostParams) -
         rows = _rows_to_pair(derivation, sample, of_sample, task)
         pairs = pairs_of_one_fold(rows, derivation.schema, task, params)
         derivation = _deriving(derivation, [*derived, *pairs])
-    return derivation.of_training(train), derivation.of_others(data.subset(fold[1]))
+    wide = derivation.of_training(train)
+    wide.own_schema = replace(derivation.schema.wide, ignored=data.ignored)  # all the categories
+    return wide, derivation.of_others(data.subset(fold[1]))
 
 
 def _share_to_fit(data: Rows) -> float:
