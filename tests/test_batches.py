@@ -14,7 +14,7 @@ import gradwood as gw
 from gradwood._boosting import encoding
 from gradwood._cli.main import main
 from gradwood._data import batched, summary
-from gradwood._files import reading, table_file
+from gradwood._files import cells, reading, table_file
 from gradwood._linear import passes
 from gradwood._presets import auto, situation
 from parts import PLAIN, SAMPLED, assert_same, labels_for, mixed_table
@@ -345,3 +345,18 @@ def test_a_large_file_gives_the_model_of_a_small_one(suffix, cache, tmp_path, mo
     flags += [f"--cache-dir={cache}"] * (cache is not None)
     assert main(["train", str(path), "--output", str(output), *flags]) == 0
     assert_same(gw.load(output), expected, X)
+
+
+def test_every_batch_of_a_text_file_has_its_own_numbers(tmp_path, monkeypatch):
+    path, rows = tmp_path / "table.csv", np.arange(3000.0)
+    path.write_text("a,y\n" + "".join(f"{row + 0.5},{row}\n" for row in rows))
+    monkeypatch.setattr(table_file, "BATCH_ROWS", 500)
+    plain, found = cells.Cells._plain_numbers, []
+    monkeypatch.setattr(
+        cells.Cells, "_plain_numbers", lambda *args: found.append(plain(*args)) or found[-1]
+    )
+    read = gw.Dataset.from_file(path, "y")._rows
+    assert found
+    assert all(found)  # or else the slow path has hidden garbled text
+    assert read.table(read.schema()).column(0).tolist() == (rows + 0.5).tolist()
+    assert read.labels.as_numbers().tolist() == rows.tolist()

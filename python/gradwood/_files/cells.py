@@ -138,7 +138,8 @@ class Cells:
         if form.kind is not Kind.NUMBER or form.given.unit:
             return None
         is_missing = pc.is_in(cells, pa.array(self._missing, cells.type))
-        cells = pc.if_else(is_missing, pa.scalar(None, cells.type), cells)
+        # Given a null scalar instead, PyArrow 16 to 23 garble the text of a slice.
+        cells = pc.if_else(is_missing, pa.nulls(len(cells), cells.type), cells)
         has_points = (form.given.decimal or self._file.usual_decimal) == "."
         for dtype in (pa.int64(), pa.float64())[: 1 + has_points]:
             with suppress(pa.ArrowInvalid):
