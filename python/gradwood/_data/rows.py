@@ -271,7 +271,8 @@ class Rows:
     def prepare(self, schema: Schema, max_bin: int | None, threads: int) -> _core.TrainingTable:
         """Binned, or without `max_bin`, sorted. The last of each is kept for the next training."""
         if self._whole is not None and max_bin is not None:
-            own, (whole, positions) = self.table(schema), self._whole
+            whole, positions = self._whole
+            own = self.table(schema)  # first, so that the whole's bins use the same encoding
             bins = whole.prepare(schema, max_bin, threads)
             return _core.TrainingTable.part(own, bins, positions, threads)
         key, table = self._prepared.get(max_bin is None, (None, None))
