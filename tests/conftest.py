@@ -1,11 +1,26 @@
-"""Running the command line on a table."""
+"""A made-up clock, and running the command line on a table."""
 
 import json
 
 import pytest
 
+from gradwood import _core
 from gradwood._cli.main import main
 from samples import mixed
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A second passes for each round of each booster."""
+    now, boost = [0.0], _core.Ensemble.boost
+
+    def timed(ensembles, rates):
+        now[0] += len(rates)
+        boost(ensembles, rates)
+
+    monkeypatch.setattr(_core.Ensemble, "boost", timed)
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    return now
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
-from gradwood import _core
 from gradwood._presets import auto
 from samples import fit, numbers, reviews, rmse, shops
 
@@ -13,20 +12,6 @@ from samples import fit, numbers, reviews, rmse, shops
 def size(model, tmp_path):
     model.save(tmp_path / "m.gw")
     return (tmp_path / "m.gw").stat().st_size
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """A second passes for each round of each booster."""
-    now, boost = [0.0], _core.Ensemble.boost
-
-    def timed(ensembles, rates):
-        now[0] += len(rates)
-        boost(ensembles, rates)
-
-    monkeypatch.setattr(_core.Ensemble, "boost", timed)
-    monkeypatch.setattr("time.monotonic", lambda: now[0])
-    return now
 
 
 @pytest.mark.parametrize(("most", "slack"), [(8_000, 1.25), (30_000, 1.06), (55_000, 1.02)])
@@ -59,7 +44,7 @@ def test_training_stops_soon_after_the_size_is_spent(clock):
 
 def test_the_least_size_is_that_of_the_smallest_type_of_tree(tmp_path):
     data = gw.Dataset(*numbers(2000, 8))
-    assert size(gw.train(data, max_model_size=3100), tmp_path) <= 3100
+    assert size(gw.train(data, max_model_size=3150), tmp_path) <= 3150
     with pytest.raises(ValueError, match="smaller init_model"):
         gw.train(data, init_model=gw.train(data, n_estimators=20), max_model_size=3000)
 
@@ -110,7 +95,7 @@ def test_a_fit_ends_with_the_round_in_which_time_runs_out(clock, limit, rounds):
 def test_an_untuned_fit_with_no_time_at_all_still_gives_a_model():
     X, y = numbers()
     model = gw.train(gw.Dataset(X, y), time_limit=1e-9)
-    assert model.n_rounds == 1
+    assert (model.params["pilot_rounds"], model.n_rounds) == (1, 2)
     assert rmse(model, X, y) < np.std(y)
 
 

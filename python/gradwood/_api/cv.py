@@ -70,7 +70,7 @@ def cv(
         **params: As for `train`.
     """
     whole, own = checked_rows(data).whole_for("cv"), callbacks_of(callbacks)
-    given = BoostParams.of(params)
+    given = replace(BoostParams.of(params), pilot_rounds=0)
     is_for_one = given.validation_fraction or given.max_model_size or given.time_limit
     if is_for_one or any(isinstance(x, Checkpoint) for x in own.all):
         raise BadParameter(

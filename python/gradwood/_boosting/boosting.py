@@ -106,9 +106,10 @@ class Boosting:
         return [rate * member.pace for member in self._params.mixture or ()] or [rate]
 
     def end_round(self, index: int) -> None:
-        step, first = self._params.residual_forest, self._prepared.forest.rounds
-        if step and index + 1 == first + self._params.n_estimators:
-            self.engine.add_residual_forest(step)
+        params = self._params
+        first = 0 if params.pilot_rounds else self._prepared.forest.rounds
+        if params.residual_forest and index + 1 == first + params.n_estimators:
+            self.engine.add_residual_forest(params.residual_forest)
 
     def training_margins(self) -> Array:
         return self.engine.training_margins().reshape(len(self._prepared.data), -1).T

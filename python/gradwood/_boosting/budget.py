@@ -67,6 +67,7 @@ class Budget:
 def _ended(model: ModelData, first: int) -> ModelData:
     """As if it had been meant to end where it does, so that its parameters repeat it."""
     metadata, rounds = model.metadata, model.n_rounds
+    first -= metadata.params["pilot_rounds"]
     history = {
         name: {metric: scores[:rounds] for metric, scores in each.items()}
         for name, each in metadata.history.items()

@@ -291,6 +291,13 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
         "Columns that no new tree may test. 'auto' lists those that gain no more than noise, if "
         "held-out rows do clearly better without them.",
     )
+    pilot_rounds: int | Auto = _declare(
+        Whole(0),
+        0,
+        "So many of a new model's first rounds are a pilot run's: on its rows, and at no more than "
+        "its rate. 'auto' keeps such trees if `time_limit` is too short to grow them anew. It is 0 "
+        "in `cv`.",
+    )
     residual_forest: float | Auto | None = _declare(
         Real(0, 2, "()") | OFF,
         None,

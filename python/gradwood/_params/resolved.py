@@ -155,6 +155,7 @@ class BoostParams(TreeParams, LossParams):
     derive: Auto | None
     text: Sequence[str | int] | None
     unused_columns: Sequence[str | int] | None
+    pilot_rounds: int
     residual_forest: float | None
     drop_oversampled: bool
     quantile_shifts: Sequence[float] | None

@@ -29,6 +29,7 @@ _CLOSE = 0.05  # to the leading loss
 _COST_OF_A_TREE = 400
 _GAIN_TO_DOUBLE = 0.002
 _LONGEST_HEAD_START = 10  # rounds
+_FEW_ROUNDS = 40
 _MANY_OUTPUTS = 8
 _PLAIN = (Member("plain"),)
 _OF_CLASSES = ("logistic", "softmax")
@@ -95,11 +96,9 @@ def search(params: BoostParams, situation: Situation) -> Search:
     may_see_all = all(getattr(params, x) == 1 for x in _SAMPLING if params.is_given(x))
     if is_new and may_see_all:
         ensembles = [*ensembles, *((each,) for each in plain_types)]
-    rate = max(effort.rate, 0.25) if situation.is_large else effort.rate
     found = Search(
         ensembles,
-        # The hessian of several classes is doubled, which halves each step.
-        rate * (2 if situation.objective == "softmax" else 1),
+        pilot_rate(situation),
         rounds=min(effort.rounds, max(_FEWEST_ROUNDS, _MOST_TREES // situation.outputs)),
         patience=situation.own_patience(params) or effort.patience,
         chooses_rate=True,
@@ -110,8 +109,15 @@ def search(params: BoostParams, situation: Situation) -> Search:
         drops_columns=is_new and not params.is_given("unused_columns"),
         tries_neighbours=effort.tries_neighbours and is_new,
         tries_residual_forest=not is_fixed and _suits_residual_forest(params, situation),
+        may_be_reused=is_new and _suits_reuse(params, situation),
     )
     return found if may_start else found.without("additive_penalty")
+
+
+def pilot_rate(situation: Situation) -> float:
+    """The hessian of several classes is doubled, which halves each step."""
+    rate = max(situation.effort.rate, 0.25) if situation.is_large else situation.effort.rate
+    return rate * (2 if situation.objective == "softmax" else 1)
 
 
 def prolonged(search: Search) -> Search:
@@ -120,7 +126,8 @@ def prolonged(search: Search) -> Search:
     An additive model or a residual forest would spread those over other rows."""
     if not search.chooses_rate:
         return search
-    search = replace(search.without("additive_penalty"), tries_residual_forest=False)
+    search = search.without("additive_penalty")
+    search = replace(search, tries_residual_forest=False, may_be_reused=False)
     return replace(
         search, rate=0.15, rounds=400, patience=max(search.patience, 20), most_cost=math.inf
     )
@@ -236,6 +243,11 @@ def hurried(rate: float, needed: float, rounds: int) -> float:
 
     Longer steps than would get that far only overfit."""
     return min(rate * max(needed / rounds, 1), raised(rate))
+
+
+def rate_after_reuse(rate: float, needed: float, kept: int, rounds: int) -> float:
+    """For so many rounds after those kept of a pilot run. Only the first few gain by long steps."""
+    return float(f"{hurried(rate, min(needed, _FEW_ROUNDS) - kept, rounds):.3g}")
 
 
 def rounds_needed(losses: Sequence[float]) -> int:
@@ -390,6 +402,12 @@ def _suits_residual_forest(params: BoostParams, situation: Situation) -> bool:
     )
     is_small = situation.rows <= _MOST_IN_A_FOREST and situation.work <= _MUCH_WORK / 2
     return is_free and situation.allows_residual_forest and is_small
+
+
+def _suits_reuse(params: BoostParams, situation: Situation) -> bool:
+    """The parameters alone must tell which rows a pilot run had. Slow steps waste a size."""
+    has_own_rows = situation.has_valid or params.folds is params.validation_fraction is None
+    return has_own_rows and not (params.is_given("pilot_rounds") or params.max_model_size)
 
 
 def _suits_vector_leaves(params: BoostParams, situation: Situation) -> bool:

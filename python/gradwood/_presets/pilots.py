@@ -1,4 +1,4 @@
-"""From the pilot runs to the ensemble, the rate and the rounds of the real fit."""
+"""The pilot runs of one fit: from their races to its plan, and the loss to expect of that."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,15 @@ from gradwood._boosting.budget import Budget
 from gradwood._fit.loop import Callbacks, run_rounds
 from gradwood._fit.scoreboard import Scoreboard
 from gradwood._model.data import ModelData
-from gradwood._params.ensemble import WHOLE_WEIGHT, Members
+from gradwood._params.ensemble import Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
 from gradwood._presets import auto, residuals
-from gradwood._presets.mixing import cost_of, margins_of, mix_of
+from gradwood._presets.mixing import margins_of, mix_of
 from gradwood._presets.race import Pilot, PreparedFold, Race
 from gradwood._presets.selection import useless_columns
 from gradwood._presets.situation import Search, Situation
+from gradwood._presets.steps import Steps, final_steps
 from gradwood._types import Array, History
 from gradwood.callbacks import ProgressBar
 
@@ -34,6 +35,7 @@ class Outcome:
     params: BoostParams  # with what the pilot runs chose
     rounds: int
     history: History  # for each round, what they measured at the same stage
+    reused: ModelData | None = None  # the first of those rounds, from a pilot run
 
     @property
     def most_rounds(self) -> int:
@@ -75,31 +77,19 @@ def run_pilots(
     else:
         margins = margins_of(mix)
     params, expected = _measure(next(iter(mix)).trainers, margins, params, search.shift_name)
-    leader, rounds = race.leader, race.leader.best_round
-    scores = leader.board.history["valid"]
+    leader = race.leader
     if search.chooses_rate:
-        best_rounds = {
-            replace(member, weight=member.weight * part / WHOLE_WEIGHT): race.far_enough(pilot)
-            for pilot, part in mix.items()
-            for member in pilot.ensemble or ()
-        }
-        rate, cost = rate_at(search.rate, 0), cost_of(mix, race, situation)
-        further = auto.how_much_further(best_rounds, rate, share, situation)
-        wanted = auto.final_rounds(best_rounds, further, cost, situation)
-        rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
-        most = auto.hurried(rate, race.rounds_needed(leader), rounds) if rounds < wanted else rate
-        params = auto.slowed(params, best_rounds, rounds, further, (rate, most), situation)
-        if race.rounds_allowed([*mix, *mix], situation.rows) > rounds:
-            params = auto.bagged(params, cost, situation)
-        reached = min(leader.best_round, math.ceil(rounds * most / rate))
-        scores = _at_each_round(leader, reached, rounds)
-        expected = {} if rounds < wanted and reached < leader.best_round else expected
-    for name, score in expected.items():
-        scores[name][rounds - 1] = score
-    _allow_for_seen_rows(scores, rounds, leader, folds[0][0].start)
+        steps = final_steps(race, mix, params, search, situation, share)
+        scores = _at_each_round(leader, steps.reached, steps.rounds)
+    else:
+        steps = Steps(params, leader.best_round, leader.best_round)
+        scores = leader.board.history["valid"]
+    for name, score in () if steps.falls_short else expected.items():
+        scores[name][steps.rounds - 1] = score
+    _allow_for_seen_rows(scores, steps.rounds, leader, folds[0][0].start)
     unscored = [np.nan] * folds[0][0].forest.rounds
     history = {"holdout": {name: unscored + each for name, each in scores.items()}}
-    return Outcome(params, rounds, history)
+    return Outcome(steps.params, steps.rounds, history, steps.reused)
 
 
 def shifts_after(
@@ -128,7 +118,7 @@ def _raced(
     start, first = folds[0][0].start, folds[0][0].forest.rounds
     rounds = range(first, first + search.rounds)
     drafted = max(_DRAFT_TREES // situation.outputs, 1) if start is None else 0
-    kept = drafted if budget.size == math.inf else rounds.stop
+    kept = drafted if budget.size == budget.seconds == math.inf else rounds.stop
     race = Race(search, situation, start, budget)
     bars = [x for x in callbacks.completed(None, params.verbose).all if isinstance(x, ProgressBar)]
     shown = replace(callbacks, all=[*bars, lambda progress: not race.running])

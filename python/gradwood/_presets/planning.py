@@ -18,7 +18,7 @@ from gradwood._model.data import ModelData
 from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, OF_MEANS, SWAYED_BY_OUTLIERS
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
-from gradwood._presets import auto, outliers, plain, residuals
+from gradwood._presets import auto, outliers, plain, residuals, reuse
 from gradwood._presets.deriving import with_own_features
 from gradwood._presets.pilots import Outcome, run_pilots, scores_after, shifts_after
 from gradwood._presets.race import PreparedFold
@@ -39,6 +39,7 @@ class Planner:
             # The only sets are of training rows, on which nothing is stopped.
             params = replace(params, early_stopping_rounds=None)
             callbacks = callbacks.without_stopping()
+        params = params if start is None else replace(params, pilot_rounds=0)
         self._start, self._first = start, 0 if start is None else start.n_rounds
         self._callbacks, self._task, self._budget = callbacks, problem.task, budget
         self._situation = situation = Situation.of(problem, params.preset, start, callbacks)
@@ -75,10 +76,14 @@ class Planner:
         elif self._start is not None and not params.is_given("n_estimators"):
             check_has_the_classes(self._start, self._sample, self._task)
         if problem.has_valid:
-            return self._plan_on_valid(self._without_outliers(problem))
-        if self.stops and (params.folds is not None or not params.is_plain):
-            return self._plan_on_folds()
-        return self._stopping(problem.with_holdout(params), self._with_shifts(params))
+            plan = self._plan_on_valid(self._without_outliers(problem))
+        elif self.stops and (params.folds is not None or not params.is_plain):
+            plan = self._plan_on_folds()
+        else:
+            plan = self._stopping(problem.with_holdout(params), self._with_shifts(params))
+        if plan.params.pilot_rounds:
+            return reuse.going_on(plan, self._situation, self._budget)
+        return plan
 
     def prepare_folds(
         self,
@@ -122,7 +127,7 @@ class Planner:
     def _plan_on_valid(self, problem: Problem) -> Plan:
         """Any pilot runs use the user's set, and the final rounds stop early on it."""
         params, prepared = self._with_shifts(self.params), None
-        rounds = params.n_estimators
+        rounds, start = params.n_estimators, self._start
         if self.chooses_rate and (rest := unfinished_plan(self._start, params, has_valid=True)):
             params, rounds = rest[0], rest[1] - self._first
         elif self.chooses_rate:
@@ -132,11 +137,11 @@ class Planner:
             outcome = self.run_pilots([(prepared, {name: valid})], self._share)
             if self._sample is not problem.data or not prepares_alike(params, outcome.params):
                 prepared = None
-            params, rounds = outcome.params, outcome.most_rounds
+            params, rounds, start = outcome.params, outcome.most_rounds, outcome.reused or start
         if not any(each.is_in_parts for each in problem.sets.values()):
             params = params.filled(eval_metric=self.metrics)
         plan = self._stopping(problem, params.filled(n_estimators=rounds))
-        return replace(plan, was_piloted=self.chooses_rate, prepared=prepared)
+        return replace(plan, start=start, was_piloted=self.chooses_rate, prepared=prepared)
 
     def _plan_on_folds(self) -> Plan:
         """Pilot runs on folds decide the rounds, which then use all the rows."""
@@ -145,7 +150,7 @@ class Planner:
         return Plan(
             self.problem,
             replace(params, folds=None, validation_fraction=None),
-            self._start,
+            outcome.reused or self._start,
             range(self._first, self._first + outcome.rounds),
             self._callbacks.without_stopping().completed(None, self.params.verbose),
             was_piloted=True,
@@ -168,6 +173,9 @@ class Planner:
                 # Later rows and other groups are new ones.
                 self._search = replace(self._search, tries_residual_forest=False)
             prepared = self.prepare_folds(data, folds, params, start, are_random=are_random)
+            if prepared[0][0].data.derived is not data.derived:
+                # Its trees would test features that the model does not have.
+                self._search = replace(self._search, may_be_reused=False)
             outcome = self.run_pilots(prepared, share)
             is_own = start is params.folds is params.validation_fraction is None
             return self._scored_forward(outcome, data, share) if is_own else outcome

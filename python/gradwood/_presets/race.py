@@ -26,7 +26,8 @@ _FEWEST = 40  # rounds, before their cost ends the runs
 _BYTES_OF_A_SCORE = 24  # in a model's history
 _SHARE_OF_SIZE = 0.75  # that a pilot run may fill. The final rounds go further, on more rows
 _SAFE_SIZE, _SAFE_TIME = 0.9, 0.85  # the shares of what a budget seems to allow that a plan takes
-_TIME_FOR_ALL, _TIME_FOR_LEADER = 0.25, 0.45  # shares of a time limit
+_TIME_FOR_ALL, _TIME_FOR_LEADER, _TIME_IF_REUSED = 0.25, 0.45, 0.6  # shares of a time limit
+_LEAST_GUESS = 40  # at the best round of a run that the time cut short
 
 
 class Pilot:
@@ -73,6 +74,12 @@ class Pilot:
             self.margins = [each.last_margins() for each in self.trainers]
             if self._keeps_training_margins:
                 self.training_margins = [each.training_margins() for each in self.trainers]
+
+    def model(self, rounds: int) -> ModelData:
+        """Of the first fold."""
+        trainer = self.trainers[0]
+        trainer.scoreboard.history = {"valid": self.board.history["fold_0"]}
+        return trainer.model(rounds)
 
     def squared_errors(self) -> Array:
         return np.hstack(list(map(Boosting.squared_errors, self.trainers, self.margins)))
@@ -172,8 +179,8 @@ class Race:
 
     def far_enough(self, pilot: Pilot) -> int:
         """Its best round, or a guess at that if it was cut short while it still gained."""
-        if self._budget.spent >= _TIME_FOR_LEADER and pilot.best_round == len(pilot.losses):
-            return 3 * pilot.best_round
+        if self._is_out_of_time and pilot.best_round == len(pilot.losses):
+            return max(3 * pilot.best_round, _LEAST_GUESS)
         is_cut = self._is_gaining(pilot) and not self.is_full(pilot)
         return auto.extrapolated(pilot.losses, pilot.best_round) if is_cut else pilot.best_round
 
@@ -185,9 +192,13 @@ class Race:
         rounds, most = len(pilot.losses), _rounds_within(self._budget.size, [pilot])
         return rounds >= _SHARE_OF_SIZE * most or rounds + 1 > _SAFE_SIZE * most
 
+    @property
+    def _is_out_of_time(self) -> bool:
+        share = _TIME_IF_REUSED if self._search.may_be_reused else _TIME_FOR_LEADER
+        return self._budget.spent >= share
+
     def _goes_on(self, pilot: Pilot) -> bool:
-        has_time = self._budget.spent < _TIME_FOR_LEADER
-        return has_time and self._is_gaining(pilot) and not self.is_full(pilot)
+        return not self._is_out_of_time and self._is_gaining(pilot) and not self.is_full(pilot)
 
     def _is_gaining(self, pilot: Pilot) -> bool:
         return len(pilot.losses) - pilot.best_round < self._search.patience

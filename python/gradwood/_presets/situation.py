@@ -101,6 +101,7 @@ class Search:
     drops_columns: bool = False  # that hold only noise
     tries_neighbours: bool = False  # of the leader, unless the runs have cost twice that
     tries_residual_forest: bool = False
+    may_be_reused: bool = False  # the leader's trees, if time is short
 
     def without(self, setting: str) -> Search:
         """With none of its boosters having that."""
