@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import gradwood as gw
 from gradwood._model.trees import trees_of
@@ -32,6 +33,12 @@ def numbers(rows=400, columns=4, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns))
     return X, X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=rows)
+
+
+def scattered(rows, columns, density):
+    rng, count = np.random.default_rng(0), int(rows * columns * density)
+    places = rng.integers((rows, columns), size=(count, 2)).T
+    return sparse.coo_array((rng.random(count), tuple(places)), (rows, columns))
 
 
 def mixed(rows=400, seed=0):

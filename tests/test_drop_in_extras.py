@@ -193,6 +193,7 @@ print(json.dumps([type(model).__module__, max(errors), [x.state.name for x in st
 
 
 def test_after_install_shap_and_optuna_take_it_for_xgboost():
+    pytest.importorskip("shap", "0.50")  # the first to read the models of XGBoost 3.1
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], text=True)
     module, error, states = json.loads(printed.splitlines()[-1])
     assert (module, states) == ("gradwood.xgboost.sklearn", ["COMPLETE", "PRUNED", "PRUNED"])

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ def kinds_of(model):
 
 
 def both(rows=1500):
-    (X, y), (texts, more) = sales(rows, zone="Europe/Paris"), reviews(rows)
+    (X, y), (texts, more) = sales(rows, zone=ZoneInfo("Europe/Paris")), reviews(rows)
     return X.assign(review=texts["review"].where(np.arange(rows) % 17 > 0)), y + more
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 import gradwood as gw
 from reference_losses import LOSSES, problem
 from reference_rules import RULES
-from samples import METHODS, fit, numbers, trees
+from samples import METHODS, fit, numbers, scattered, trees
 
 
 def digest(n_jobs):
@@ -45,7 +45,7 @@ def digest(n_jobs):
     ]
     three = np.column_stack([y, y > 0, -y])
     cases.append((X, three, {"mixture": mixture, "validation_fraction": 0.1}))
-    wide = sparse.random_array((3000, 4000), density=0.01, format="csr", rng=rng)
+    wide = scattered(3000, 4000, 0.01).tocsr()
     cases.append((wide, wide @ rng.normal(size=4000), {"max_depth": 2}))
     for name in ("exact", "global", "local"):
         cases += [(table, labels, more | METHODS[name]) for table, labels, more in cases[:3]]

@@ -51,6 +51,7 @@ def test_values_equal_their_definition(make, shape):
 
 @pytest.mark.parametrize("depth", [4, 24])
 def test_values_equal_shap_s_on_xgboost_s_trees(depth):
+    pytest.importorskip("shap", "0.50")  # the first to read the models of XGBoost 3.1
     X = np.random.default_rng(0).normal(size=(3000, 30)).astype(np.float32)
     theirs = xgboost.XGBRegressor(n_estimators=4, max_depth=depth).fit(X, X.sum(axis=1))
     expected = shap.TreeExplainer(theirs.get_booster(), X[:60])(X[50:150])

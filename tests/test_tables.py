@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import gradwood as gw
-from samples import fit, mixed, numbers, stump, trees
+from samples import fit, mixed, numbers, scattered, stump, trees
 
 FORMS = {
     **{
@@ -438,7 +438,7 @@ def test_a_sparse_frame_gives_the_dense_one_s_predictions(make):
 
 
 def test_a_sparse_frame_is_never_made_dense():
-    X = sparse.random_array((20_000, 1_000), density=0.001, format="csc", rng=0)
+    X = scattered(20_000, 1_000, 0.001).tocsc()
     frame = pd.DataFrame(
         {i: pd.arrays.SparseArray(X[:, [i]].toarray()[:, 0], fill_value=0) for i in range(1000)}
     )
