@@ -95,7 +95,7 @@ def test_a_fit_ends_with_the_round_in_which_time_runs_out(clock, limit, rounds):
 def test_an_untuned_fit_with_no_time_at_all_still_gives_a_model():
     X, y = numbers()
     model = gw.train(gw.Dataset(X, y), time_limit=1e-9)
-    assert (model.params["pilot_rounds"], model.n_rounds) == (1, 2)
+    assert model.n_rounds == 1
     assert rmse(model, X, y) < np.std(y)
 
 

@@ -113,13 +113,16 @@ def test_any_workers_and_partitions_give_the_model_of_one_process(client, worker
     assert_ended(client)
 
 
-def test_pilot_rounds_have_the_rows_of_one_process(client):
+def test_pilot_rounds_have_the_rows_of_one_process(client, monkeypatch):
     table, y = mixed_table(20_000, 3)
     params = {"n_estimators": 5, "pilot_rounds": 3}
     model = gd.train(client, spread(client, table, edges=[0, 7000, 20_000]), y, **params)
     assert trees(model) == trees(gw.train(gw.Dataset(table, y), **params))
-    hurried = gd.train(client, spread(client, table, edges=[0, 7000, 20_000]), y, time_limit=1e-9)
-    assert (hurried.params["pilot_rounds"], hurried.n_rounds) == (1, 2)
+    monkeypatch.setattr("gradwood._presets.race.Race.rounds_allowed", lambda *_: 2)
+    parts = spread(client, table, edges=[0, 7000, 20_000])
+    hurried = gd.train(client, parts, y, preset="fast", time_limit=10**6)
+    assert 0 < hurried.params["pilot_rounds"] == hurried.n_rounds - 2
+    assert trees(hurried) == trees(gw.train(gw.Dataset(table, y), **hurried.params))
 
 
 def test_an_additive_start_and_a_residual_forest_have_the_samples_of_one_process(client):

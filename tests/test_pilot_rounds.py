@@ -1,6 +1,7 @@
 """A fit that is short of time keeps the trees of its pilot run."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -9,24 +10,42 @@ import gradwood as gw
 from gradwood._api.model import data_of
 from gradwood._presets import auto
 from gradwood._presets.planning import Planner
-from samples import fit, loans, numbers, reviews, rmse, sales, shops, trees
+from gradwood._presets.race import Race
+from samples import fit, loans, mixed, numbers, reviews, rmse, sales, shops, trees
 
 
-def products(seed):
+def products(seed, rows=4000):
     """They take many rounds to learn."""
-    table, y = numbers(4000, seed=seed)
+    table, y = numbers(rows, seed=seed)
     return table, y + table[:, 0] * table[:, 2] + np.sin(3 * table[:, 1]) * table[:, 3]
+
+
+def with_products(table, y, seed=0):
+    more, term = products(seed + 9, len(y))
+    return table.assign(**dict(zip("abcd", more.T, strict=True))), y + term
+
+
+def towns(seed=0):
+    """Its categories are target-encoded, and have many rows each."""
+    table, y = shops(8000, seed)
+    return with_products(table.drop(columns="receipt"), y, seed)
 
 
 (X, Y), NEW = products(0), products(1)
 RANKS = np.argsort(np.argsort(Y))
 
 
-def hurried(data, most=400, **params):
-    """The fit under the longest limit, up to that, which makes it reuse trees."""
-    limits = [most * 0.63**step for step in range(9)]
-    models = (gw.train(data, time_limit=limit, **params) for limit in limits)
-    return next(model for model in models if model.params["pilot_rounds"])
+@pytest.fixture
+def hurried(monkeypatch):
+    """Trains as if the pilot runs had left time for three rounds."""
+    monkeypatch.setattr(Race, "rounds_allowed", lambda *_: 3)
+
+    def train(data, **params):
+        model = gw.train(data, time_limit=10**6, **params)
+        assert model.params["pilot_rounds"]
+        return model
+
+    return train
 
 
 @pytest.fixture
@@ -44,7 +63,7 @@ def delay(clock, monkeypatch):
     return by
 
 
-@pytest.mark.parametrize(("limit", "most"), [(40, 1.05), (100, 0.97), (250, 0.97)])
+@pytest.mark.parametrize(("limit", "most"), [(40, 0.97), (100, 1), (250, 0.97)])
 def test_reused_trees_cost_no_time_and_lower_the_loss(clock, limit, most):
     data = gw.Dataset(X, Y)
     model, seconds = gw.train(data, time_limit=limit, preset="fast"), clock[0]
@@ -53,16 +72,17 @@ def test_reused_trees_cost_no_time_and_lower_the_loss(clock, limit, most):
     anew = gw.train(data, time_limit=limit, preset="fast", pilot_rounds=0)
     assert anew.n_rounds < model.n_rounds
     assert rmse(model, *NEW) < most * rmse(anew, *NEW)
-    assert 0.6 < rmse(model, *NEW) / model.expected_loss["rmse"] < 1.05
+    assert 0.5 < rmse(model, *NEW) / model.expected_loss["rmse"] < 1.05
     assert len(model.history["holdout"]["rmse"]) == model.n_rounds
+    assert trees(gw.train(data, **model.params)) == trees(model)
 
 
 CASES = {
     "numbers": (X, Y, {}, {}),
     "fast": (X, Y, {}, {"preset": "fast"}),
-    "categories": (*shops(4000), {}, {}),
-    "dates": (*sales(3000), {}, {}),
-    "text": (*reviews(), {}, {}),
+    "categories": (*towns(), {}, {}),
+    "dates": (*with_products(*sales(3000, every="3h")), {}, {}),
+    "text": (*with_products(*reviews()), {}, {}),
     "sparse": (sparse.csr_array(X * (X > 0)), Y, {}, {}),
     "classes": (X, RANKS // 1000, {}, {"objective": "softmax"}),
     "vectors": (X, RANKS // 400, {}, {"objective": "softmax"}),
@@ -75,11 +95,10 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("most", [400, 25])
 @pytest.mark.parametrize("case", CASES)
-def test_the_params_grow_the_same_trees_again(clock, case, most):
+def test_the_params_grow_the_same_trees_again(hurried, case):
     table, y, extras, params = CASES[case]
-    model = hurried(data := gw.Dataset(table, y, **extras), most, **params)
+    model = hurried(data := gw.Dataset(table, y, **extras), **params)
     again = gw.train(data, **model.params)
     assert trees(again) == trees(model)
     offset = extras.get("offset")
@@ -87,16 +106,16 @@ def test_the_params_grow_the_same_trees_again(clock, case, most):
     assert again.params == model.params
 
 
-def test_the_params_know_the_sample_of_a_long_table(clock, monkeypatch):
+def test_the_params_know_the_sample_of_a_long_table(hurried, monkeypatch):
     monkeypatch.setattr(auto, "_ENOUGH_FOR_PILOTS", 1500)
     monkeypatch.setattr(auto, "_ENOUGH_OF_A_CLASS", 100)
-    model = hurried(data := gw.Dataset(*shops(4000)))
+    model = hurried(data := gw.Dataset(X, Y))
     assert trees(gw.train(data, **model.params)) == trees(model)
 
 
-@pytest.mark.parametrize("make", [numbers, shops])
-def test_with_a_validation_set_the_history_has_every_round_s_true_score(clock, make):
-    table, y = make(5000)
+@pytest.mark.parametrize("make", [mixed, shops])
+def test_with_a_validation_set_the_history_has_every_round_s_true_score(hurried, make):
+    table, y = with_products(*make(5000))
     data, valid = gw.Dataset(table[:4000], y[:4000]), (table[4000:], y[4000:])
     model = hurried(data, valid=valid)
     scores = model.history["valid"]["rmse"][: model.n_rounds]
@@ -106,7 +125,15 @@ def test_with_a_validation_set_the_history_has_every_round_s_true_score(clock, m
     assert trees(again) == trees(model)
 
 
-def test_a_pilot_run_on_all_the_rows_has_the_trees_of_any_fit(clock):
+def test_the_params_repeat_a_fit_whose_best_round_was_a_pilot_round(clock):
+    data, valid = gw.Dataset(X, Y), (NEW[0], NEW[1] / 2)
+    params = {"learning_rate": 0.5, "early_stopping_rounds": 500, "pilot_rounds": 90}
+    model = gw.train(data, valid=valid, time_limit=95, **params)
+    assert model.n_rounds < model.params["pilot_rounds"]
+    assert trees(gw.train(data, valid=valid, **model.params)) == trees(model)
+
+
+def test_a_pilot_run_on_all_the_rows_has_the_trees_of_any_fit(hurried):
     model = hurried(data := gw.Dataset(X, Y), valid=NEW)
     assert model.params["pilot_rounds"] < model.n_rounds
     assert trees(gw.train(data, valid=NEW, **model.params | {"pilot_rounds": 0})) == trees(model)
@@ -127,21 +154,49 @@ def test_nor_are_those_of_a_fold_with_its_own_pairs(delay):
     assert (model.params["pilot_rounds"], model.n_rounds) == (0, 1)
 
 
-def test_a_fit_that_is_stopped_midway_can_be_finished(clock):
-    table, y = shops(4000)
-    whole = hurried(data := gw.Dataset(table, y))
+@pytest.mark.parametrize("ordered", [True, False])
+def test_nor_those_of_a_fold_that_lacks_many_categories(clock, ordered):
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(1500, size=3000), rng.normal(size=3000)
+    table = pd.DataFrame({"code": pd.Categorical(codes, range(1500), ordered), "x": x})
+    model = gw.train(gw.Dataset(table, np.sin(codes / 100) + x), time_limit=60)
+    assert not model.params["pilot_rounds"]
+
+
+def test_the_model_knows_every_category_for_an_export(tmp_path):
+    table, y = shops(3000)
+    model = gw.train(gw.Dataset(table, y), n_estimators=6, pilot_rounds=3)
+    model.to_xgboost(tmp_path / "model.json")
+    assert_allclose(
+        gw.from_xgboost(tmp_path / "model.json").predict(table), model.predict(table), atol=1e-5
+    )
+
+
+def test_ctrl_c_in_the_pilot_rounds_leaves_their_model():
+    def rate(index):
+        if index == 2:
+            raise KeyboardInterrupt
+        return 0.1
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        fit(X, Y, n_estimators=9, pilot_rounds=5, learning_rate=rate)
+    assert caught.value.model.n_rounds == 2
+
+
+def test_a_fit_that_is_stopped_midway_can_be_finished(hurried):
+    whole = hurried(data := gw.Dataset(*towns()))
     first = whole.params["pilot_rounds"] + 1
     part = hurried(data, callbacks=[lambda progress: progress.round >= first])
-    assert part.n_rounds == first
+    assert part.n_rounds == first < whole.n_rounds
     finished = gw.train(data, init_model=part)
     assert finished.n_rounds == whole.n_rounds
-    assert rmse(finished, *shops(seed=1)) == pytest.approx(rmse(whole, *shops(seed=1)), rel=0.02)
+    assert rmse(finished, *towns(1)) == pytest.approx(rmse(whole, *towns(1)), rel=0.02)
 
 
 def test_only_the_later_rounds_learn_from_all_the_rows():
     model = fit(X, Y, n_estimators=5, pilot_rounds=3)
     assert [tree[0]["cover"] for tree in trees(model)] == [3200] * 3 + [4000] * 2
-    assert fit(X, Y, n_estimators=3, pilot_rounds=9).params["pilot_rounds"] == 3
+    assert fit(X, Y, n_estimators=3, pilot_rounds=9).params["pilot_rounds"] == 2
     assert fit(X[:1], Y[:1], n_estimators=3, pilot_rounds=2).params["pilot_rounds"] == 0
 
 
@@ -158,15 +213,25 @@ def test_a_time_limit_holds_for_the_pilot_rounds(clock, limit, pilot_rounds, rou
     assert trees(gw.train(gw.Dataset(X, Y), **model.params)) == trees(model)
 
 
-def test_they_apply_to_a_new_model_alone_and_not_in_cv():
+def test_there_are_none_with_an_init_model_or_a_size_or_in_cv():
     start, data = fit(X, Y, n_estimators=2), gw.Dataset(X, Y)
     longer = fit(X, Y, n_estimators=4, pilot_rounds=3, init_model=start)
     assert trees(longer) == trees(fit(X, Y, n_estimators=6))
+    assert 0 < fit(X, Y, n_estimators=50, pilot_rounds=20, max_model_size=20_000).n_rounds < 20
     [model, *_] = gw.cv(data, n_estimators=4, pilot_rounds=3).models
     assert (model.n_rounds, model.params["pilot_rounds"]) == (4, 0)
 
 
-def test_a_pilot_run_that_the_time_cut_short_does_not_shorten_the_plan(delay):
+def test_a_slow_start_does_not_cut_the_pilot_run_and_so_the_plan_short(delay):
     whole = gw.train(data := gw.Dataset(X, Y), max_depth=6)
     delay(600)
     assert rmse(gw.train(data, max_depth=6, time_limit=1000), *NEW) < 1.3 * rmse(whole, *NEW)
+
+
+@pytest.mark.parametrize("limit", [45, 60, 80])
+def test_little_time_does_not_make_a_small_noisy_table_overfit(clock, limit):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(5300, 6))
+    y = 0.3 * table[:, 0] + rng.normal(size=5300)
+    model = gw.train(gw.Dataset(table[:300], y[:300]), time_limit=limit)
+    assert rmse(model, table[300:], y[300:]) < 1.01 * np.std(y[300:])

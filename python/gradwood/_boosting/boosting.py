@@ -107,7 +107,7 @@ class Boosting:
 
     def end_round(self, index: int) -> None:
         params = self._params
-        first = 0 if params.pilot_rounds else self._prepared.forest.rounds
+        first = self._prepared.forest.rounds - params.pilot_rounds  # those of any init_model
         if params.residual_forest and index + 1 == first + params.n_estimators:
             self.engine.add_residual_forest(params.residual_forest)
 
@@ -160,14 +160,15 @@ class Boosting:
         scored = _Scored(objective, self._targets[-1], _core.respond(objective.link, margins))
         return Scoreboard.of(scored, objective, self._watched[-1:], self._metrics)
 
-    def model(self, rounds: int) -> ModelData:
+    def model(self, rounds: int, *, keeps_categories: bool = False) -> ModelData:
+        """Unless it keeps them all, it has only the categories that its trees need."""
         prepared = self._prepared
         forest = prepared.on_own_columns(self.engine.forest(rounds))
         metadata = replace(self.metadata, history=self.scoreboard.whole_history)
         if self._shifts:
             metadata = replace(metadata, unshifted_base=forest.base)
             forest = with_base(forest, np.add(forest.base, self._shifts))
-        keeps_all_categories = self._params.as_xgboost is not None
+        keeps_categories |= self._params.as_xgboost is not None
         model = assemble(
             forest,
             prepared.objective.link,
@@ -175,7 +176,7 @@ class Boosting:
             prepared.task.classes,
             metadata,
             needs_offsets=prepared.data.offsets is not None,
-            trained_rows=None if keeps_all_categories else prepared.data.rows_of_all_peers(),
+            trained_rows=None if keeps_categories else prepared.data.rows_of_all_peers(),
         )
         if prepared.task.objective != "cox" or self._params.as_xgboost is not None:
             return model

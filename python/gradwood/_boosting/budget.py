@@ -67,13 +67,13 @@ class Budget:
 def _ended(model: ModelData, first: int) -> ModelData:
     """As if it had been meant to end where it does, so that its parameters repeat it."""
     metadata, rounds = model.metadata, model.n_rounds
-    first -= metadata.params["pilot_rounds"]
     history = {
         name: {metric: scores[:rounds] for metric, scores in each.items()}
         for name, each in metadata.history.items()
     }
-    params = metadata.params | {"n_estimators": max(rounds - first, 1)}
-    if rounds - first < metadata.params["n_estimators"]:
+    own = metadata.params["pilot_rounds"] + max(rounds - first, 1)
+    params = metadata.params | {"n_estimators": own}
+    if own < metadata.params["n_estimators"]:
         params["residual_forest"] = None  # which would have ended the last round
     ended = model.revised(
         metadata=replace(metadata, params=params, history=history, planned_rounds=None)

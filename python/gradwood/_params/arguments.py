@@ -294,9 +294,9 @@ class BoostArguments(TreeArguments, LossArguments, ValidatedArguments):
     pilot_rounds: int | Auto = _declare(
         Whole(0),
         0,
-        "So many of a new model's first rounds are a pilot run's: on its rows, and at no more than "
-        "its rate. 'auto' keeps such trees if `time_limit` is too short to grow them anew. It is 0 "
-        "in `cv`.",
+        "So many first rounds, but never the last, are a pilot run's: on its rows, and at no more "
+        "than its rate unless there is a schedule. 'auto' keeps such trees if `time_limit` is too "
+        "short to grow them anew. It is 0 with `max_model_size`, with an `init_model` and in `cv`.",
     )
     residual_forest: float | Auto | None = _declare(
         Real(0, 2, "()") | OFF,

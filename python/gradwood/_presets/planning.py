@@ -39,7 +39,8 @@ class Planner:
             # The only sets are of training rows, on which nothing is stopped.
             params = replace(params, early_stopping_rounds=None)
             callbacks = callbacks.without_stopping()
-        params = params if start is None else replace(params, pilot_rounds=0)
+        if start is not None or params.max_model_size:
+            params = replace(params, pilot_rounds=0)
         self._start, self._first = start, 0 if start is None else start.n_rounds
         self._callbacks, self._task, self._budget = callbacks, problem.task, budget
         self._situation = situation = Situation.of(problem, params.preset, start, callbacks)
@@ -105,6 +106,8 @@ class Planner:
 
     def run_pilots(self, folds: Sequence[PreparedFold], share: float = 1.0) -> Outcome:
         folds = self._ordinary(folds)
+        if not reuse.stands_for(folds[0][0], self.problem.data):
+            self._search = replace(self._search, may_be_reused=False)
         return run_pilots(
             folds,
             self.params,
@@ -173,9 +176,6 @@ class Planner:
                 # Later rows and other groups are new ones.
                 self._search = replace(self._search, tries_residual_forest=False)
             prepared = self.prepare_folds(data, folds, params, start, are_random=are_random)
-            if prepared[0][0].data.derived is not data.derived:
-                # Its trees would test features that the model does not have.
-                self._search = replace(self._search, may_be_reused=False)
             outcome = self.run_pilots(prepared, share)
             is_own = start is params.folds is params.validation_fraction is None
             return self._scored_forward(outcome, data, share) if is_own else outcome

@@ -26,8 +26,8 @@ _FEWEST = 40  # rounds, before their cost ends the runs
 _BYTES_OF_A_SCORE = 24  # in a model's history
 _SHARE_OF_SIZE = 0.75  # that a pilot run may fill. The final rounds go further, on more rows
 _SAFE_SIZE, _SAFE_TIME = 0.9, 0.85  # the shares of what a budget seems to allow that a plan takes
-_TIME_FOR_ALL, _TIME_FOR_LEADER, _TIME_IF_REUSED = 0.25, 0.45, 0.6  # shares of a time limit
-_LEAST_GUESS = 40  # at the best round of a run that the time cut short
+_TIME_FOR_ALL = 0.25  # of a time limit
+_TIME_FOR_LEADER, _TIME_IF_REUSED = 0.4, 0.6  # of what the first round leaves of that
 
 
 class Pilot:
@@ -76,10 +76,10 @@ class Pilot:
                 self.training_margins = [each.training_margins() for each in self.trainers]
 
     def model(self, rounds: int) -> ModelData:
-        """Of the first fold."""
-        trainer = self.trainers[0]
-        trainer.scoreboard.history = {"valid": self.board.history["fold_0"]}
-        return trainer.model(rounds)
+        """Of the first fold, for training to go on from."""
+        model = self.trainers[0].model(rounds, keeps_categories=True)
+        history = {"valid": self.board.history["fold_0"]}
+        return model.revised(metadata=replace(model.metadata, history=history))
 
     def squared_errors(self) -> Array:
         return np.hstack(list(map(Boosting.squared_errors, self.trainers, self.margins)))
@@ -118,6 +118,7 @@ class Race:
         self._heat = list[Pilot]()  # those that entered last
         self.scoreboard = Scoreboard({}, higher_is_better=False)
         self._seconds, self._rows = 0.0, 0  # that the boosters have spent, and passed over
+        self._deadline = math.inf  # for the leader, as a share of the time
 
     @property
     def leader(self) -> Pilot:
@@ -135,6 +136,10 @@ class Race:
         began, trainers = time.monotonic(), [x for each in self.running for x in each.trainers]
         advance_together(trainers, index)
         self._seconds += time.monotonic() - began
+        if not self._rows:
+            # However slow the start was, the leader must run long enough to tell how far to go.
+            share = _TIME_IF_REUSED if self._search.may_be_reused else _TIME_FOR_LEADER
+            self._deadline = share + (1 - share) * self._budget.spent
         self._rows += sum(pilot.rows for pilot in self.running)
         for pilot in self.running:
             pilot.record()
@@ -179,8 +184,6 @@ class Race:
 
     def far_enough(self, pilot: Pilot) -> int:
         """Its best round, or a guess at that if it was cut short while it still gained."""
-        if self._is_out_of_time and pilot.best_round == len(pilot.losses):
-            return max(3 * pilot.best_round, _LEAST_GUESS)
         is_cut = self._is_gaining(pilot) and not self.is_full(pilot)
         return auto.extrapolated(pilot.losses, pilot.best_round) if is_cut else pilot.best_round
 
@@ -192,13 +195,9 @@ class Race:
         rounds, most = len(pilot.losses), _rounds_within(self._budget.size, [pilot])
         return rounds >= _SHARE_OF_SIZE * most or rounds + 1 > _SAFE_SIZE * most
 
-    @property
-    def _is_out_of_time(self) -> bool:
-        share = _TIME_IF_REUSED if self._search.may_be_reused else _TIME_FOR_LEADER
-        return self._budget.spent >= share
-
     def _goes_on(self, pilot: Pilot) -> bool:
-        return not self._is_out_of_time and self._is_gaining(pilot) and not self.is_full(pilot)
+        has_time = self._budget.spent < self._deadline
+        return has_time and self._is_gaining(pilot) and not self.is_full(pilot)
 
     def _is_gaining(self, pilot: Pilot) -> bool:
         return len(pilot.losses) - pilot.best_round < self._search.patience

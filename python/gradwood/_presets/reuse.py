@@ -5,16 +5,25 @@ Slower rounds on all the rows are more accurate, so a preset chooses that only f
 
 from dataclasses import replace
 
-from gradwood._boosting.boosting import advance_together
 from gradwood._boosting.budget import Budget
 from gradwood._boosting.plan import Plan
-from gradwood._boosting.training_data import prepare
+from gradwood._boosting.training_data import TrainingData, prepare
+from gradwood._data.rows import Rows
 from gradwood._fit.holdout import validation_folds
+from gradwood._fit.loop import run_rounds
 from gradwood._model.data import ModelData
-from gradwood._params.schedules import rate_at
 from gradwood._presets import auto
 from gradwood._presets.race import Pilot
 from gradwood._presets.situation import Situation
+
+_ROWS_FOR_A_CATEGORY = 30
+
+
+def stands_for(fold: TrainingData, whole: Rows) -> bool:
+    """Whether its trees suit the whole table. Later ones hardly learn the categories it lacks."""
+    rows, most = len(fold.data), max(map(len, fold.schema.categories.values()), default=0)
+    has_categories = rows == len(whole) or rows >= _ROWS_FOR_A_CATEGORY * most
+    return has_categories and fold.data.derived is whole.derived
 
 
 def going_on(plan: Plan, situation: Situation, budget: Budget) -> Plan:
@@ -37,17 +46,13 @@ def going_on(plan: Plan, situation: Situation, budget: Budget) -> Plan:
 
 
 def _grown_again(plan: Plan, situation: Situation, budget: Budget) -> ModelData | None:
-    """None if there is no time, or if the rows are too few to divide."""
-    problem, last = plan.problem, plan.rounds.stop
-    # A residual forest ends a round on all the rows.
-    rounds = min(plan.params.pilot_rounds, last - 1 if plan.params.residual_forest else last)
+    """None if no round would be left for all the rows, or if those are too few to divide."""
+    problem, rounds = plan.problem, min(plan.params.pilot_rounds, plan.rounds.stop - 1)
     params = replace(
-        plan.params,
-        learning_rate=min(rate_at(plan.params.learning_rate, 0), auto.pilot_rate(situation)),
-        folds=None,
-        validation_fraction=None,
-        residual_forest=None,
+        plan.params, pilot_rounds=0, folds=None, validation_fraction=None, residual_forest=None
     )
+    if not callable(rate := params.learning_rate):
+        params = replace(params, learning_rate=min(rate, auto.pilot_rate(situation)))
     data = problem.data.sample(auto.pilot_share(situation, len(problem.data)))
     if problem.validated_on:
         valid = problem.sets[problem.validated_on]
@@ -58,8 +63,7 @@ def _grown_again(plan: Plan, situation: Situation, budget: Budget) -> ModelData 
         return None
     # The pilot runs share one encoding, whatever their types of tree.
     prepared = prepare(data, problem.task, replace(params, mixture=None), None)
-    pilot = Pilot([(prepared, {"valid": valid})], params, kept=rounds)
-    while len(pilot.losses) < rounds and budget.spent < 1:
-        advance_together(pilot.trainers, len(pilot.losses))
-        pilot.record()
-    return pilot.model(len(pilot.losses)) if pilot.losses else None
+    [trainer] = Pilot([(prepared, {"valid": valid})], params, kept=rounds).trainers
+    in_time = replace(plan.callbacks, all=[lambda _: budget.spent >= 1])
+    rounds = run_rounds(trainer, range(rounds), in_time).n_rounds
+    return trainer.model(rounds, keeps_categories=True) if rounds else None

@@ -37,10 +37,10 @@ def final_steps(
     rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
     is_hurried, needed, [pilot, *others] = rounds < wanted, race.rounds_needed(leader), mix
 
-    lacking = int(further * race.far_enough(pilot)) - rounds  # even at the pilot run's own rate
-    if search.may_be_reused and is_hurried and lacking > 0 and not others:
-        kept = min(lacking, pilot.best_round)
-        rate = auto.rate_after_reuse(rate, needed, kept, rounds)
+    far = int(further * race.far_enough(pilot))  # in rounds at the pilot run's own rate
+    if search.may_be_reused and is_hurried and rounds < far and not others:
+        kept = min(far - rounds, pilot.best_round)
+        rate = auto.rate_after_reuse(rate, min(needed, far), kept, rounds)
         params = params.filled(mixture=pilot.ensemble, learning_rate=rate, pilot_rounds=kept)
         return Steps(params, kept + rounds, leader.best_round, reused=pilot.model(kept))
 
