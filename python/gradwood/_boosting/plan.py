@@ -15,7 +15,7 @@ from gradwood._types import History
 class Plan:
     problem: Problem
     params: BoostParams
-    start: ModelData | None
+    start: ModelData | None  # an init_model, or the trees of `pilot_rounds`
     rounds: range
     callbacks: Callbacks
     was_piloted: bool = False
