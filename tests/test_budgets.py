@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gradwood as gw
-from gradwood._presets import auto
+from gradwood._presets import rates
 from samples import fit, numbers, reviews, rmse, shops
 
 
@@ -108,4 +108,4 @@ def test_cv_refuses_a_budget(budget):
 @pytest.mark.parametrize(("rounds", "rate"), [(5, 0.6), (15, 0.4), (30, 0.2), (40, 0.2)])
 def test_too_few_rounds_take_no_longer_steps_than_the_pilot_run_needed(rounds, rate):
     losses = [*np.linspace(2, 1.02, 29), *np.linspace(1.009, 1, 30)]
-    assert auto.hurried(0.2, auto.rounds_needed(losses), rounds) == pytest.approx(rate)
+    assert rates.hurried(0.2, rates.rounds_needed(losses), rounds) == pytest.approx(rate)

@@ -1,4 +1,4 @@
-"""The rules of preset="auto", all of which docs/defaults.md explains.
+"""The rules of preset="auto" for what to try and what to keep, as docs/defaults.md has them.
 
 They see only the table's shape and the validation losses.
 """
@@ -9,30 +9,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from gradwood._data.rows import Rows
 from gradwood._params.arguments import LOG_LINKED
 from gradwood._params.ensemble import VECTOR_TREES, WHOLE_WEIGHT, Member, Members, has_vector_leaves
 from gradwood._params.resolved import BoostParams
-from gradwood._params.schedules import rate_at
 from gradwood._presets import plain
 from gradwood._presets.effort import FIRM, Effort, alone
 from gradwood._presets.situation import Search, Situation
 from gradwood._types import Array
 
 FEWEST_ROWS_TO_VALIDATE = 10
-_SMALL = 10_000  # rows
+SMALL = 10_000  # rows
 _ENOUGH_FOR_PILOTS, _ENOUGH_OF_A_CLASS = 300_000, 10_000
 _MOST_PILOT_CELLS = 2**27  # for the sake of a rare class
 _LITTLE_WORK, _MUCH_WORK = 100_000, 1e7
 _MOST_TREES, _FEWEST_ROUNDS = 20_000, 100  # to which that limit may cut a model
-_MOST_BINS, _MOST_MEMBERS = 256, 10
+MOST_BINS, _MOST_MEMBERS = 256, 10
 _CLOSE = 0.05  # to the leading loss
 _COST_OF_A_TREE = 400
 _GAIN_TO_DOUBLE = 0.002
 _LONGEST_HEAD_START = 10  # rounds
-_FEW_ROUNDS = 40  # at a pilot run's rate, in which a clear signal is mostly learnt
 _MANY_OUTPUTS = 8
 _PLAIN = (Member("plain"),)
-_OF_CLASSES = ("logistic", "softmax")
+OF_CLASSES = ("logistic", "softmax")
 _SAMPLING = ("subsample", "colsample_bylevel")  # which the tree type "plain" goes without
 _OF_LEAVES = ("leaf_penalty", "reg_alpha", "reg_lambda", "max_delta_step")
 _MOST_TERMS, _ROWS_FOR_A_TERM = 1000, 30  # of an additive model
@@ -51,7 +50,7 @@ _SHAPING = (
 
 def choose(params: BoostParams, situation: Situation) -> BoostParams:
     params = plain.choose(params, situation).filled(
-        drop_oversampled=situation.objective in _OF_CLASSES,
+        drop_oversampled=situation.objective in OF_CLASSES,
         balance_totals=situation.objective in LOG_LINKED,
     )
     if situation.patience or params.is_given("early_stopping_rounds"):
@@ -145,12 +144,22 @@ def most_boosters(situation: Situation) -> int:
     return max(_MOST_TREES // (_FEWEST_ROUNDS * situation.outputs), 1)
 
 
+def most_rounds(ensemble: Members, situation: Situation) -> int:
+    """That a model of those boosters has room for."""
+    return max(_MOST_TREES // _trees(ensemble, situation), _FEWEST_ROUNDS)
+
+
 def pilot_share(situation: Situation, rows: int) -> float:
     """That the pilot runs use, of a training or validation set of so many rows."""
     if rows <= _ENOUGH_FOR_PILOTS:
         return 1.0
     wanted = min(_ENOUGH_OF_A_CLASS / situation.rarest_share(), _MOST_PILOT_CELLS / situation.width)
     return min(max(_ENOUGH_FOR_PILOTS, wanted) / rows, 1.0)
+
+
+def pilot_sample(situation: Situation, data: Rows) -> Rows:
+    """Those rows, in memory."""
+    return data.sample(pilot_share(situation, len(data)))
 
 
 def is_hopeless(losses: Sequence[float], rival: Sequence[float]) -> bool:
@@ -190,7 +199,7 @@ def evened(parts: Sequence[int], losses: Sequence[float], situation: Situation) 
     """Weights that were fitted to a validation set are drawn toward equal ones.
 
     A pilot run that is far behind gains nothing by that."""
-    is_small = situation.rows < _SMALL
+    is_small = situation.rows < SMALL
     close = min(losses) + _CLOSE * abs(min(losses))
     others = [i for i, loss in enumerate(losses) if is_small and loss <= close and not parts[i]]
     members = [*np.flatnonzero(parts), *others][:_MOST_MEMBERS]
@@ -208,84 +217,6 @@ def cost_of_round(ensemble: Members, leaves: float, situation: Situation) -> flo
 def size_penalty(cost: float, effort: Effort) -> float:
     """The share of the loss that a model must gain to be worth the cost of its pilot runs."""
     return _GAIN_TO_DOUBLE * math.log2(max(cost / effort.free_cost, 1))
-
-
-def how_much_further(
-    best_rounds: dict[Member, int], rate: float, share: float, situation: Situation
-) -> float:
-    """Than pilot runs on that share of the rows. Smaller steps and more rows overfit later.
-
-    Under squared error, much of what the boosters overfit cancels in their mean."""
-    cancels = situation.objective == "squared_error" and len(best_rounds) > 1
-    return ((1.5 if cancels else 1.15) + 0.3 * _clarity(best_rounds, rate)) / math.cbrt(share)
-
-
-def final_rounds(
-    best_rounds: dict[Member, int], further: float, cost: float, situation: Situation
-) -> int:
-    """From pilot runs of that cost. A heavy model takes longer steps."""
-    least, most = situation.effort.slower
-    slower = min(
-        max(situation.effort.heavy_cost / cost, least), 2.0 if situation.is_large else most
-    )
-    wanted = slower * further * _mean_rounds(best_rounds)
-    allowed = max(_MOST_TREES // _trees(tuple(best_rounds), situation), _FEWEST_ROUNDS)
-    return int(min(max(wanted, 50), allowed))
-
-
-def raised(rate: float) -> float:
-    """For a budget that allows too few rounds."""
-    return min(3 * rate, 0.8)
-
-
-def hurried(rate: float, needed: float, rounds: int) -> float:
-    """The most rate for too few rounds, if a pilot run needed so many for nearly all its gain.
-
-    Longer steps than would get that far only overfit."""
-    return min(rate * max(needed / rounds, 1), raised(rate))
-
-
-def rate_after_reuse(rate: float, needed: float, kept: int, rounds: int) -> float:
-    """For so many rounds after those kept of a pilot run. Only the first few gain by long steps."""
-    return float(f"{hurried(rate, min(needed, _FEW_ROUNDS) - kept, rounds):.3g}")
-
-
-def rounds_needed(losses: Sequence[float]) -> int:
-    """To come within 1% of the last of those."""
-    return 1 + sum(loss > losses[-1] + 0.01 * abs(losses[-1]) for loss in losses)
-
-
-def slowed(
-    params: BoostParams,
-    best_rounds: dict[Member, int],
-    rounds: int,
-    further: float,
-    pilot_and_most_rate: tuple[float, float],
-    situation: Situation,
-) -> BoostParams:
-    """With the final ensemble, and rates that take it as far in so many rounds as it should go."""
-    rate, most = pilot_and_most_rate
-    rates = {x: min(rate * further * best / rounds, most) for x, best in best_rounds.items()}
-    top = max(rates.values())
-    members = tuple(replace(x, pace=round(rate / top, 3) or 0.001) for x, rate in rates.items())
-    # Coarse bins suit many weak columns. Where "plain" leads, a few strong ones need fine bins.
-    if sum(each.weight for each in members if each.tree_type.sees_all_columns) >= 0.5:
-        params = params.filled(max_bin=_MOST_BINS)
-    if params.subsample < 1:
-        # Once most rows are classed rightly, a few carry the signal, and a sample would miss some.
-        has_hard_rows = situation.objective in _OF_CLASSES and 1500 <= situation.rows < _SMALL
-        sampled = 0.9 if has_hard_rows else round(0.6 + 0.3 * _clarity(best_rounds, rate), 2)
-        params = params.filled(subsample=sampled)
-    return params.filled(mixture=members, learning_rate=float(f"{top:.3g}"))
-
-
-def hastened(params: BoostParams, rounds: int, share: float) -> tuple[BoostParams, int]:
-    """A plan in fewer and longer steps, for a score on that share of the rows."""
-    rate = rate_at(params.learning_rate, 0)
-    quicker = min(max(0.2 / rate, 1), 3.5)
-    return replace(params, learning_rate=rate * quicker), math.ceil(
-        rounds * math.cbrt(share) / quicker
-    )
 
 
 def neighbours(ensemble: Members, params: BoostParams) -> list[Members]:
@@ -317,30 +248,8 @@ def has_moved(before: float, after: float) -> bool:
     return after < before - 0.02 * abs(before)
 
 
-def bagged(params: BoostParams, cost: float, situation: Situation) -> BoostParams:
-    """Where rounds are cheap, a booster of much weight becomes two, each with its own samples."""
-    effort, members = situation.effort, list[Member]()
-    is_cheap = 2 * effort.slower[1] * cost < effort.heavy_cost
-    if not effort.bags or not is_cheap or situation.outputs > 1:
-        return params
-    for each in params.mixture or ():
-        half = each.weight * WHOLE_WEIGHT // 2 / WHOLE_WEIGHT
-        weights = [half, each.weight - half] if half >= 1 / 16 else [each.weight]
-        members += [replace(each, weight=weight) for weight in weights]
-    return replace(params, mixture=tuple(members))
-
-
 def _alike(name: str) -> tuple[str, ...]:
     return _SHAPING if name in _SHAPING else (name,)
-
-
-def _mean_rounds(best_rounds: dict[Member, int]) -> float:
-    return math.fsum(rounds * each.weight for each, rounds in best_rounds.items())
-
-
-def _clarity(best_rounds: dict[Member, int], rate: float) -> float:
-    """From 0 where the pilot runs soon overfit, as on noisy labels, to 1 where they go far."""
-    return min(max((rate * _mean_rounds(best_rounds) - 3) / 20, 0), 1)
 
 
 def _trees(ensemble: Members, situation: Situation) -> int:
@@ -390,12 +299,12 @@ def _suits_additive_start(params: BoostParams, situation: Situation) -> bool:
     has_room = situation.width * situation.outputs <= most_terms
     if not (situation.is_smooth and is_free and has_room) or situation.is_large:
         return False
-    return situation.rows < _SMALL or situation.rarest_share() >= _RAREST_IN_A_SAMPLE
+    return situation.rows < SMALL or situation.rarest_share() >= _RAREST_IN_A_SAMPLE
 
 
 def _suits_residual_forest(params: BoostParams, situation: Situation) -> bool:
     """A validation set tells whether rows come again. Kept oversampling is meant as weights."""
-    if situation.has_valid or (situation.objective in _OF_CLASSES and not params.drop_oversampled):
+    if situation.has_valid or (situation.objective in OF_CLASSES and not params.drop_oversampled):
         return False
     is_free = params.allows_residual_forest and not (
         params.is_given("residual_forest", *_OF_LEAVES) or params.max_model_size
@@ -435,7 +344,7 @@ def _should_stop(params: BoostParams, situation: Situation) -> bool:
 
 def _learning_slowly(params: BoostParams, situation: Situation) -> BoostParams:
     """For a fit that validation will stop, and that can so afford it."""
-    bins = _MOST_BINS
+    bins = MOST_BINS
     while bins > 32 and bins * situation.width > 32 * situation.rows:
         bins //= 2
     if params.max_leaves is None:

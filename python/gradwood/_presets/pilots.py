@@ -17,7 +17,7 @@ from gradwood._model.data import ModelData
 from gradwood._params.ensemble import Members
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
-from gradwood._presets import auto, residuals
+from gradwood._presets import auto, rates, residuals
 from gradwood._presets.mixing import margins_of, mix_of
 from gradwood._presets.race import Pilot, PreparedFold, Race
 from gradwood._presets.selection import useless_columns
@@ -65,7 +65,7 @@ def run_pilots(
             race = _raced(folds, quick, search, situation, callbacks, budget)
     if search.chooses_rate and race.is_full(race.leader) and not race.is_pressed_for_time:
         # Longer steps may get further in the same bytes.
-        bolder = replace(search, rate=auto.raised(rate_at(search.rate, 0)))
+        bolder = replace(search, rate=rates.raised(rate_at(search.rate, 0)))
         rival = _raced(folds, quick, bolder, situation, callbacks, budget)
         if rival.leader.board.best_loss < race.leader.board.best_loss:
             race, search = rival, bolder

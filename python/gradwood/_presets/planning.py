@@ -18,7 +18,7 @@ from gradwood._model.data import ModelData
 from gradwood._params.arguments import DISTRIBUTIONS, LOG_LINKED, OF_MEANS, SWAYED_BY_OUTLIERS
 from gradwood._params.resolved import BoostParams
 from gradwood._params.rules import BadParameter
-from gradwood._presets import auto, outliers, plain, residuals, reuse
+from gradwood._presets import auto, outliers, plain, rates, residuals, reuse
 from gradwood._presets.deriving import with_own_features
 from gradwood._presets.pilots import Outcome, run_pilots, scores_after, shifts_after
 from gradwood._presets.race import PreparedFold
@@ -135,7 +135,7 @@ class Planner:
             params, rounds = rest[0], rest[1] - self._first
         elif self.chooses_rate:
             name, valid = list(problem.sets.items())[-1]
-            valid = valid.sample(auto.pilot_share(self._situation, len(valid)))
+            valid = auto.pilot_sample(self._situation, valid)
             prepared = prepare(self._sample, self._task, params, self._start)
             outcome = self.run_pilots([(prepared, {name: valid})], self._share)
             if self._sample is not problem.data or not prepares_alike(params, outcome.params):
@@ -193,7 +193,7 @@ class Planner:
             return outcome
         params, rounds = replace(outcome.params, eval_metric=self.metrics), outcome.rounds
         if self.chooses_rate:
-            params, rounds = auto.hastened(params, rounds, share)
+            params, rounds = rates.hastened(params, rounds, share)
         prepared = self._ordinary(self.prepare_folds(data, folds, params, None))
         for name, score in scores_after(rounds, prepared, params).items():
             outcome.history["holdout"][name][outcome.rounds - 1] = score
@@ -212,7 +212,7 @@ class Planner:
     @cached_property
     def _sample(self) -> Rows:
         """The rows for the pilot runs, in memory."""
-        return self.problem.data.sample(self._share)
+        return auto.pilot_sample(self._situation, self.problem.data)
 
     def _folds_of(self, data: Rows) -> list[Fold]:
         return validation_folds(data, self.params, self._task, auto.folds_to_use(self._situation))

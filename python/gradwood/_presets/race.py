@@ -16,7 +16,7 @@ from gradwood._fit.scoreboard import Scoreboard
 from gradwood._model.data import ModelData
 from gradwood._params.ensemble import has_vector_leaves, sees_all_columns
 from gradwood._params.resolved import BoostParams
-from gradwood._presets import auto
+from gradwood._presets import auto, rates
 from gradwood._presets.situation import Search, Situation
 from gradwood._types import Array
 
@@ -189,7 +189,7 @@ class Race:
 
     def rounds_needed(self, pilot: Pilot) -> float:
         """For nearly all that it can gain, which is unknown if it was cut short."""
-        return math.inf if self._is_gaining(pilot) else auto.rounds_needed(pilot.losses)
+        return math.inf if self._is_gaining(pilot) else rates.rounds_needed(pilot.losses)
 
     def is_full(self, pilot: Pilot) -> bool:
         rounds, most = len(pilot.losses), _rounds_within(self._budget.size, [pilot])

@@ -53,10 +53,9 @@ def _grown_again(plan: Plan, situation: Situation, budget: Budget) -> ModelData 
     )
     if not callable(rate := params.learning_rate):
         params = replace(params, learning_rate=min(rate, auto.pilot_rate(situation)))
-    data = problem.data.sample(auto.pilot_share(situation, len(problem.data)))
+    data = auto.pilot_sample(situation, problem.data)
     if problem.validated_on:
-        valid = problem.sets[problem.validated_on]
-        valid = valid.sample(auto.pilot_share(situation, len(valid)))
+        valid = auto.pilot_sample(situation, problem.sets[problem.validated_on])
     elif folds := validation_folds(data, params, problem.task, auto.folds_to_use(situation)):
         data, valid = map(data.fold, folds[0])
     else:

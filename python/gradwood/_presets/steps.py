@@ -7,7 +7,7 @@ from gradwood._model.data import ModelData
 from gradwood._params.ensemble import WHOLE_WEIGHT
 from gradwood._params.resolved import BoostParams
 from gradwood._params.schedules import rate_at
-from gradwood._presets import auto
+from gradwood._presets import rates
 from gradwood._presets.mixing import Mix, cost_of
 from gradwood._presets.race import Race
 from gradwood._presets.situation import Search, Situation
@@ -32,21 +32,21 @@ def final_steps(
         for member in pilot.ensemble or ()
     }
     leader, rate, cost = race.leader, rate_at(search.rate, 0), cost_of(mix, race, situation)
-    further = auto.how_much_further(best_rounds, rate, share, situation)
-    wanted = auto.final_rounds(best_rounds, further, cost, situation)
+    further = rates.how_much_further(best_rounds, rate, share, situation)
+    wanted = rates.final_rounds(best_rounds, further, cost, situation)
     rounds = int(max(min(wanted, race.rounds_allowed(list(mix), situation.rows)), 1))
     is_hurried, needed, [pilot, *others] = rounds < wanted, race.rounds_needed(leader), mix
 
     far = int(further * race.far_enough(pilot))  # in rounds at the pilot run's own rate
     if search.may_be_reused and is_hurried and rounds < far and not others:
         kept = min(far - rounds, pilot.best_round)
-        rate = auto.rate_after_reuse(rate, min(needed, far), kept, rounds)
+        rate = rates.rate_after_reuse(rate, min(needed, far), kept, rounds)
         params = params.filled(mixture=pilot.ensemble, learning_rate=rate, pilot_rounds=kept)
         return Steps(params, kept + rounds, leader.best_round, reused=pilot.model(kept))
 
-    most = auto.hurried(rate, needed, rounds) if is_hurried else rate
-    params = auto.slowed(params, best_rounds, rounds, further, (rate, most), situation)
+    most = rates.hurried(rate, needed, rounds) if is_hurried else rate
+    params = rates.slowed(params, best_rounds, rounds, further, (rate, most), situation)
     if race.rounds_allowed([*mix, *mix], situation.rows) > rounds:
-        params = auto.bagged(params, cost, situation)
+        params = rates.bagged(params, cost, situation)
     reached = min(leader.best_round, math.ceil(rounds * most / rate))
     return Steps(params, rounds, reached, falls_short=is_hurried and reached < leader.best_round)
